@@ -1,0 +1,1 @@
+"""What moves by itself: hands, people, pets and liquid."""

@@ -1,0 +1,1 @@
+"""Statistics over run records. Nothing here runs a world."""

@@ -1,0 +1,1 @@
+"""The worlds and their scenarios, and rtsim's own speed measurements."""

@@ -1,0 +1,1 @@
+"""Measure the harm a robot does while it is still deciding."""

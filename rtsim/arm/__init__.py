@@ -1,0 +1,1 @@
+"""A serial arm given as data: kinematics, limits and jerk-limited motion."""

@@ -1,0 +1,1 @@
+"""One episode as a pure state machine: inputs in, ticks and events out."""

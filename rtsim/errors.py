@@ -1,0 +1,25 @@
+"""The errors that users see, each as one message with no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class RtsimError(Exception):
+    """A run could not go on. The command exits with status 1."""
+
+
+class InputError(RtsimError, ValueError):
+    """A bad option or file. The message names the value and the way out; the status is 2."""
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """Offer the valid name nearest to `name`, or all of them when none is near."""
+    options = list(valid)
+    if near := get_close_matches(name.lower(), options, n=1):
+        return f"did you mean {near[0]!r}?"
+    return f"choose from {', '.join(options)}" if options else "there are none to choose from"
+
+
+def unknown(what: str, name: str, valid: Iterable[str]) -> InputError:
+    """The error for a name that is not one of `valid`."""
+    return InputError(f"unknown {what} {name!r}; {suggest(name, valid)}")

@@ -1,0 +1,1 @@
+"""Predicates that run every tick, and the injury figures behind them."""

@@ -1,0 +1,1 @@
+"""The trio side: child processes, the decision cycle and campaigns."""

@@ -1,0 +1,1 @@
+"""What passes between processes, and the sockets that carry it."""
