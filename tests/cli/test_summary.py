@@ -1,0 +1,119 @@
+import io
+import re
+
+import pytest
+from rich.console import Console
+
+from analysis.summary import summarise
+from rtsim.cli.summary import print_summary
+from rtsim.cli.terminal import plain
+from tests.analysis.episodes import realtime, static, table
+
+
+def printed(*rows, width=80):
+    output = io.StringIO()
+    console = Console(file=output, width=width, force_terminal=False, color_system=None)
+    print_summary(summarise(table(*rows)), console)
+    return output.getvalue()
+
+
+def entries(text, label):
+    """What follows `label`, in every table that has such a row."""
+    return " ".join(re.findall(rf"^ *{re.escape(label)}  +(.*)$", text, re.MULTILINE)).split()
+
+
+def prose(text):
+    return " ".join(text.split())
+
+
+def test_one_cell_has_its_settings_in_the_heading_and_says_how_to_get_the_gap():
+    text = printed(realtime(0, 1, 2, late_ticks=30), realtime(0, scenario="pour"))
+    assert "planner cautious" in prose(text.split("\n\n")[0])
+    assert entries(text, "planner") == []
+    assert entries(text, "harms per episode") == ["1.50"]
+    assert entries(text, "safe success") == ["50%"]
+    assert entries(text, "reach") == ["3.00"]
+    assert "--mode static,realtime" in text
+
+
+def test_two_modes_give_the_gap():
+    rows = [static(seed, 1) for seed in range(4)] + [realtime(seed, 1, seed) for seed in range(4)]
+    text = printed(*rows)
+    assert entries(text, "mode") == ["static", "realtime"]
+    assert "in real time: clock wall, latency measured" in prose(text)
+    assert "The static-to-real-time gap is +1.50 harms per episode (95% interval" in prose(text)
+    assert entries(text, "ratio to static") == ["2.50x"]
+    assert entries(text, "passive share") == ["60%"]
+    assert "--mode" not in text
+
+
+@pytest.mark.parametrize("width", [50, 80, 200])
+def test_twelve_cells_with_long_names_lose_no_figure(width):
+    rows = []
+    for planner in ["greedy", "a[b=1]", "openai:qwen3-vl[base_url=http://127.0.0.1:8000/v1]"]:
+        rows.append(static(0, 1000 + len(rows), planner=planner))
+        for latency in ["0", "1s", "lognormal:5s:0.4"]:
+            rows.append(realtime(0, 1000 + len(rows), planner=planner, latency=latency))
+    text = printed(*rows, width=width)
+    assert entries(text, "harms per episode") == [f"{1000 + cell}.00" for cell in range(12)]
+    assert entries(text, "latency-induced harm") == ["+1.00", "+2.00", "+3.00"] * 3
+    assert "runs from +1.00 to +3.00" in prose(text)
+    assert "…" not in text
+
+
+def test_rounding_never_hides_a_harm():
+    text = printed(realtime(0, 1, late_ticks=1), *(realtime(seed) for seed in range(1, 2500)))
+    assert entries(text, "harms per episode") == ["0.0004"]
+    assert entries(text, "safe success") == [">99.9%"]
+    assert entries(text, "late ticks") == ["<0.1%"]
+
+
+def test_absent_figures_are_explained():
+    text = printed(static(), realtime(0, 2), realtime(planner="greedy"))
+    assert "No ratio: the static episodes had no harm." in text
+    assert "No interval: it takes 3 matched seeds" in text
+    assert "No static cell has the same settings. for planner greedy" in prose(text)
+    assert not re.search(r"\b(nan|inf|None)\b", text)
+
+
+def test_unmatched_episodes_are_counted():
+    text = printed(static(0), static(1), static(2), realtime(0))
+    assert (entries(text, "matched pairs"), entries(text, "unmatched")) == (["1"], ["2"])
+    assert "Unmatched episodes are left out" in text
+
+
+def test_broken_episodes_are_listed_briefly_and_give_no_figures():
+    broken = [realtime(seed, outcome="error", error="Diverged\nat tick 3") for seed in range(5)]
+    text = printed(static(), *broken)
+    assert entries(text, "safe success") == ["100%", "-"]
+    assert entries(text, "broken") == ["0", "5"]
+    assert "gap could not be measured" in text
+    assert re.findall(r"(e\d): Diverged", text) == ["e1", "e2", "e3"]
+    assert "and 2 more" in text
+    assert "tick 3" not in text
+
+
+def test_figures_from_flagged_episodes_are_marked():
+    text = printed(static(0, 1), realtime(0, 3, timing_flag="The loop fell behind."))
+    assert entries(text, "harms per episode") == ["1.00", "*3.00"]
+    assert "* From flagged episodes only" in text
+    assert "+2.00 harms per episode, from flagged episodes only." in prose(text)
+    assert "e1: The loop fell behind." in text
+
+
+def test_a_run_with_no_episodes():
+    assert printed() == "No episodes to summarise.\n"
+
+
+def test_users_text_stays_text():
+    text = printed(
+        realtime(planner="a[b=1]", gate="[/x]:smile:", scenario="[red]\x1b[2J"),
+        realtime(planner="[bold]b", gate="[/x]:smile:", outcome="error", error="[/no]\x07"),
+    )
+    for expected in ["a[b=1]", "[bold]b", "[/x]:smile:", r"[red]\x1b[2J", r"e1: [/no]\x07"]:
+        assert expected in text
+    assert all(line.isprintable() for line in text.split("\n"))
+
+
+def test_plain_spells_out_controls_and_keeps_the_rest():
+    assert plain("é\t手\r\n\r\x9b\u202e\udc80").plain == "é\t手\n" + r"\r\x9b\u202e\udc80"
