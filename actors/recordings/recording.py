@@ -1,0 +1,32 @@
+"""A recording as it will be played, whichever format it came from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """The path of one tracked body, such as a hand."""
+
+    positions: NDArray[np.float64]
+    """[frames, 3] in metres, z up. Finite and read-only; played by linear interpolation."""
+    missing: int
+    """Frames in which the tracker did not see the body."""
+    rejected: int
+    """Frames that were seen, but dropped as tracking jumps."""
+    peak_speed: float
+    """The fastest step of `positions`, in m/s."""
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Bodies tracked together. Frame `i` is `i / rate_hz` seconds after the first."""
+
+    rate_hz: float
+    frames: int
+    bodies: dict[str, Body]
+    """By lower-case name, such as `right_hand`."""
+    unseen: tuple[str, ...] = ()
+    """Bodies that the file names but never places. They have no path, so are not in `bodies`."""
