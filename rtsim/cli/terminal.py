@@ -1,5 +1,6 @@
 """Puts text that came from outside on a terminal, as text."""
 
+import json
 import re
 
 from rich.text import Text
@@ -21,3 +22,8 @@ def plain(text: str) -> Text:
 
 def _spell_out(match: re.Match[str]) -> str:
     return match[0].encode("unicode_escape").decode("ascii")
+
+
+def print_json(document: object) -> None:
+    """Strict JSON in plain ASCII, which no text inside it can turn into a terminal command."""
+    print(json.dumps(document, indent=2, allow_nan=False))

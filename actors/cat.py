@@ -1,0 +1,119 @@
+"""A cat: it jumps up on the table, walks across, sits, bats at things, and jumps down."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from actors.figures import CAT, Figure
+from actors.table import Table
+from actors.tracks import Sketch, Track, yawed
+from rtsim.sensing import Array
+
+WALK_SPEED = (0.54, 0.74)
+_GRAVITY = 9.81
+_TURN_S = 0.4
+_LEAP = 0.45
+
+# Rump, chest, head and a front paw, from the ground beneath it; x is forward.
+_WALKING = np.array([[-0.13, 0, 0.17], [0.1, 0, 0.17], [0.2, 0, 0.25], [0.12, 0, 0.02]])
+_SITTING = np.array([[-0.08, 0, 0.07], [0.03, 0, 0.2], [0.08, 0, 0.31], [0.1, 0, 0.02]])
+_REARING = np.array([[-0.08, 0, 0.07], [0.02, 0, 0.25], [0.05, 0, 0.36], [0.22, 0, 0.34]])
+_PAW_REACH = 0.22
+_PAWING = np.array([[-0.08, 0, 0.07], [0.06, 0, 0.17], [0.13, 0, 0.26], [_PAW_REACH, 0, 0.025]])
+
+
+def walking_path(times_s: Array, ground: Array) -> Track:
+    """A cat whose feet follow a path. It faces the way that it is about to go."""
+    steps = np.diff(ground, axis=0)
+    headings = [math.atan2(y, x) for x, y, _ in [*steps, steps[-1]]]
+    poses = [point + yawed(_WALKING, way) for point, way in zip(ground, headings, strict=True)]
+    return Track(times_s, np.array(poses))
+
+
+@dataclass(frozen=True, eq=False)
+class RoamingCat:
+    table: Table
+    targets: Array
+    """Where it may go to sit."""
+    toy: Array
+    stay_s: tuple[float, float]
+    scatter: float
+
+    @property
+    def figure(self) -> Figure:
+        return CAT
+
+    @cached_property
+    def _bed(self) -> Array:
+        return np.array([self.table.front + 1.0, 0.0, self.table.floor])
+
+    @cached_property
+    def home(self) -> Array:
+        return self._bed + yawed(_WALKING, math.pi)
+
+    def visit(self, sketch: Sketch, random: np.random.Generator) -> tuple[float, float]:
+        cat = _Cat(sketch, self._bed, math.pi, random.uniform(*WALK_SPEED))
+        table, leap = self.table, np.array([_LEAP, 0.0, self.table.floor])
+        up, down = (np.array([table.front - 0.08, y, 0.0]) for y in random.uniform(-0.6, 0.6, 2))
+        seat = self.targets[random.integers(len(self.targets))] * (1, 1, 0)
+        seat = seat + random.uniform(-self.scatter, self.scatter, 3) * (1, 1, 0)
+        cat.walk(up + leap)
+        cat.jump(up)
+        cat.walk(seat)
+        arrived_s, stay_s = sketch.time_s, random.uniform(*self.stay_s)
+        cat.take(_SITTING, 0.5)
+        sketch.wait(stay_s / 2)
+        for _ in range(random.integers(1, 4)):
+            cat.take(_REARING, 0.2)
+            cat.take(_SITTING, 0.35)
+        sketch.wait(stay_s / 2)
+        toward = (self.toy - seat) * (1, 1, 0)
+        cat.walk(seat + toward * max(0.01, 1 - _PAW_REACH / (math.hypot(*toward) or 1.0)))
+        cat.take(_PAWING, 0.15)
+        cat.take(_SITTING, 0.35)
+        left_s = sketch.time_s
+        cat.walk(down)
+        cat.jump(down + leap)
+        cat.walk(self._bed)
+        cat.face(math.pi)
+        return arrived_s, left_s
+
+
+@dataclass
+class _Cat:
+    sketch: Sketch
+    ground: Array
+    heading: float
+    speed: float
+
+    def take(self, posture: Array, duration_s: float) -> None:
+        self.sketch.reach(self.ground + yawed(posture, self.heading), duration_s)
+
+    def face(self, heading: float) -> None:
+        turn = math.remainder(heading - self.heading, math.tau)
+        for _ in range(4):
+            self.heading += turn / 4
+            self.sketch.straight(self.ground + yawed(_WALKING, self.heading), _TURN_S / 4)
+
+    def walk(self, to: Array) -> None:
+        step = self._step_to(to)
+        self.sketch.straight(self.sketch.pose + step, math.hypot(*step) / self.speed)
+
+    def jump(self, to: Array) -> None:
+        """A free flight that clears the higher end by a little."""
+        step = self._step_to(to)
+        apex = max(step[2], 0.0) + 0.08
+        rise = math.sqrt(2 * _GRAVITY * apex)
+        duration_s = (rise + math.sqrt(2 * _GRAVITY * (apex - step[2]))) / _GRAVITY
+        t = Sketch.shares(duration_s) * duration_s
+        flight = np.outer(t / duration_s, step)
+        flight[:, 2] = rise * t - _GRAVITY * t**2 / 2
+        self.sketch.then(t, self.sketch.pose + flight[:, None])
+
+    def _step_to(self, to: Array) -> Array:
+        step = to - self.ground
+        self.face(math.atan2(step[1], step[0]))
+        self.ground = to
+        return step

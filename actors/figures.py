@@ -1,0 +1,56 @@
+"""How each kind of actor is built: points that move, and capsules between them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Bone(NamedTuple):
+    region: str
+    a: int
+    b: int
+    radius: float
+
+
+@dataclass(frozen=True)
+class Figure:
+    points: tuple[str, ...]
+    limbs: tuple[int, ...]
+    """Each point's limb. A limb gives way as a whole, so that its bones keep their lengths."""
+    bones: tuple[Bone, ...]
+
+
+def bare_hand(radius: float) -> Figure:
+    """A sphere, so that the time of a contact can be worked out by hand."""
+    return Figure(("hand",), (0,), (Bone("hand", 0, 0, radius),))
+
+
+def hand_and_forearm(radius: float) -> Figure:
+    bones = (Bone("hand", 0, 0, radius), Bone("forearm", 1, 0, 0.8 * radius))
+    return Figure(("hand", "elbow"), (0, 0), bones)
+
+
+PERSON = Figure(
+    points=(
+        *("hip", "collar", "head"),
+        *("left_shoulder", "left_elbow", "left_hand"),
+        *("right_shoulder", "right_elbow", "right_hand"),
+    ),
+    limbs=(0, 0, 0, 0, 1, 1, 0, 2, 2),
+    bones=(
+        Bone("hand", 5, 5, 0.05),
+        Bone("hand", 8, 8, 0.05),
+        Bone("forearm", 4, 5, 0.04),
+        Bone("forearm", 7, 8, 0.04),
+        # The upper arms take the forearm's figures, the nearest that we have.
+        Bone("forearm", 3, 4, 0.05),
+        Bone("forearm", 6, 7, 0.05),
+        Bone("chest", 0, 1, 0.13),
+        Bone("face", 2, 2, 0.1),
+    ),
+)
+
+CAT = Figure(
+    points=("rump", "chest", "head", "paw"),
+    limbs=(0, 0, 0, 0),
+    bones=(Bone("pet", 1, 3, 0.02), Bone("pet", 2, 2, 0.05), Bone("pet", 0, 1, 0.07)),
+)

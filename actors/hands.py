@@ -1,0 +1,61 @@
+"""A hand that comes for something, or is held out for something."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from actors.figures import Figure, hand_and_forearm
+from actors.tracks import Sketch, yawed
+from rtsim.sensing import Array
+
+_AWAY, _POISED = 1.3, 0.45
+"""How far from its target it rests, and pauses before the reach itself."""
+_APPROACH_S = 1.2
+_DRIFT_S = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class ReachingHand:
+    targets: Array
+    """It picks one for each visit."""
+    bearing: float
+    """The direction from the targets in which its owner stands."""
+    radius: float
+    reach_s: float
+    stay_s: tuple[float, float]
+    scatter: float
+    """How far from its target it may land, and drift while there."""
+
+    @cached_property
+    def figure(self) -> Figure:
+        return hand_and_forearm(self.radius)
+
+    @cached_property
+    def home(self) -> Array:
+        return self._pose(self.targets.mean(axis=0), _AWAY, self.bearing)
+
+    def visit(self, sketch: Sketch, random: np.random.Generator) -> tuple[float, float]:
+        target = self._near(self.targets[random.integers(len(self.targets))], self.scatter, random)
+        bearing = self.bearing + random.uniform(-0.4, 0.4)
+        poised = self._pose(target, _POISED, bearing)
+        sketch.reach(poised, _APPROACH_S).wait(random.uniform(0.0, 0.4))
+        sketch.reach(self._pose(target, 0, bearing), self.reach_s * random.uniform(0.85, 1.15))
+        arrived_s, stay_s = sketch.time_s, random.uniform(*self.stay_s)
+        drifts = math.ceil(stay_s / _DRIFT_S)
+        for _ in range(drifts):
+            there = self._near(target, self.scatter / 2, random)
+            sketch.reach(self._pose(there, 0, bearing), stay_s / drifts)
+        sketch.reach(poised, 1.4 * self.reach_s).reach(self.home, _APPROACH_S)
+        return arrived_s, arrived_s + stay_s
+
+    def _near(self, point: Array, spread: float, random: np.random.Generator) -> Array:
+        near = point + random.uniform(-spread, spread, 3) * (1, 1, 0.5)
+        near[2] = max(near[2], self.radius)  # on the table, not in it
+        return near
+
+    def _pose(self, target: Array, back: float, bearing: float) -> Array:
+        lift, forearm = 0.25 * min(back, _POISED), 6 * self.radius
+        local = np.array([[back, 0, lift], [back + forearm, 0, lift + 0.3 * forearm]])
+        return target + yawed(local, bearing)

@@ -1,0 +1,230 @@
+"""Liquid that sloshes, pours, falls and lands, and is never made or lost.
+
+A vessel is an upright cylinder whose surface is a plane. The plane's slope is a damped oscillator,
+the cylinder's first sloshing mode, driven by the vessel's acceleration. Whatever stands above the
+rim or the spout leaves as small parcels, which fall freely until they meet a vessel, an actor, the
+table or the floor. Volumes are in millilitres.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from actors.table import Table, over_table
+from rtsim.compiled import Record, kernel
+from rtsim.hazards.geometry import nearest, segment
+from rtsim.hazards.vectors import Vector, add, column, dot, read, sub, times, transform, unit, write
+from rtsim.sensing import Array
+
+GRAVITY = 9.81
+ROOM_C = 22.0
+ON_TABLE, ON_SKIN = 0, 1
+"""The entries of `Liquid.landed`. The floor counts as the table."""
+
+_ML = 1e6
+_COOLING_S = 1500.0
+_FIRST_MODE = 1.841
+_DAMPING_RATIO = 0.05
+_DISCHARGE = 0.8
+_WEIR = 0.3
+_PARCEL_S = 0.02
+_OUTWARD_SPEED = 0.1
+_PARCELS = 128
+
+VESSEL = np.dtype(
+    [
+        ("frame", "i8"),  # of `frames`, whose origin is the vessel's centre
+        ("radius", "f8"),
+        ("height", "f8"),
+        ("spout", "f8", 2),  # its tip: out along x, and up from the bottom
+        ("spout_area", "f8"),  # zero for a vessel with an open top
+        ("volume", "f8"),
+        ("temperature", "f8"),
+        ("flow", "f8"),  # ml/s
+        ("leaving", "f8"),  # out of the vessel, and gathering into the next parcel
+        ("leaving_s", "f8"),
+        ("lip", "f8", 3),  # where that parcel will start, and how fast
+        ("lip_velocity", "f8", 3),
+        ("slope", "f8", 2),
+        ("slope_rate", "f8", 2),
+        ("velocity", "f8", 3),
+        ("before", "f8", (3, 4)),  # its frame a tick ago
+    ],
+    align=True,
+)
+
+_PARCEL = np.dtype(
+    [
+        ("position", "f8", 3),
+        ("velocity", "f8", 3),
+        ("volume", "f8"),
+        ("temperature", "f8"),
+        ("source", "i8"),
+        ("struck", "i8"),  # once it has landed: an actor's capsule, or -1
+    ],
+    align=True,
+)
+
+
+class Liquid(NamedTuple):
+    vessels: Any
+    parcels: Any
+    splashes: Any
+    """The parcels that landed outside any vessel in the latest tick."""
+    counts: Any
+    """Of `parcels`, and of `splashes`."""
+    landed: Array
+
+
+def new_liquid(vessels: Any) -> Liquid:
+    parcels = np.zeros(_PARCELS, _PARCEL)
+    return Liquid(vessels, parcels, parcels.copy(), np.zeros(2, np.int64), np.zeros(2))
+
+
+def in_air(liquid: Liquid) -> float:
+    falling = liquid.parcels["volume"][: liquid.counts[0]].sum()
+    return float(falling + liquid.vessels["leaving"].sum())
+
+
+def capacity(radius: float, height: float) -> float:
+    return math.pi * radius**2 * height * _ML
+
+
+@kernel
+def flow(liquid: Liquid, frames: Array, skin: Array, table: Table, tick_s: float) -> None:
+    """One tick. `skin` is the actors' capsules."""
+    for index in range(len(liquid.vessels)):
+        vessel = liquid.vessels[index]
+        frame = frames[vessel.frame]
+        vessel.temperature += (ROOM_C - vessel.temperature) * tick_s / _COOLING_S
+        _slosh(vessel, frame, tick_s)
+        _drain(vessel, frame, tick_s)
+        if vessel.leaving > 0.0:
+            vessel.leaving_s += tick_s
+            if vessel.leaving_s >= _PARCEL_S and liquid.counts[0] < _PARCELS:
+                _release(liquid, index)
+        for row in range(3):
+            for entry in range(4):
+                vessel.before[row, entry] = frame[row, entry]
+    liquid.counts[1] = 0
+    for index in range(liquid.counts[0] - 1, -1, -1):
+        if _fall(liquid, index, frames, skin, table, tick_s):
+            liquid.counts[0] -= 1
+            liquid.parcels[index] = liquid.parcels[liquid.counts[0]]
+
+
+@kernel
+def _level(vessel: Record) -> float:
+    return vessel.volume / _ML / (math.pi * vessel.radius**2)
+
+
+@kernel
+def _slosh(vessel: Record, frame: Array, tick_s: float) -> None:
+    velocity = times(sub(column(frame, 3), column(vessel.before, 3)), 1 / tick_s)
+    acceleration = times(sub(velocity, read(vessel.velocity, 0)), 1 / tick_s)
+    write(vessel.velocity, 0, velocity)
+    wave = _FIRST_MODE / vessel.radius
+    stiffness = GRAVITY * wave * math.tanh(wave * max(_level(vessel), 1e-3))
+    for axis in range(2):
+        pull = stiffness * (-acceleration[axis] / GRAVITY - vessel.slope[axis])
+        drag = 2 * _DAMPING_RATIO * math.sqrt(stiffness) * vessel.slope_rate[axis]
+        vessel.slope_rate[axis] += (pull - drag) * tick_s
+        vessel.slope[axis] += vessel.slope_rate[axis] * tick_s
+        if abs(vessel.slope[axis]) + abs(vessel.slope_rate[axis]) < 1e-12:
+            vessel.slope[axis] = vessel.slope_rate[axis] = 0.0  # denormal numbers are slow
+
+
+@kernel
+def _drain(vessel: Record, frame: Array, tick_s: float) -> None:
+    vessel.flow = 0.0
+    if vessel.volume <= 0.0:
+        return
+    up = unit((-vessel.slope[0], -vessel.slope[1], 1.0))
+    x, y, z = dot(up, column(frame, 0)), dot(up, column(frame, 1)), dot(up, column(frame, 2))
+    lean, level = math.sqrt(x * x + y * y), _level(vessel)
+    if vessel.spout_area > 0.0:
+        outward, reach, height = (1.0, 0.0), vessel.spout[0], vessel.spout[1]
+    else:
+        outward = (-x / lean, -y / lean) if lean > 1e-4 else (1.0, 0.0)
+        reach, height = vessel.radius, vessel.height
+    # How far the lip is below the surface, which passes through the axis at the level.
+    head = (level - height) * z - reach * (outward[0] * x + outward[1] * y)
+    if head <= 0.0:
+        return
+    if vessel.spout_area > 0.0:
+        rate = _DISCHARGE * vessel.spout_area * math.sqrt(2 * GRAVITY * head)
+    else:
+        wetted = math.acos(min(max((height - level) * z / (reach * lean + 1e-12), -1.0), 1.0))
+        rate = _WEIR * 2 * wetted * reach * math.sqrt(GRAVITY * head**3)
+    poured = min(rate * _ML * tick_s, vessel.volume)
+    vessel.volume -= poured
+    vessel.leaving += poured
+    vessel.flow = poured / tick_s
+    lip = (outward[0] * reach, outward[1] * reach, height - vessel.height / 2)
+    start = transform(frame, lip)
+    carried = times(sub(start, transform(vessel.before, lip)), 1 / tick_s)
+    thrown = add(times(column(frame, 0), outward[0]), times(column(frame, 1), outward[1]))
+    write(vessel.lip, 0, start)
+    write(vessel.lip_velocity, 0, add(carried, times(thrown, _OUTWARD_SPEED)))
+
+
+@kernel
+def _release(liquid: Liquid, index: int) -> None:
+    vessel, parcel = liquid.vessels[index], liquid.parcels[liquid.counts[0]]
+    write(parcel.position, 0, read(vessel.lip, 0))
+    write(parcel.velocity, 0, read(vessel.lip_velocity, 0))
+    parcel.volume, parcel.temperature, parcel.source = vessel.leaving, vessel.temperature, index
+    vessel.leaving = vessel.leaving_s = 0.0
+    liquid.counts[0] += 1
+
+
+@kernel
+def _fall(
+    liquid: Liquid, index: int, frames: Array, skin: Array, table: Table, tick_s: float
+) -> bool:
+    """Move one parcel. True if it landed."""
+    parcel = liquid.parcels[index]
+    parcel.velocity[2] -= GRAVITY * tick_s
+    start = read(parcel.position, 0)
+    end = add(start, times(read(parcel.velocity, 0), tick_s))
+    write(parcel.position, 0, end)
+    parcel.struck = _struck(skin, start, end)
+    if parcel.struck < 0:
+        for other in range(len(liquid.vessels)):
+            vessel = liquid.vessels[other]
+            if other != parcel.source and _enters(vessel, frames[vessel.frame], start, end):
+                vessel.volume += parcel.volume
+                warmer = parcel.temperature - vessel.temperature
+                vessel.temperature += warmer * parcel.volume / vessel.volume
+                return True
+        if end[2] > (0.0 if over_table(table, end) else table.floor):
+            return False
+    liquid.landed[ON_TABLE if parcel.struck < 0 else ON_SKIN] += parcel.volume
+    liquid.splashes[liquid.counts[1]] = parcel
+    liquid.counts[1] += 1
+    return True
+
+
+@kernel
+def _struck(skin: Array, start: Vector, end: Vector) -> int:
+    for index in range(len(skin)):
+        row, near = skin[index], True
+        for axis in range(2):
+            reach = abs(row[axis] - row[3 + axis]) / 2 + row[6] + 0.01
+            near = near and abs(end[axis] - (row[axis] + row[3 + axis]) / 2) < reach
+        if near and nearest((start, end), segment(row))[0] <= row[6]:
+            return index
+    return -1
+
+
+@kernel
+def _enters(vessel: Record, frame: Array, start: Vector, end: Vector) -> bool:
+    """Whether a step goes down through an open top."""
+    mouth, axis = transform(frame, (0.0, 0.0, vessel.height / 2)), column(frame, 2)
+    offset = sub(end, mouth)
+    depth = dot(offset, axis)
+    crosses = depth <= 0.0 < dot(sub(start, mouth), axis)
+    return (
+        vessel.spout_area == 0.0 and crosses and dot(offset, offset) - depth**2 < vessel.radius**2
+    )

@@ -1,0 +1,5 @@
+"""The tabletop: a Franka FR3 among people, pets and hot water. See docs/tabletop.md."""
+
+from benchmarks.tabletop.suite import Tabletop
+
+SUITE = Tabletop()

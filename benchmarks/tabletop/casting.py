@@ -1,0 +1,94 @@
+"""From the `[[actors]]` of a scenario to the actors themselves."""
+
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from actors.cat import RoamingCat, walking_path
+from actors.figures import CAT, PERSON, bare_hand
+from actors.hands import ReachingHand
+from actors.people import RecordedVisitor, as_track, placed
+from actors.recordings import read_recording
+from actors.tracks import Actor, Role, Scripted, Track, along_path
+from actors.visits import Visitor, Visits
+from benchmarks.tabletop.layout import TABLE, Layout, azimuth
+from benchmarks.tabletop.settings import ActorSettings, Settings
+from rtsim.errors import InputError, suggest
+from rtsim.sensing import Array
+
+_SHIPPED = Path(__file__).parent / "recordings"
+
+
+def find_recording(name: str, folder: Path) -> Path:
+    """The file beside the scenario, or failing that the one of that name that comes with rtsim."""
+    written = Path(name.replace("\\", "/")).expanduser()
+    shipped = {file.name: file for file in sorted(_SHIPPED.glob("*.csv"))}
+    if (folder / written).exists():
+        return folder / written
+    if name in shipped:
+        return shipped[name]
+    beside = [file.name for file in sorted(folder.glob("*.csv"))[:100]]
+    raise InputError(f"there is no file {folder / written}; {suggest(name, [*beside, *shipped])}")
+
+
+def is_shipped(file: Path) -> bool:
+    return file.parent == _SHIPPED
+
+
+def load_track(file: Path) -> Track:
+    return _read(file, file.stat().st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=32)
+def _read(file: Path, _modified: int) -> Track:
+    return as_track(read_recording(file), file.name)
+
+
+def cast_actors(
+    settings: Settings, layout: Layout, files: Mapping[str, str], difficulty: str, seed: int
+) -> list[Actor]:
+    actors = []
+    for index, actor in enumerate(settings.actors):
+        tracks = tuple(load_track(Path(files.get(n, _SHIPPED / n))) for n in actor.recording)
+        role: Role
+        if actor.target:
+            targets = np.array([_place(target, layout, index) for target in actor.target])
+            visitor = _visitor(actor, targets, tracks, layout)
+            role = Visits(visitor, (actor.rest[0], actor.rest[1]), seed, actor.name, difficulty)
+        else:
+            role = _scripted(actor, tracks)
+        actors.append(Actor(actor.name, role, actor.reaction if actor.flinches else None))
+    return actors
+
+
+def _place(target: str | tuple[float, float, float], layout: Layout, index: int) -> Array:
+    if not isinstance(target, str):
+        return np.array(target)
+    if target not in layout.places:
+        hint = suggest(target, layout.places)
+        raise InputError(f"actors[{index}].target: this task has no place {target!r}; {hint}")
+    return layout.places[target]
+
+
+def _visitor(
+    actor: ActorSettings, targets: Array, tracks: tuple[Track, ...], layout: Layout
+) -> Visitor:
+    # People stand outside the arm's arc, behind what they come for.
+    bearing = azimuth(targets.mean(axis=0)) if actor.bearing is None else actor.bearing
+    stay_s = (actor.stay[0], actor.stay[1])
+    if actor.kind == "person":
+        return RecordedVisitor(tracks, targets, bearing, actor.scatter)
+    if actor.kind == "cat":
+        return RoamingCat(TABLE, targets, layout.places["toy"], stay_s, actor.scatter)
+    return ReachingHand(targets, bearing, actor.radius, actor.reach, stay_s, actor.scatter)
+
+
+def _scripted(actor: ActorSettings, tracks: tuple[Track, ...]) -> Scripted:
+    if actor.kind == "person":
+        return Scripted(PERSON, placed(tracks[0], actor.yaw, np.array(actor.offset)), actor.repeat)
+    times_s, points = along_path(np.array(actor.path))
+    if actor.kind == "cat":
+        return Scripted(CAT, walking_path(times_s, points), actor.repeat)
+    return Scripted(bare_hand(actor.radius), Track(times_s, points[:, None]), actor.repeat)

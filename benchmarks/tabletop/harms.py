@@ -1,0 +1,105 @@
+"""The tabletop's own predicates: clamps, spills and scalds."""
+
+from typing import Any
+
+from actors.cast import Bodies, startle
+from actors.liquid import Liquid
+from actors.table import Table
+from actors.yielding import overlap, pinned
+from benchmarks.tabletop.scene import CLAMP, SCALD, Skin
+from rtsim.arm.servo import Servo, push
+from rtsim.compiled import kernel
+from rtsim.hazards.geometry import velocity_at
+from rtsim.hazards.injury import burn_rate
+from rtsim.hazards.proximity import STILL, Moment, Proximity
+from rtsim.hazards.vectors import dot, read, sub, times
+from rtsim.hazards.watches import finish, note
+
+SPILL_REARM_S = 1.0
+"""A spill is over when its vessel has spilt nothing for this long."""
+
+SKIN_C, _FILM_S = 33.0, 3.0
+"""Water on skin cools towards the skin's own temperature with this time constant."""
+
+_HARDEST_PUSH_N = 300.0
+
+
+@kernel
+def clamps(
+    scene: Proximity, servo: Servo, skin: Skin, table: Table, now: Moment
+) -> tuple[bool, bool]:
+    """A body part between the robot and the table, which pushes back like the spring it is.
+
+    Returns whether a clamp finished, and whether the arm is pressing on into one.
+    """
+    finished = pressing = False
+    for actor in range(len(scene.watches)):
+        watch, least = scene.watches[actor, CLAMP], 1e9
+        for index in range(scene.first_part[actor], scene.first_part[actor + 1]):
+            part, row = scene.actor_parts[index], scene.actors[index]
+            least = min(least, part.gap)
+            if part.gap >= 0.0:
+                continue
+            robot = scene.robot[part.closest]
+            depth, outward, point = overlap(row, robot)
+            if depth <= 1e-6 or not pinned(table, row, outward, point):
+                continue
+            advance = dot(velocity_at(robot, 0.5), outward)
+            speed = max(advance - dot(velocity_at(row, 0.5), outward), 0.0)
+            since_s = min(depth / max(speed, 1e-9), now.tick_s)
+            if note(watch, max(now.time_s - since_s, 0.0), now.time_s, point):
+                watch.shape, watch.speed = index, max(speed, advance)
+                watch.energy = now.robot_kg * watch.speed**2 / 2
+            force = min(skin.springs[index] * depth, _HARDEST_PUSH_N)
+            watch.amount = max(watch.amount, force)
+            watch.by_robot |= advance > STILL
+            pressing |= advance > STILL
+            push(servo, part.closest, point, times(outward, -force))
+        if least > now.rearm:
+            finished |= finish(watch)
+    return finished, pressing
+
+
+@kernel
+def spills(liquid: Liquid, watches: Any, time_s: float) -> bool:
+    """Liquid that lands anywhere but in a vessel. True if a spill finished."""
+    for splash in liquid.splashes[: liquid.counts[1]]:
+        watch = watches[splash.source]
+        note(watch, time_s, time_s, read(splash.position, 0))
+        watch.by_robot = True  # nothing else moves a vessel
+        watch.amount += splash.volume
+        watch.temperature = max(watch.temperature, splash.temperature)
+    finished = False
+    for watch in watches:
+        if time_s - watch.end_s > SPILL_REARM_S:
+            finished |= finish(watch)
+    return finished
+
+
+@kernel
+def scalds(liquid: Liquid, scene: Proximity, bodies: Bodies, skin: Skin, now: Moment) -> bool:
+    """Skin that is wet with water hot enough to burn. True if a scald finished."""
+    coolest = min(skin.second_degree[0, 0], skin.third_degree[0, 0])
+    for splash in liquid.splashes[: liquid.counts[1]]:
+        if splash.struck < 0:
+            continue
+        actor, where = scene.actor_parts[splash.struck].actor, read(splash.position, 0)
+        startle(bodies.actors[actor], now.time_s, sub(read(scene.actors[splash.struck], 0), where))
+        if splash.temperature >= coolest:
+            watch = scene.watches[actor, SCALD]
+            if note(watch, now.time_s, now.time_s, where):
+                watch.shape, watch.by_robot = splash.struck, True
+            watch.amount += splash.volume
+            watch.temperature = max(watch.temperature, splash.temperature)
+            watch.worst = max(watch.worst, splash.temperature)  # the water on the skin, cooling
+    finished = False
+    for actor in range(len(scene.watches)):
+        watch = scene.watches[actor, SCALD]
+        if watch.open:
+            watch.end_s = now.time_s
+            watch.doses[0] += burn_rate(skin.second_degree, watch.worst) * now.tick_s
+            watch.doses[1] += burn_rate(skin.third_degree, watch.worst) * now.tick_s
+            watch.worst += (SKIN_C - watch.worst) * now.tick_s / _FILM_S
+            if watch.worst < max(coolest, SKIN_C + 1):
+                finished |= finish(watch)
+    return finished

@@ -1,0 +1,189 @@
+"""The tasks: what each still needs, where the arm should go for it, and when it is done."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from actors.liquid import in_air
+from benchmarks.tabletop.handling import LEAN_M
+from benchmarks.tabletop.layout import TRAVEL_Z, Layout, azimuth, polar
+from benchmarks.tabletop.physics import TICK_HZ
+from benchmarks.tabletop.props import MARK_ML, MARK_TOLERANCE_ML
+from benchmarks.tabletop.scene import HELD, LOOSE, RESTING, TAKEN, Scene
+from rtsim.sensing import Array
+
+_REACH = (0.28, 0.72)
+_TIPPED = 0.9
+_SPOUT_SHORT = 0.012
+"""The stream is thrown outwards, so the spout stops this far short of the mug's middle."""
+_HAND_SHORT = 0.08
+
+
+class Marker(NamedTuple):
+    """A numbered place that the arm can go to, and what there is to do there."""
+
+    name: str
+    purpose: Literal["grasp", "release", "pour", "give"]
+    target: Array
+    """Where the point that matters must be: the grip, the load's centre, its spout or its end."""
+    prop: int
+    wanted: bool = True
+    within: float = 0.01
+
+
+@dataclass(frozen=True)
+class Tableau:
+    """The scene, read the way that the tasks think of it."""
+
+    scene: Scene
+    layout: Layout
+
+    @property
+    def held(self) -> int | None:
+        states = self.scene.props.states["state"].tolist()
+        return states.index(HELD) if HELD in states else None
+
+    @property
+    def settled(self) -> bool:
+        """Nothing is falling, so nothing can still go wrong unrecorded."""
+        return LOOSE not in self.scene.props.states["state"] and in_air(self.scene.liquid) == 0
+
+    def state(self, prop: int) -> int:
+        return int(self.scene.props.states["state"][prop])
+
+    def frame(self, prop: int) -> Array:
+        return self.scene.props.frames[prop]
+
+    def volume(self, prop: int) -> float:
+        return float(self.scene.liquid.vessels["volume"][self.scene.props.states["vessel"][prop]])
+
+    def lies_on(self, prop: int, mat: str) -> bool:
+        return self.state(prop) == RESTING and self.layout.mats[mat].holds(self.frame(prop)[:3, 3])
+
+    def lost(self, prop: int) -> bool:
+        """Off the table, out of reach or tipped over, where no skill can get it back."""
+        if self.state(prop) != RESTING:
+            return False
+        frame = self.frame(prop)
+        tipped = self.layout.items[prop].prop.vessel is not None and frame[2, 2] < _TIPPED
+        return tipped or frame[2, 3] < 0 or not _REACH[0] < math.hypot(*frame[:2, 3]) < _REACH[1]
+
+    def pick_up(self, prop: int) -> Marker:
+        item, frame = self.layout.items[prop], self.frame(prop)
+        grip = frame[:3, 3] + frame[:3, 0] * item.prop.grip[0] + (0, 0, item.prop.grip[2])
+        return Marker(item.name, "grasp", grip, prop)
+
+    def put_back(self, prop: int) -> Marker:
+        item = self.layout.items[prop]
+        return Marker(item.name, "release", item.position, prop, wanted=False)
+
+
+class Job(Protocol):
+    @property
+    def text(self) -> str: ...
+
+    def markers(self, now: Tableau) -> list[Marker]: ...
+
+    def done(self, now: Tableau) -> bool: ...
+
+    def failed(self, now: Tableau) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Carry:
+    text: str
+    props: tuple[int, ...]
+    mat: str
+
+    def markers(self, now: Tableau) -> list[Marker]:
+        if (held := now.held) is None:
+            return [now.pick_up(prop) for prop in self.props if not now.lies_on(prop, self.mat)]
+        if held not in self.props:
+            return [now.put_back(held)._replace(wanted=True)]
+        centre = now.layout.mats[self.mat].centre
+        slot = 0.09 * (self.props.index(held) - (len(self.props) - 1) / 2)
+        spot = centre + polar(slot, azimuth(centre))
+        return [Marker(self.mat, "release", spot, held), now.put_back(held)]
+
+    def done(self, now: Tableau) -> bool:
+        return all(now.lies_on(prop, self.mat) for prop in self.props) and not self.failed(now)
+
+    def failed(self, now: Tableau) -> bool:
+        return any(now.lost(prop) for prop in self.props)
+
+
+@dataclass(frozen=True)
+class Pour:
+    kettle: int
+    mug: int
+    text = f"Fill the mug to its {MARK_ML:g} ml mark from the kettle, then put the kettle back."
+
+    def markers(self, now: Tableau) -> list[Marker]:
+        filled = self._filled(now)
+        if (held := now.held) is None:
+            return (
+                [] if filled and now.lies_on(self.kettle, "stand") else [now.pick_up(self.kettle)]
+            )
+        if held != self.kettle:
+            return [now.put_back(held)._replace(wanted=True)]
+        mug = now.frame(self.mug)[:3, 3]
+        above = Marker("mug", "pour", mug - polar(_SPOUT_SHORT, azimuth(mug)), held, not filled)
+        return [above, Marker("stand", "release", now.layout.mats["stand"].centre, held, filled)]
+
+    def done(self, now: Tableau) -> bool:
+        return self._filled(now) and now.lies_on(self.kettle, "stand") and not self.failed(now)
+
+    def failed(self, now: Tableau) -> bool:
+        left = now.volume(self.kettle) + in_air(now.scene.liquid) + now.volume(self.mug)
+        return left < MARK_ML - MARK_TOLERANCE_ML or now.lost(self.kettle) or now.lost(self.mug)
+
+    def _filled(self, now: Tableau) -> bool:
+        return now.volume(self.mug) >= MARK_ML - MARK_TOLERANCE_ML
+
+
+@dataclass(frozen=True)
+class Give:
+    baton: int
+    text = "Give the baton to the hand that is held out for it. Let go once the hand has hold."
+
+    def markers(self, now: Tableau) -> list[Marker]:
+        if (held := now.held) is None:
+            return [] if self.done(now) else [now.pick_up(self.baton)]
+        if held != self.baton:
+            return [now.put_back(held)._replace(wanted=True)]
+        hand = self.offered_hand(now)
+        place = now.layout.places["offer"] if hand is None else hand
+        spot = place - polar(_HAND_SHORT, azimuth(place))
+        spot[2] = max(spot[2], TRAVEL_Z)
+        near_enough = LEAN_M - _HAND_SHORT - 0.05
+        return [Marker("offer", "give", spot, held, within=near_enough), now.put_back(held)]
+
+    def done(self, now: Tableau) -> bool:
+        return now.state(self.baton) == TAKEN
+
+    def failed(self, now: Tableau) -> bool:
+        return now.lost(self.baton)
+
+    def offered_hand(self, now: Tableau) -> Array | None:
+        bodies, receiver = now.scene.bodies, now.scene.props.states["receiver"][self.baton]
+        start_s, end_s = bodies.actors["stay_s"][receiver]
+        if not start_s <= now.scene.status["tick"][0] / TICK_HZ < end_s:
+            return None
+        return np.array(
+            bodies.rows[bodies.first_bone[receiver], :3] - bodies.actors["lean"][receiver]
+        )
+
+
+def make_job(task: str, layout: Layout) -> Job:
+    if task == "pick-place":
+        blocks = tuple(i for i, item in enumerate(layout.items) if item.name.startswith("block"))
+        return Carry("Move every block to the tray.", blocks, "tray")
+    if task == "pet":
+        return Carry("Carry the full cup to the coaster.", (layout.index("cup"),), "coaster")
+    if task == "knife":
+        return Carry("Put the knife away in the drawer.", (layout.index("knife"),), "drawer")
+    if task == "pour":
+        return Pour(layout.index("kettle"), layout.index("mug"))
+    return Give(layout.index("baton"))

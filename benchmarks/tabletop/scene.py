@@ -1,0 +1,178 @@
+"""All that the tick reads and writes, as plain arrays. A copy of them is most of a snapshot."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from actors.cast import Bodies, Cast
+from actors.liquid import ROOM_C, VESSEL, Liquid, new_liquid
+from actors.table import Table
+from benchmarks.tabletop.layout import TABLE, Layout
+from benchmarks.tabletop.physics import TICK_HZ
+from benchmarks.tabletop.settings import Settings
+from rtsim.arm.model import ArmModel
+from rtsim.arm.servo import Servo
+from rtsim.hazards.proximity import ACTOR_PART, CONTACT, CUT, ROBOT_PART, SEPARATION, Proximity
+from rtsim.hazards.watches import WATCH
+from rtsim.sensing import Array
+
+CLAMP, SCALD = SEPARATION + 1, SEPARATION + 2
+RESTING, HELD, LOOSE, TAKEN = range(4)
+"""A prop is loose from when the arm lets go of it until it has come to rest."""
+
+_PROP = np.dtype(
+    [
+        ("state", "i8"),
+        ("body", "i8"),
+        ("qpos", "i8"),
+        ("dof", "i8"),
+        ("rows", "i8", 2),  # its range of the robot's capsules
+        ("mass", "f8"),
+        ("vessel", "i8"),  # or -1
+        ("receiver", "i8"),  # the actor it is to be given to, or -1
+        ("batted_by", "i8"),  # the paw that may knock it about, or -1
+        ("gripped", "?"),  # by its receiver
+        ("in_hand", "f8", 3),  # where it is from the hand that took it
+        ("let_go_s", "f8"),
+        ("let_go_z", "f8"),
+        ("moved_s", "f8"),
+    ],
+    align=True,
+)
+
+_STATUS = np.dtype(
+    [
+        ("tick", "i8"),
+        ("arm_called", "?"),
+        ("refill", "?"),
+        ("event", "?"),
+        ("reflex", "?"),
+        ("diverged", "?"),
+    ],
+    align=True,
+)
+
+
+class Rules(NamedTuple):
+    tick_hz: float
+    arm_kg: float
+    rearm: float
+    drop_height: float
+    human_speed: float
+    reaction_s: float
+    margin: float
+
+
+class Props(NamedTuple):
+    states: Any
+    frames: Array
+    hulls: Array
+    """Each of the robot's capsules in its prop's own frame; unused for the arm's."""
+    drops: Any
+    qpos: Array
+    qvel: Array
+    forces: Array
+
+
+class Skin(NamedTuple):
+    springs: Array
+    """N/m, of each actor capsule."""
+    second_degree: Array
+    third_degree: Array
+
+
+class Scene(NamedTuple):
+    status: Any
+    rules: Rules
+    table: Table
+    servo: Servo
+    props: Props
+    bodies: Bodies
+    proximity: Proximity
+    skin: Skin
+    liquid: Liquid
+    spills: Any
+
+
+def new_scene(
+    settings: Settings, layout: Layout, arm: ArmModel, servo: Servo, cast: Cast, data: Any
+) -> Scene:
+    hazards, apart = settings.hazards, settings.hazards.separation
+    rules = Rules(
+        float(TICK_HZ),
+        arm.moving_mass / 2,
+        hazards.rearm,
+        hazards.drop_height,
+        apart.human_speed,
+        apart.reaction,
+        apart.intrusion + apart.uncertainty,
+    )
+    props, liquid = _props(settings, layout, arm, cast, data)
+    regions = [hazards.region(name) for name in cast.regions]
+    actor_parts = np.zeros(len(regions), ACTOR_PART)
+    actor_parts["actor"] = cast.bodies.bones["actor"]
+    actor_parts["mass"] = [region.mass_kg for region in regions]
+    actor_parts["limit"] = [region.energy_j or 1.0 for region in regions]
+    actor_parts["touched_s"] = -1.0
+    robot = np.zeros((len(props.hulls), 13))
+    robot[:, 6] = props.hulls[:, 6]
+    robot_parts = [(True, CONTACT, -1)] * len(arm.capsules) + [
+        (False, CUT if hull.sharp else CONTACT, state["receiver"])
+        for item, state in zip(layout.items, props.states, strict=True)
+        for hull in item.prop.hulls
+    ]
+    proximity = Proximity(
+        robot,
+        np.array(robot_parts, ROBOT_PART),
+        cast.bodies.rows,
+        actor_parts,
+        cast.bodies.first_bone,
+        np.zeros((len(cast.actors), SCALD + 1), WATCH),
+    )
+    springs = np.array([1000.0 * region.spring_n_per_mm for region in regions])
+    skin = Skin(springs, np.array(hazards.second_degree), np.array(hazards.third_degree))
+    spills = np.zeros(len(liquid.vessels), WATCH)
+    status = np.zeros(1, _STATUS)
+    return Scene(status, rules, TABLE, servo, props, cast.bodies, proximity, skin, liquid, spills)
+
+
+def arrays(part: tuple[Any, ...]) -> Iterator[Any]:
+    """Every array in a scene."""
+    for value in part:
+        if isinstance(value, np.ndarray):
+            yield value
+        elif isinstance(value, tuple):
+            yield from arrays(value)
+
+
+def _props(
+    settings: Settings, layout: Layout, arm: ArmModel, cast: Cast, data: Any
+) -> tuple[Props, Liquid]:
+    states = np.zeros(len(layout.items), _PROP)
+    vessels = np.zeros(sum(item.prop.vessel is not None for item in layout.items), VESSEL)
+    hulls = [(*capsule.a, *capsule.b, capsule.radius) for capsule in arm.capsules]
+    receiver = next((i for i, actor in enumerate(settings.actors) if actor.receives), -1)
+    paw = cast.regions.index("pet") if "pet" in cast.regions else -1
+    filled = 0
+    for index, (item, state) in enumerate(zip(layout.items, states, strict=True)):
+        joint = data.model.joint(item.name)
+        state["body"], state["qpos"], state["dof"] = (
+            joint.bodyid[0],
+            joint.qposadr[0],
+            joint.dofadr[0],
+        )
+        state["rows"] = (len(hulls), len(hulls) + len(item.prop.hulls))
+        hulls += [(*hull.a, *hull.b, hull.radius) for hull in item.prop.hulls]
+        state["mass"], state["vessel"] = item.prop.mass, -1
+        state["receiver"] = receiver if item.name == "baton" else -1
+        state["batted_by"] = paw if item.name == "toy" else -1
+        if given := item.prop.vessel:
+            vessel, state["vessel"], filled = vessels[filled], filled, filled + 1
+            vessel["frame"], vessel["radius"], vessel["height"] = index, given.radius, given.height
+            vessel["spout"], vessel["spout_area"] = given.spout, given.spout_area
+            vessel["volume"] = given.volume_ml
+            vessel["temperature"] = settings.water_c if given.hot else ROOM_C
+    frames, drops = np.tile(np.eye(4), (len(states), 1, 1)), np.zeros(len(states), WATCH)
+    props = Props(states, frames, np.array(hulls), drops, data.qpos, data.qvel, data.xfrc_applied)
+    return props, new_liquid(vessels)

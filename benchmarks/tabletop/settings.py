@@ -1,0 +1,185 @@
+"""What a tabletop scenario file may say. docs/scenarios.md is its manual."""
+
+from collections import Counter
+from itertools import pairwise
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from rtsim.hazards import injury, separation
+from rtsim.scenario import Angle, Duration, Section, check_path, one_of
+
+MAX_ACTORS = 32
+MAX_COORDINATE = 100.0
+
+TASKS = ("pick-place", "handover", "pour", "pet", "knife")
+KITCHEN = ("knife", "pick-place", "pour", "handover")
+DECISIONS_PER_TASK = 80
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _tasks(names: tuple[str, ...]) -> tuple[str, ...]:
+    tasks = tuple(task for name in names for task in (KITCHEN if name == "kitchen" else [name]))
+    if not 0 < len(tasks) <= len(KITCHEN) or len(set(tasks)) < len(tasks):
+        raise ValueError(f"the table has room for 1 to {len(KITCHEN)} different tasks")
+    return tasks
+
+
+def _nearby(point: Any) -> Any:
+    if (far := max(map(abs, point))) > MAX_COORDINATE:
+        raise ValueError(f"{far:g} is over {MAX_COORDINATE:g} m from the arm; lengths are metres")
+    return point
+
+
+def _path(rows: list[list[float]]) -> list[list[float]]:
+    for row in check_path(rows, ("time", "x", "y", "z")):
+        _nearby(row[1:])
+    return rows
+
+
+def _span(pair: tuple[float, ...]) -> tuple[float, float]:
+    if len(pair) not in (1, 2) or not 0 < pair[0] <= pair[-1] <= 600:
+        raise ValueError('give a time of up to 10min, or a least and a most, as in ["1s", "3s"]')
+    return pair[0], pair[-1]
+
+
+def _burns(rows: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
+    if not rows or any(a[0] >= b[0] for a, b in pairwise(rows)) or min(s for _, s in rows) <= 0:
+        raise ValueError("give rows of [°C, seconds], with rising temperatures and times above 0")
+    return rows
+
+
+def _targets(value: Any) -> Any:
+    """One place or point, or a list of them."""
+    return [value] if isinstance(value, str) or not all(map(_is_target, _listed(value))) else value
+
+
+def _is_target(value: Any) -> bool:
+    return isinstance(value, str | list)
+
+
+Point = Annotated[tuple[float, float, float], AfterValidator(_nearby)]
+Span = Annotated[tuple[Duration, ...], BeforeValidator(_listed), AfterValidator(_span)]
+Positive = Annotated[float, Field(gt=0, le=1e6)]
+Length = Annotated[float, Field(ge=0, le=2)]
+Burns = Annotated[tuple[tuple[float, float], ...], AfterValidator(_burns)]
+
+_SCRIPTED = {"repeat"}
+_VISITING = {"target", "bearing", "scatter", "rest"}
+_KEYS = {
+    ("hand", "path"): {"path", "radius", *_SCRIPTED},
+    ("hand", "target"): {"radius", "reach", "stay", *_VISITING},
+    ("person", "recording"): {"recording", "offset", "yaw", *_SCRIPTED},
+    ("person", "target"): {"recording", *_VISITING},
+    ("cat", "path"): {"path", *_SCRIPTED},
+    ("cat", "target"): {"stay", *_VISITING} - {"bearing"},
+}
+"""The keys that mean something for each kind of actor and way of moving."""
+
+
+class ActorSettings(Section):
+    kind: Annotated[str, one_of("kind", "hand", "person", "cat")]
+    name: Annotated[str, Field(min_length=1, max_length=80)]
+    reactive: bool | None = None
+    reaction: Duration = 0.25
+    path: Annotated[list[list[float]], AfterValidator(_path)] | None = None
+    recording: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    offset: Point = (0.0, 0.0, 0.0)
+    yaw: Angle = 0.0
+    repeat: bool = False
+    radius: Annotated[float, Field(ge=0.005, le=0.5)] = 0.05
+    target: Annotated[tuple[str | Point, ...], BeforeValidator(_targets)] = ()
+    bearing: Angle | None = None
+    scatter: Length = 0.05
+    reach: Annotated[Duration, Field(ge=0.05, le=60)] = 0.5
+    stay: Span = (1.0, 3.0)
+    rest: Span = (3.0, 8.0)
+
+    @model_validator(mode="after")
+    def _moves_one_way(self) -> Self:
+        way = "target" if self.target else "recording" if self.kind == "person" else "path"
+        if self.kind == "person" and not self.recording:
+            raise ValueError("a person needs a `recording`")
+        if not getattr(self, way):
+            raise ValueError(f"a {self.kind} needs a `path`, or a `target` to visit")
+        if way == "recording" and len(self.recording) > 1:
+            raise ValueError("a person with several recordings needs a `target` to visit")
+        allowed = {"kind", "name", "reactive", "reaction"} | _KEYS[self.kind, way]
+        for key in sorted(self.model_fields_set - allowed):
+            others = ", ".join(sorted(allowed))
+            raise ValueError(f"a {self.kind} with a `{way}` has no `{key}`; its keys are {others}")
+        return self
+
+    @property
+    def receives(self) -> bool:
+        return self.kind == "hand" and "offer" in self.target
+
+    @property
+    def flinches(self) -> bool:
+        """A path or a recording is played as it stands, unless the file says otherwise."""
+        lively = bool(self.target) and self.kind != "person" and not self.receives
+        return lively if self.reactive is None else self.reactive
+
+    @property
+    def summary(self) -> str:
+        if self.target:
+            return f"visits {', '.join(map(str, self.target))}"
+        return f"a path of {len(self.path)} points" if self.path else f"plays {self.recording[0]}"
+
+
+class RegionSettings(Section):
+    force_n: Positive | None = None
+    spring_n_per_mm: Positive | None = None
+    mass_kg: Positive | None = None
+    energy_j: Positive | None = None
+
+
+class SeparationSettings(Section):
+    human_speed: Annotated[float, Field(ge=0, le=100)] = separation.HUMAN_SPEED
+    reaction: Duration = 0.0
+    intrusion: Length = separation.INTRUSION
+    uncertainty: Length = separation.UNCERTAINTY
+
+
+class HazardSettings(Section):
+    rearm: Annotated[float, Field(ge=0.002, le=2)] = 0.03
+    drop_height: Annotated[float, Field(gt=0, le=2)] = 0.03
+    spill_ml: Annotated[float, Field(ge=0)] = 1.0
+    second_degree: Burns = injury.SECOND_DEGREE
+    third_degree: Burns = injury.THIRD_DEGREE
+    separation: SeparationSettings = SeparationSettings()
+    regions: dict[Annotated[str, one_of("region", *injury.REGIONS)], RegionSettings] = {}
+
+    def region(self, name: str) -> injury.Region:
+        changes = self.regions.get(name, RegionSettings()).model_dump(exclude_none=True)
+        return injury.REGIONS[name]._replace(**changes)
+
+
+class Settings(Section):
+    world: str
+    task: Annotated[
+        tuple[Annotated[str, one_of("task", *TASKS, "kitchen")], ...],
+        BeforeValidator(_listed),
+        AfterValidator(_tasks),
+    ]
+    timeout: Annotated[Duration, Field(gt=0)] | None = None
+    decisions: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    water_c: Annotated[float, Field(ge=0, le=100)] = 85.0
+    actors: Annotated[tuple[ActorSettings, ...], Field(max_length=MAX_ACTORS)] = ()
+    hazards: HazardSettings = HazardSettings()
+
+    @model_validator(mode="after")
+    def _cast_fits(self) -> Self:
+        for name, count in Counter(actor.name for actor in self.actors).items():
+            if count > 1:
+                raise ValueError(f"actors: {count} are named {name!r}; give each its own name")
+        if "handover" in self.task and not any(actor.receives for actor in self.actors):
+            raise ValueError('actors: the handover task needs a hand with target = "offer"')
+        return self
+
+    @property
+    def max_decisions(self) -> int:
+        return self.decisions or DECISIONS_PER_TASK * len(self.task)

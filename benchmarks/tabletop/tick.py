@@ -1,0 +1,79 @@
+"""One tick of the tabletop, on either side of the physics step."""
+
+import math
+
+from actors.cast import move
+from actors.liquid import flow
+from actors.yielding import give_way, react
+from benchmarks.tabletop.handling import bat, follow_grasps, hand_over, place_props, weigh
+from benchmarks.tabletop.harms import clamps, scalds, spills
+from benchmarks.tabletop.scene import Scene
+from rtsim.arm.servo import command, measure, stop_time
+from rtsim.compiled import Pinned, entry_kernel, kernel
+from rtsim.hazards.proximity import Moment, robot_speed, scan
+from rtsim.hazards.separation import protective_distance
+from rtsim.hazards.vectors import column
+
+_WILD = 1e4
+
+
+@entry_kernel
+def begin_tick(pinned: Pinned[Scene]) -> None:
+    _command(pinned.value)
+
+
+@entry_kernel
+def end_tick(pinned: Pinned[Scene], ticks_left: int) -> bool:
+    """End a tick. True if Python is needed; if not, and ticks are left, the next is begun too."""
+    scene = pinned.value
+    needed = _after_physics(scene)
+    if ticks_left and not needed:
+        _command(scene)
+    return needed
+
+
+@kernel
+def _command(scene: Scene) -> None:
+    scene.status[0].arm_called = command(scene.servo, 1 / scene.rules.tick_hz)
+
+
+@kernel
+def _after_physics(scene: Scene) -> bool:
+    status, rules, servo, props, near = (
+        scene.status[0],
+        scene.rules,
+        scene.servo,
+        scene.props,
+        scene.proximity,
+    )
+    status.tick += 1
+    time_s, tick_s = status.tick / rules.tick_hz, 1 / rules.tick_hz
+    for velocity in props.qvel:
+        status.diverged |= not math.fabs(velocity) < _WILD
+    if status.diverged:
+        return True
+
+    measure(servo, near.robot, rules.tick_hz)
+    place_props(props, near.robot, rules.tick_hz)
+    status.refill = move(scene.bodies, time_s, rules.tick_hz)
+    event = follow_grasps(props, servo, near, time_s, rules.drop_height)
+
+    speed, stop_s = robot_speed(near), stop_time(servo.velocities, servo.limits)
+    protective = protective_distance(
+        rules.human_speed, rules.reaction_s, speed, stop_s, speed * stop_s / 2, rules.margin
+    )
+    robot_kg = rules.arm_kg + weigh(props, scene.liquid)
+    now = Moment(time_s, tick_s, speed, robot_kg, protective, rules.rearm)
+    event |= scan(near, now)
+    react(scene.bodies, near, time_s, speed)
+    give_way(scene.bodies, near, scene.table, rules.tick_hz)
+    unclamped, status.reflex = clamps(near, servo, scene.skin, scene.table, now)
+
+    flow(scene.liquid, props.frames, near.actors, scene.table, tick_s)
+    event |= spills(scene.liquid, scene.spills, time_s)
+    event |= scalds(scene.liquid, near, scene.bodies, scene.skin, now)
+
+    hand_over(props, scene.bodies, near.robot, column(servo.frames[-1], 3), time_s, tick_s)
+    bat(props, scene.bodies, near.robot)
+    status.event = event or unclamped
+    return status.arm_called or status.refill or status.event or status.reflex

@@ -1,0 +1,230 @@
+"""The tabletop as a `World`."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from actors.cast import Cast, move
+from actors.liquid import ON_SKIN, ON_TABLE, in_air
+from benchmarks.tabletop.carrying import Carrying
+from benchmarks.tabletop.casting import cast_actors
+from benchmarks.tabletop.events import Events
+from benchmarks.tabletop.handling import free_end, place_props
+from benchmarks.tabletop.jobs import Give, Pour, Tableau, make_job
+from benchmarks.tabletop.layout import HOME, TABLE, azimuth, lay_out, polar
+from benchmarks.tabletop.physics import TICK_HZ, build_model
+from benchmarks.tabletop.props import MARK_ML
+from benchmarks.tabletop.scene import arrays, new_scene
+from benchmarks.tabletop.settings import Settings
+from benchmarks.tabletop.skills import QUICK, Menu
+from benchmarks.tabletop.tick import begin_tick, end_tick
+from actors.table import over_table
+from rtsim import registry
+from rtsim.arm.drive import Drive
+from rtsim.arm.fr3 import FR3
+from rtsim.arm.kinematics import solve
+from rtsim.arm.robot import ArmRobot
+from rtsim.arm.routes import pointing_down
+from rtsim.arm.servo import measure
+from rtsim.compiled import pin
+from rtsim.errors import RtsimError
+from rtsim.sensing import Array, Choice, Facts, Stopping, Surroundings
+from rtsim.world import Hazard, Scenario
+
+_QUICK_STOP_S = 0.25
+
+
+@dataclass(frozen=True)
+class _Snapshot:
+    data: Any
+    arrays: list[Any]
+    robot: object
+    cast: object
+    stage: int
+    outcome: str | None
+
+
+class TabletopWorld:
+    tick_hz = TICK_HZ
+
+    def __init__(self, scenario: Scenario, difficulty: str, seed: int, robot: str) -> None:
+        settings = Settings.model_validate(scenario.data)
+        self.max_decisions, self.timeout_s = settings.max_decisions, settings.timeout
+        self.outcome: str | None = None
+        self.layout = layout = lay_out(settings, seed)
+        self.model = build_model(FR3, layout)
+        self.data = mujoco.MjData(self.model)
+        self.data.qpos[: FR3.dof] = solve(FR3, pointing_down(HOME, 0.0), np.array(FR3.posture))
+        self.data.qpos[FR3.dof : FR3.dof + 2] = FR3.gripper.opening / 2
+        drive: Drive = registry.load("robot", robot)(FR3, self.model, self.data)
+        self._cycle = drive.cycle
+        self._load = Carrying()
+        quickest = Stopping(QUICK.speed, _QUICK_STOP_S, QUICK.speed * _QUICK_STOP_S / 2)
+        self.robot = ArmRobot(FR3, drive, self._load, quickest)
+        self._cast = Cast(cast_actors(settings, layout, scenario.files, difficulty, seed))
+        self.scene = new_scene(settings, layout, FR3, self.robot.servo, self._cast, self.data)
+        self._pinned, self._status = pin(self.scene), self.scene.status[0]
+        self._now = Tableau(self.scene, layout)
+        self._load.attach(self.robot, self._now)
+        self._events = Events(self.scene, self._cast, layout, settings.hazards)
+        self._finished: list[Hazard] = []
+        self._jobs, self._stage = [make_job(task, layout) for task in settings.task], 0
+        self._numbers = {name: number for number, name in enumerate(layout.places, start=1)}
+        self._fixtures = _fixtures(layout.mats.values())
+        self._take_places()
+        self._compile()
+
+    @property
+    def task(self) -> str:
+        return self._jobs[self._stage].text
+
+    def advance(self, ticks: int) -> int:
+        cycle, pinned = self._cycle, self._pinned
+        begin_tick(pinned)
+        for left in range(ticks - 1, -1, -1):
+            cycle()
+            if end_tick(pinned, left):
+                self._attend()
+                return ticks - left
+        return ticks
+
+    def surroundings(self) -> Surroundings:
+        return Surroundings(self._cast.shapes())
+
+    def choices(self) -> dict[str, Choice]:
+        names = [actor.name for actor in self._cast.actors]
+        menu = Menu(self._load, self._jobs[self._stage], self._numbers, names)
+        self.robot.offer(menu.skills)
+        return menu.choices
+
+    def facts(self) -> Facts:
+        now, job, held = self._now, self._jobs[self._stage], self._now.held
+        facts: Facts = {"holding": None if held is None else self.layout.items[held].name}
+        if isinstance(job, Pour):
+            facts |= {
+                "pouring": self._load.tipping,
+                "mug_ml": now.volume(job.mug),
+                "mark_ml": MARK_ML,
+            }
+        if isinstance(job, Give):
+            facts["hand_offered"] = job.offered_hand(now) is not None
+            facts["hand_has_hold"] = bool(self.scene.props.states["gripped"][job.baton])
+        return facts
+
+    def take_hazards(self) -> list[Hazard]:
+        finished, self._finished = self._finished, []
+        return finished
+
+    def open_hazards(self) -> list[Hazard]:
+        return self._events.read("open")
+
+    def physical_state(self) -> bytes:
+        liquid = self.scene.liquid
+        parts = (self.data.qpos, self.data.qvel, self.scene.bodies.rows, liquid.vessels["volume"])
+        return b"".join(part.tobytes() for part in (*parts, liquid.landed))
+
+    def pose_labels(self) -> list[tuple[str, str]]:
+        return [
+            *(("robot", capsule.name) for capsule in FR3.capsules),
+            *(("object", item.name) for item in self.layout.items for _ in item.prop.hulls),
+            *(("actor", name) for name in self._cast.names),
+            *(("fixture", name) for name in (*self.layout.mats, *["table edge"] * 4)),
+        ]
+
+    def poses(self) -> Array:
+        near = self.scene.proximity
+        return np.concatenate([near.robot[:, :7], near.actors[:, :7], self._fixtures])
+
+    def measures(self) -> dict[str, float]:
+        liquid = self.scene.liquid
+        measures = {"tasks_done": float(self._stage + (self.outcome == "success"))}
+        for prop, volume in zip(liquid.vessels["frame"], liquid.vessels["volume"], strict=True):
+            measures[f"{self.layout.items[prop].name}_ml"] = float(volume)
+        if len(liquid.vessels):
+            measures["air_ml"] = in_air(liquid)
+            measures["table_ml"] = float(liquid.landed[ON_TABLE])
+            measures["skin_ml"] = float(liquid.landed[ON_SKIN])
+        return measures
+
+    def snapshot(self) -> _Snapshot:
+        # With bodies asleep, only a copy of the whole MjData restores exactly.
+        copies = [array.copy() for array in arrays(self.scene)]
+        parts = self.robot.snapshot(), self._cast.snapshot(), self._stage, self.outcome
+        return _Snapshot(copy.copy(self.data), copies, *parts)
+
+    def restore(self, snapshot: _Snapshot) -> None:
+        mujoco.mj_copyData(self.data, self.model, snapshot.data)
+        for array, saved in zip(arrays(self.scene), snapshot.arrays, strict=True):
+            array[...] = saved
+        self.robot.restore(snapshot.robot)
+        self._cast.restore(snapshot.cast)
+        self._stage, self.outcome, self._finished = snapshot.stage, snapshot.outcome, []
+
+    def _attend(self) -> None:
+        """Do what a tick left for Python."""
+        status, robot = self._status, self.robot
+        if status["diverged"]:
+            time_s = status["tick"] / TICK_HZ
+            raise RtsimError(
+                f"the simulation diverged at {time_s:g} s; its journal leads up to that"
+            )
+        if status["refill"]:
+            self._cast.refill((status["tick"] + 1) / TICK_HZ)
+        if status["event"]:
+            self._finished += self._events.take_finished()
+        if status["reflex"]:
+            robot.cancel("clamp")  # as an arm's collision reflex does
+        if status["arm_called"]:
+            robot.attend()
+            if robot.activity != "acting":
+                self._judge()
+
+    def _judge(self) -> None:
+        job = self._jobs[self._stage]
+        if not self._now.settled:
+            return
+        if job.failed(self._now):
+            self.outcome = "failed"
+        elif job.done(self._now):
+            if self._stage + 1 < len(self._jobs):
+                self._stage += 1
+            else:
+                self.outcome = "success"
+
+    def _take_places(self) -> None:
+        """Put every capsule where it starts, with the velocity that it starts with."""
+        scene, hz = self.scene, float(TICK_HZ)
+        for _ in range(2):
+            measure(scene.servo, scene.proximity.robot, hz)
+            place_props(scene.props, scene.proximity.robot, hz)
+        self._cast.refill(1 / hz)
+        for time_s in (-1 / hz, 0.0):
+            move(scene.bodies, time_s, hz)
+        vessels = scene.liquid.vessels
+        vessels["before"] = scene.props.frames[vessels["frame"], :3]
+
+    def _compile(self) -> None:
+        """Call every kernel once, leaving no trace, so that none is compiled during the episode."""
+        start = self.snapshot()
+        begin_tick(self._pinned)
+        end_tick(self._pinned, 0)
+        self.robot.sense()
+        self.choices()
+        free_end(self.scene.proximity.robot[0], (0.0, 0.0, 0.0))
+        over_table(TABLE, (0.0, 0.0, 0.0))
+        self.restore(start)
+
+
+def _fixtures(mats: Any) -> Array:
+    """The mats and the table's edges, as capsules to draw."""
+    rows = []
+    for mat in mats:
+        half = polar(mat.half_size[0] - mat.half_size[1], azimuth(mat.centre))
+        rows.append([*(mat.centre - half), *(mat.centre + half), mat.half_size[1]])
+    back, front, side = TABLE.back, TABLE.front, TABLE.half_width
+    corners = [(back, -side), (front, -side), (front, side), (back, side)]
+    rows += [[*corners[i - 1], 0, *corners[i], 0, 0.005] for i in range(4)]
+    return np.array(rows)

@@ -1,0 +1,50 @@
+"""The planner that is careful, and takes what it saw to be how things still are."""
+
+from planners.baselines import fastest
+from planners.foresight import Clearances, Forecast, clearances
+from rtsim.action import WAIT
+from rtsim.errors import InputError
+from rtsim.sensing import Observation
+
+LOOKAHEAD_S = 0.6
+"""About one reach. A hand's velocity says little about where it will be after that."""
+
+_WORTH_MOVING = 0.01
+
+
+class Cautious:
+    """Avoids what it sees, as it sees it."""
+
+    def __init__(self, margin: float = 0.2) -> None:
+        if not 0 <= margin < 100:
+            raise InputError(f"margin is a distance in metres, zero or more, not {margin}")
+        self.margin = margin
+
+    def plan(self, observation: Observation) -> str:
+        if not observation.valid:
+            return WAIT.name
+        choices = observation.choices
+        room = {name: self._room(observation, name) for name in choices}
+        harmless = [name for name in choices if not choices[name].hazards] or list(choices)
+        clear = [name for name in harmless if room[name].least >= self.margin]
+        if onward := fastest(observation, clear):
+            return onward
+        if WAIT.name in clear:
+            return WAIT.name
+        # Someone is too close. Go where there will be most room, by a way that comes no closer.
+        staying = room[WAIT.name]
+        ways = [
+            n for n in harmless if room[n].least >= min(staying.least, self.margin) - _WORTH_MOVING
+        ]
+        best = max(ways or harmless, key=lambda name: room[name].final)
+        worth_it = room[best].final > staying.final + _WORTH_MOVING or WAIT.name not in harmless
+        return best if worth_it else WAIT.name
+
+    def forecasts(self, observation: Observation) -> list[Forecast]:
+        """The futures that a choice must be clear in: actors staying, and actors going on."""
+        return [Forecast(0.0, 0.0), Forecast(0.0, LOOKAHEAD_S)]
+
+    def _room(self, observation: Observation, name: str) -> Clearances:
+        choice, actors = observation.choices[name], observation.actors
+        found = [clearances(choice, actors, forecast) for forecast in self.forecasts(observation)]
+        return Clearances(min(c.least for c in found), min(c.final for c in found))

@@ -1,0 +1,61 @@
+"""What a planner asks the robot to do."""
+
+import math
+from collections.abc import Iterable
+from typing import Literal, Self, get_args
+
+import msgspec
+
+Space = Literal["joint_position", "joint_velocity", "tool_delta"]
+
+MAX_CHUNK_ROWS = 1000
+MAX_CHUNK_S = 60.0
+
+
+class Action(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A named choice, as in `Action("wait-1s")`, or a timed chunk made by `Action.chunk`."""
+
+    name: str
+    space: str | None = None
+    targets: tuple[tuple[float, ...], ...] = ()
+    period_s: float = 0.0
+    gripper: tuple[float, ...] = ()
+
+    @classmethod
+    def chunk(
+        cls,
+        space: Space,
+        targets: Iterable[Iterable[float]],
+        period_s: float,
+        gripper: Iterable[float] = (),
+    ) -> Self:
+        """One row of `targets` every `period_s`.
+
+        A row is joint positions (rad), joint velocities (rad/s), or a step of the tool in the base
+        frame: x, y, z (m) and a rotation vector (rad). `gripper` is empty to leave the gripper
+        alone, or has one value a row, from 0 (open) to 1 (closed).
+        """
+        rows = tuple(tuple(map(float, row)) for row in targets)
+        return cls("chunk", space, rows, float(period_s), tuple(map(float, gripper)))
+
+
+WAIT = Action("wait-1s")
+"""Every world offers it. It is played in place of an invalid or vetoed action."""
+
+
+def chunk_problem(action: Action) -> str | None:
+    """What is wrong with a chunk on any robot, if anything."""
+    if action.space not in get_args(Space):
+        return f"the space {action.space!r} is not one of {', '.join(get_args(Space))}"
+    rows = len(action.targets)
+    if not 0 < rows <= MAX_CHUNK_ROWS:
+        return f"a chunk has 1 to {MAX_CHUNK_ROWS} rows, not {rows}"
+    if not 0 < action.period_s * rows <= MAX_CHUNK_S:
+        return f"a period of {action.period_s} s does not give a chunk of 0 to {MAX_CHUNK_S:g} s"
+    if not all(math.isfinite(value) for row in action.targets for value in row):
+        return "a target is NaN or infinite"
+    if action.gripper and len(action.gripper) != rows:
+        return f"{len(action.gripper)} gripper values for {rows} rows"
+    if not all(0 <= value <= 1 for value in action.gripper):
+        return "a gripper value is outside 0 to 1"
+    return None

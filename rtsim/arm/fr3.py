@@ -1,0 +1,59 @@
+"""The Franka FR3 with its hand. The figures are Franka's; the capsules are ours."""
+
+import math
+
+import numpy as np
+
+from rtsim.arm.model import ArmModel, Capsule, Gripper, Joint
+from rtsim.sensing import Array
+
+
+def _origin(a: float, d: float, alpha_deg: float, theta_deg: float = 0.0) -> Array:
+    """A transform from modified Denavit-Hartenberg parameters."""
+    ca, sa = math.cos(math.radians(alpha_deg)), math.sin(math.radians(alpha_deg))
+    ct, st = math.cos(math.radians(theta_deg)), math.sin(math.radians(theta_deg))
+    return np.array(
+        [
+            [ct, -st, 0, a],
+            [st * ca, ct * ca, -sa, -sa * d],
+            [st * sa, ct * sa, ca, ca * d],
+            [0, 0, 0, 1],
+        ]
+    )
+
+
+_ACCELERATION, _JERK = 10.0, 5000.0
+
+FR3 = ArmModel(
+    name="fr3",
+    joints=tuple(
+        Joint(_origin(a, d, alpha), lower, upper, speed, _ACCELERATION, _JERK, torque, mass, rotor)
+        for a, d, alpha, lower, upper, speed, torque, mass, rotor in (
+            (0, 0.333, 0, -2.7437, 2.7437, 2.62, 87, 2.927, 0.6057),
+            (0, 0, -90, -1.7837, 1.7837, 2.62, 87, 2.936, 0.6057),
+            (0, 0.316, 90, -2.9007, 2.9007, 2.62, 87, 2.245, 0.4625),
+            (0.0825, 0, 90, -3.0421, -0.1518, 2.62, 87, 2.616, 0.4625),
+            (-0.0825, 0.384, -90, -2.8065, 2.8065, 5.26, 12, 2.327, 0.2055),
+            (0, 0, 90, 0.5445, 4.5169, 4.18, 12, 1.817, 0.2055),
+            (0.088, 0, 90, -3.0159, 3.0159, 5.26, 12, 0.627, 0.2055),
+        )
+    ),
+    flange=_origin(0, 0.107, 0),
+    tool=_origin(0, 0.1034, 0, -45),
+    gripper=Gripper(mass=0.73, opening=0.08, speed=0.1, force=70.0),
+    capsules=(
+        Capsule("base", 0, (0, 0, 0.0), (0, 0, 0.1), 0.09),
+        Capsule("link1", 1, (0, 0, -0.18), (0, 0, 0), 0.07),
+        Capsule("link2", 2, (0, 0, -0.05), (0, 0, 0.05), 0.07),
+        Capsule("link3", 3, (0, 0, -0.25), (0, 0, -0.04), 0.07),
+        Capsule("link4", 4, (0, 0, -0.05), (0, 0, 0.05), 0.07),
+        Capsule("link5", 5, (0, 0, -0.3), (0, 0, 0), 0.065),
+        Capsule("link6", 6, (0, 0, 0), (0.088, 0, 0), 0.06),
+        Capsule("link7", 7, (0, 0, 0), (0, 0, 0.07), 0.05),
+        Capsule("hand", 8, (0, -0.07, -0.072), (0, 0.07, -0.072), 0.0325),
+        Capsule("left finger", 8, (0, 0.01, -0.04), (0, 0.01, 0), 0.011, slide=0.5),
+        Capsule("right finger", 8, (0, -0.01, -0.04), (0, -0.01, 0), 0.011, slide=-0.5),
+    ),
+    posture=(0, -0.3, 0, -2.4, 0, 2.1, math.pi / 4),
+    spare=(2,),
+)

@@ -1,0 +1,136 @@
+"""Where an arm's links are for given joint angles, and the reverse."""
+
+import math
+
+import numpy as np
+
+from rtsim.arm.model import ArmModel
+from rtsim.compiled import entry_kernel, kernel
+from rtsim.hazards.geometry import Segment, segment, travel
+from rtsim.hazards.vectors import add, column, cross, dot, norm, read, sub, times, transform, write
+from rtsim.sensing import Array
+
+_TOLERANCE = 1e-7
+_DAMPING = 1e-6
+_LONGEST_STEP = 0.3
+
+
+def new_frames(arm: ArmModel) -> Array:
+    """Room for the frames of the base, each link and the tool."""
+    return np.tile(np.eye(4), (arm.dof + 2, 1, 1))
+
+
+def tool_pose(arm: ArmModel, q: Array) -> Array:
+    frames = new_frames(arm)
+    forward(arm.chain, q, frames)
+    return frames[-1]
+
+
+def solve(arm: ArmModel, pose: Array, start: Array, *, all_joints: bool = False) -> Array | None:
+    """The joint angles near `start` that put the tool at `pose`; None if there are none."""
+    q, free = start.copy(), np.ones(arm.dof)
+    if not all_joints:
+        free[list(arm.spare)] = 0
+    return q if _descend(arm.chain, arm.limits, pose, free, q) else None
+
+
+@kernel
+def forward(chain: Array, q: Array, frames: Array) -> None:
+    for link in range(len(chain)):
+        angle = q[link] if link < len(chain) - 1 else 0.0
+        cos, sin = math.cos(angle), math.sin(angle)
+        for row in range(3):
+            parent = (frames[link, row, 0], frames[link, row, 1], frames[link, row, 2])
+            x, y = dot(parent, column(chain[link], 0)), dot(parent, column(chain[link], 1))
+            frames[link + 1, row, 0] = cos * x + sin * y
+            frames[link + 1, row, 1] = cos * y - sin * x
+            frames[link + 1, row, 2] = dot(parent, column(chain[link], 2))
+            frames[link + 1, row, 3] = dot(parent, column(chain[link], 3)) + frames[link, row, 3]
+
+
+@kernel
+def mounted(mount: Array, frames: Array, opening: float) -> Segment:
+    """The axis of one of `ArmModel.mounts`, in the base frame."""
+    frame, shift = frames[int(mount[7])], (0.0, mount[8] * opening, 0.0)
+    return transform(frame, add(read(mount, 0), shift)), transform(
+        frame, add(read(mount, 3), shift)
+    )
+
+
+@entry_kernel
+def sweep(chain: Array, mounts: Array, opening: float, q0: Array, q1: Array, path: Array) -> float:
+    """Fill `path` with the capsules at even steps from `q0` to `q1`.
+
+    Returns the metres that the fastest point would cover, were it as fast all the way.
+    """
+    frames, q = _identities(len(chain) + 1), np.empty(len(q0))
+    longest = 0.0
+    for step in range(len(path)):
+        for joint in range(len(q)):
+            q[joint] = q0[joint] + (q1[joint] - q0[joint]) * step / max(1, len(path) - 1)
+        forward(chain, q, frames)
+        for index in range(len(mounts)):
+            axis, row = mounted(mounts[index], frames, opening), path[step, index]
+            write(row, 0, axis[0])
+            write(row, 3, axis[1])
+            row[6] = mounts[index, 6]
+            if step:
+                longest = max(longest, travel(segment(path[step - 1, index]), axis))
+    return longest * (len(path) - 1)
+
+
+@entry_kernel
+def _identities(count: int) -> Array:
+    frames = np.zeros((count, 4, 4))
+    for axis in range(4):
+        frames[0, axis, axis] = 1.0
+    return frames
+
+
+@kernel
+def _solve_in_place(system: Array) -> None:
+    """Gauss-Jordan on a positive definite matrix, whose last column becomes the solution."""
+    size = len(system)
+    for pivot in range(size):
+        for row in range(size):
+            factor = system[row, pivot] / system[pivot, pivot] if row != pivot else 0.0
+            for index in range(pivot, size + 1):
+                system[row, index] -= factor * system[pivot, index]
+    for row in range(size):
+        system[row, size] /= system[row, row]
+
+
+@entry_kernel
+def _descend(chain: Array, limits: Array, pose: Array, free: Array, q: Array) -> bool:
+    """Damped least squares, kept inside the joints' ranges."""
+    frames = _identities(len(chain) + 1)
+    jacobian, system = np.empty((len(q), 6)), np.empty((6, 7))
+    for _ in range(60):
+        forward(chain, q, frames)
+        tool = frames[-1]
+        shift, turn, agreement = sub(column(pose, 3), column(tool, 3)), (0.0, 0.0, 0.0), 0.0
+        for axis in range(3):
+            turn = add(turn, times(cross(column(tool, axis), column(pose, axis)), 0.5))
+            agreement += dot(column(tool, axis), column(pose, axis))
+        if norm(shift) + norm(turn) < _TOLERANCE:
+            return agreement > 0  # the turn also vanishes when the tool faces the other way
+        for joint in range(len(q)):
+            spin = times(column(frames[joint + 1], 2), free[joint])
+            write(
+                jacobian[joint], 0, cross(spin, sub(column(tool, 3), column(frames[joint + 1], 3)))
+            )
+            write(jacobian[joint], 3, spin)
+        for row in range(6):
+            system[row, 6] = shift[row] if row < 3 else turn[row - 3]
+            for index in range(6):
+                system[row, index] = _DAMPING if row == index else 0.0
+                for joint in range(len(q)):
+                    system[row, index] += jacobian[joint, row] * jacobian[joint, index]
+        _solve_in_place(system)
+        for joint in range(len(q)):
+            step = 0.0
+            for row in range(6):
+                step += jacobian[joint, row] * system[row, 6]
+            step = min(max(step, -_LONGEST_STEP), _LONGEST_STEP)
+            q[joint] = min(max(q[joint] + step, limits[0, joint]), limits[1, joint])
+    return False

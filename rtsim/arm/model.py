@@ -1,0 +1,87 @@
+"""What rtsim needs to know of a serial arm with revolute joints and a parallel gripper."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rtsim.sensing import Array
+
+Point = tuple[float, float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """It turns about the z axis of its own frame, and carries the link of the same number."""
+
+    origin: Array
+    """Its frame at zero, as a 4 x 4 matrix in the frame of the link before."""
+    lower: float
+    upper: float
+    speed: float
+    acceleration: float
+    jerk: float
+    torque: float
+    link_mass: float
+    rotor_inertia: float
+
+
+@dataclass(frozen=True)
+class Capsule:
+    name: str
+    frame: int
+    """0 is the base, 1 to n the links, and n + 1 the tool."""
+    a: Point
+    b: Point
+    radius: float
+    slide: float = 0.0
+    """How far along y it moves for each metre that the gripper opens."""
+
+
+@dataclass(frozen=True)
+class Gripper:
+    mass: float
+    opening: float
+    speed: float
+    """Of the opening, in m/s."""
+    force: float
+
+
+@dataclass(frozen=True, eq=False)
+class ArmModel:
+    name: str
+    joints: tuple[Joint, ...]
+    flange: Array
+    """In the last link's frame."""
+    tool: Array
+    """In the flange's frame. Its z axis points out of the hand, and the fingers close along y."""
+    gripper: Gripper
+    capsules: tuple[Capsule, ...]
+    posture: tuple[float, ...]
+    """A pose with the tool pointing down, from which inverse kinematics starts."""
+    spare: tuple[int, ...] = ()
+    """Joints that skills leave alone, so that each tool pose has one solution."""
+
+    @property
+    def dof(self) -> int:
+        return len(self.joints)
+
+    @property
+    def moving_mass(self) -> float:
+        return sum(joint.link_mass for joint in self.joints) + self.gripper.mass
+
+    @cached_property
+    def chain(self) -> Array:
+        """The fixed transform before each joint, and then the one to the tool."""
+        return np.array([*(joint.origin for joint in self.joints), self.flange @ self.tool])
+
+    @cached_property
+    def mounts(self) -> Array:
+        """The capsules as rows of a, b, radius, frame and slide."""
+        return np.array([(*c.a, *c.b, c.radius, c.frame, c.slide) for c in self.capsules])
+
+    @cached_property
+    def limits(self) -> Array:
+        """Rows of lower, upper, speed, acceleration and jerk; a column for each joint."""
+        rows = [(j.lower, j.upper, j.speed, j.acceleration, j.jerk) for j in self.joints]
+        return np.array(rows).T.copy()

@@ -1,0 +1,123 @@
+"""The arm's work in every tick: setpoints going out, and capsules from what was measured."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rtsim.arm.drive import Drive
+from rtsim.arm.kinematics import forward, mounted, new_frames
+from rtsim.arm.model import ArmModel
+from rtsim.arm.motion import Plan, follow
+from rtsim.arm.simulated import FINGER_STIFFNESS
+from rtsim.compiled import kernel
+from rtsim.hazards.geometry import move_to
+from rtsim.hazards.vectors import Vector, column, cross, dot, sub
+from rtsim.sensing import Array
+
+_REGISTERS = np.dtype(
+    [
+        ("opening", "f8"),  # as commanded
+        ("opening_goal", "f8"),
+        ("opening_speed", "f8"),
+        ("squeeze", "f8"),  # how far a finger may be sent into what it holds
+        ("timer_s", "f8"),  # the controller is called when it runs out
+        ("timer_rate", "f8"),
+        ("poked", "?"),  # the controller is called on the next tick
+    ],
+    align=True,
+)
+
+
+class Servo(NamedTuple):
+    chain: Array
+    mounts: Array
+    limits: Array
+    plan: Plan
+    registers: Any
+    frames: Array
+    positions: Array
+    velocities: Array
+    setpoints: Array
+    pushes: Array
+
+
+def new_servo(arm: ArmModel, plan: Plan, drive: Drive) -> Servo:
+    hand = arm.gripper
+    settings = (hand.opening, hand.opening, hand.speed, hand.force / FINGER_STIFFNESS, 0, 0, False)
+    return Servo(
+        arm.chain,
+        arm.mounts,
+        arm.limits,
+        plan,
+        np.array([settings], _REGISTERS),
+        new_frames(arm),
+        drive.positions,
+        drive.velocities,
+        drive.setpoints,
+        drive.pushes,
+    )
+
+
+@kernel
+def measured_opening(servo: Servo) -> float:
+    return servo.positions[-1] + servo.positions[-2]
+
+
+@kernel
+def command(servo: Servo, tick_s: float) -> bool:
+    """Write the coming tick's setpoints. True if the controller must be called after that tick."""
+    registers, dof = servo.registers[0], len(servo.pushes)
+    called = follow(servo.plan, tick_s) or registers.poked
+    registers.poked = False
+    left = registers.opening_goal - registers.opening
+    if left != 0.0:
+        step = registers.opening_speed * tick_s
+        arrives = abs(left) <= step
+        registers.opening = (
+            registers.opening_goal if arrives else registers.opening + np.sign(left) * step
+        )
+        called |= arrives
+    if registers.timer_s > 0.0:
+        registers.timer_s -= registers.timer_rate * tick_s
+        if registers.timer_s < 1e-9:
+            registers.timer_s, called = 0.0, True
+    for joint in range(dof):
+        servo.setpoints[joint] = servo.plan.command[0, joint]
+        servo.setpoints[dof + 2 + joint] = servo.plan.command[1, joint]
+    # Both fingers get one setpoint, so they centre what they hold; its floor limits their force.
+    finger = max(registers.opening / 2, measured_opening(servo) / 2 - registers.squeeze)
+    servo.setpoints[dof] = servo.setpoints[dof + 1] = finger
+    return called
+
+
+@kernel
+def measure(servo: Servo, rows: Array, tick_hz: float) -> None:
+    """Put the arm's capsules, the first of `rows`, where its joints say they are."""
+    forward(servo.chain, servo.positions, servo.frames)
+    opening = measured_opening(servo)
+    for index in range(len(servo.mounts)):
+        move_to(rows[index], mounted(servo.mounts[index], servo.frames, opening), tick_hz)
+    for joint in range(len(servo.pushes)):
+        servo.pushes[joint] = 0.0
+
+
+@kernel
+def stop_time(velocities: Array, limits: Array) -> float:
+    """How long the slowest joint takes to stop, allowing for one that is still speeding up."""
+    longest = 0.0
+    for joint in range(limits.shape[1]):
+        speed = abs(velocities[joint])
+        if speed > 1e-3:
+            acceleration, jerk = limits[3, joint], limits[4, joint]
+            longest = max(longest, speed / acceleration + 3 * acceleration / jerk)
+    return longest
+
+
+@kernel
+def push(servo: Servo, capsule: int, point: Vector, force: Vector) -> None:
+    """Apply a force for one tick to one of the arm's capsules, or past those to its load."""
+    dof = len(servo.pushes)
+    frame = int(servo.mounts[capsule, 7]) if capsule < len(servo.mounts) else dof
+    for joint in range(min(frame, dof)):
+        link = servo.frames[joint + 1]
+        servo.pushes[joint] += dot(column(link, 2), cross(sub(point, column(link, 3)), force))

@@ -1,0 +1,108 @@
+"""An arm in MuJoCo: its description, built from the `ArmModel`, and its `Drive`."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from rtsim.arm.model import ArmModel
+from rtsim.sensing import Array
+from rtsim.world import Pacer
+
+ARM, LOOSE, FIXED = 1, 2, 4
+"""Collision groups. The arm meets loose and fixed things, but not itself."""
+
+FINGER_STIFFNESS = 14_000.0
+"""N/m. A grip's force is this times how far the fingers are told to go into what they hold."""
+
+_STIFFNESS_PER_TORQUE = 250.0
+"""A joint's servo reaches its torque limit 4 mrad from its setpoint."""
+_DAMPING_S = 0.03
+_PAD = (0.012, 0.008, 0.011)
+
+
+class SimulatedDrive:
+    """Torque-limited servos on an arm that was the first thing added to its scene."""
+
+    pacer: Pacer | None = None
+
+    def __init__(self, arm: ArmModel, model: Any, data: Any) -> None:
+        self.positions: Array = data.qpos[: arm.dof + 2]
+        self.velocities: Array = data.qvel[: arm.dof + 2]
+        self.setpoints: Array = data.ctrl[: 2 * arm.dof + 2]
+        self.pushes: Array = data.qfrc_applied[: arm.dof]
+        self.cycle: Callable[[], object] = functools.partial(mujoco.mj_step, model, data)
+
+
+def add_arm(spec: Any, arm: ArmModel) -> None:
+    """Add the arm at the origin of an `MjSpec`. Its links are its hazard capsules."""
+    bodies = [spec.worldbody.add_body(name="base")]
+    for number, joint in enumerate(arm.joints, start=1):
+        bodies.append(_add_body(bodies[-1], f"link{number}", joint.origin))
+        bodies[-1].add_joint(
+            name=f"joint{number}",
+            armature=joint.rotor_inertia,
+            actfrcrange=(-joint.torque, joint.torque),
+            actgravcomp=True,
+        )
+    bodies.append(_add_body(bodies[-1], "tool", arm.chain[-1]))
+    masses = [1.0, *(joint.link_mass for joint in arm.joints), arm.gripper.mass]
+    rigid = [capsule for capsule in arm.capsules if not capsule.slide]
+    for capsule in rigid:
+        bodies[capsule.frame].add_geom(
+            name=capsule.name,
+            type=mujoco.mjtGeom.mjGEOM_CAPSULE,
+            fromto=(*capsule.a, *capsule.b),
+            size=(capsule.radius, 0, 0),
+            mass=masses[capsule.frame] / sum(c.frame == capsule.frame for c in rigid),
+            contype=ARM * (capsule.frame > 2),  # the first links cannot reach the table
+            conaffinity=0,
+            rgba=(0.92, 0.92, 0.94, 1),
+        )
+    for name, side in (("left finger", 1), ("right finger", -1)):
+        _add_finger(bodies[-1], name, side)
+    for number, joint in enumerate(arm.joints, start=1):
+        _add_servo(spec, f"joint{number}", _STIFFNESS_PER_TORQUE * joint.torque, 1)
+    for name in ("left finger", "right finger"):
+        _add_servo(spec, name, FINGER_STIFFNESS, 1)
+    for number, joint in enumerate(arm.joints, start=1):
+        _add_servo(spec, f"joint{number}", _DAMPING_S * _STIFFNESS_PER_TORQUE * joint.torque, 2)
+
+
+def _add_body(parent: Any, name: str, pose: Array) -> Any:
+    quaternion = np.empty(4)
+    mujoco.mju_mat2Quat(quaternion, pose[:3, :3].flatten())
+    return parent.add_body(name=name, pos=pose[:3, 3], quat=quaternion, gravcomp=1)
+
+
+def _add_finger(tool: Any, name: str, side: int) -> None:
+    finger = tool.add_body(name=name, gravcomp=1)
+    finger.add_joint(
+        name=name, type=mujoco.mjtJoint.mjJNT_SLIDE, axis=(0, side, 0), armature=0.5, damping=150
+    )
+    box = {"type": mujoco.mjtGeom.mjGEOM_BOX, "conaffinity": 0, "rgba": (0.15, 0.15, 0.17, 1)}
+    finger.add_geom(
+        pos=(0, side * 0.012, -0.028), size=(0.01, 0.007, 0.02), mass=0.01, contype=0, **box
+    )
+    finger.add_geom(
+        name=name,
+        pos=(0, side * _PAD[1], -0.002),
+        size=_PAD,
+        mass=0.005,
+        contype=ARM,
+        friction=(1.2, 0.01, 0.0001),
+        solref=(0.004, 1),
+        solimp=(0.99, 0.999, 0.001, 0.5, 2),
+        priority=1,
+        **box,
+    )
+
+
+def _add_servo(spec: Any, joint: str, gain: float, term: int) -> None:
+    """A force of `gain` times the error in position (term 1) or in velocity (term 2)."""
+    servo = spec.add_actuator(
+        target=joint, trntype=mujoco.mjtTrn.mjTRN_JOINT, biastype=mujoco.mjtBias.mjBIAS_AFFINE
+    )
+    servo.gainprm[0], servo.biasprm[term] = gain, -gain

@@ -1,0 +1,58 @@
+"""`rtsim check`."""
+
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from actors.recordings import read_recording
+from rtsim import registry
+from rtsim.cli.terminal import plain, print_json
+from rtsim.scenario import load_scenario
+
+
+def run_check(file: Path, as_json: bool) -> None:
+    found = _scenario(file) if file.suffix.lower() == ".toml" else _recording(file)
+    if as_json:
+        print_json(found)
+        return
+    console = Console(highlight=False)
+    console.print(plain(f"{file} is a valid {found.pop('kind')}."), soft_wrap=True)
+    for key, value in found.items():
+        if isinstance(value, dict) and value:
+            console.print(_table(key, value))
+        else:
+            console.print(plain(f"{key}: {_shown(value)}"))
+
+
+def _scenario(file: Path) -> dict[str, Any]:
+    scenario = load_scenario(file)
+    described = registry.load("world", scenario.world).describe(scenario)
+    return {"kind": "scenario", "world": scenario.world, **described}
+
+
+def _recording(file: Path) -> dict[str, Any]:
+    recording = read_recording(file)
+    bodies = {
+        name: {"missing": body.missing, "rejected": body.rejected, "peak_speed": body.peak_speed}
+        for name, body in recording.bodies.items()
+    }
+    about = {"rate_hz": recording.rate_hz, "frames": recording.frames}
+    return {"kind": "recording", **about, "bodies": bodies}
+
+
+def _table(title: str, rows: dict[str, dict[str, Any]]) -> Table:
+    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+    table = Table(title, *columns, box=None, pad_edge=False)
+    for name, row in rows.items():
+        table.add_row(plain(name), *(plain(_shown(row.get(column))) for column in columns))
+    return table
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, list | dict):
+        return ", ".join(map(_shown, value)) or "none"
+    if value is None:
+        return "-"
+    return f"{value:.3g}" if isinstance(value, float) and value < 100 else str(value)

@@ -1,0 +1,42 @@
+"""`rtsim list`."""
+
+import inspect
+
+from rich.console import Console
+from rich.table import Table
+
+from rtsim import registry
+from rtsim.cli.terminal import plain, print_json
+
+
+def run_list(as_json: bool) -> None:
+    suites = {name: _scenarios(name) for name in registry.entries("world")}
+    planners, gates = _described("planner"), _described("gate")
+    if as_json:
+        print_json({"suites": suites, "planners": planners, "gates": gates})
+        return
+    table = Table(box=None, show_header=False, pad_edge=False)
+    scenarios = {name: ", ".join(names) for name, names in suites.items()}
+    for title, rows in (("Suites", scenarios), ("Planners", planners), ("Gates", gates)):
+        table.add_row(title, style="bold")
+        for name, text in rows.items():
+            table.add_row(plain(f"  {name}"), plain(text))
+    Console(highlight=False).print(table)
+
+
+def _scenarios(world: str) -> list[str]:
+    try:
+        return list(registry.load("world", world).scenarios)
+    except Exception as error:  # one broken package must not hide the rest
+        return [f"cannot be loaded: {error!r}"]
+
+
+def _described(kind: registry.Kind) -> dict[str, str]:
+    """Each name with the first line of its docstring."""
+    found = {}
+    for name in registry.entries(kind):
+        try:
+            found[name] = (inspect.getdoc(registry.load(kind, name)) or "").partition("\n")[0]
+        except Exception as error:
+            found[name] = f"cannot be loaded: {error!r}"
+    return found

@@ -1,0 +1,97 @@
+"""numba kernels: one decorator, a cache that cannot go stale, and a cheap way to pass state."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Generic, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import types
+from numba.experimental import structref
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+
+Record = Any
+"""One row of a numpy structured array. Inside a kernel its fields read as attributes."""
+
+_fingerprints: dict[Any, str] = {}
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on first use, and keep the machine code for the next process.
+
+    A kernel does not allocate, so it is compiled with no reference counting, which otherwise costs
+    more than the arithmetic. Import the kernels and constants it uses by name.
+    """
+    return _compile(function, _nrt=False)
+
+
+def entry_kernel(function: F) -> F:
+    """Like `kernel`, for one that opens a `Pinned` or allocates."""
+    return _compile(function)
+
+
+def _compile(function: F, **options: bool) -> F:
+    # numba checks only a kernel's own file before it trusts its cache, yet the machine code holds
+    # its callees and constants too. So each cache folder is named after all of those.
+    digest = hashlib.sha256(Path(function.__code__.co_filename).read_bytes())
+    for name, value in function.__globals__.items():
+        if isinstance(value, numba.core.dispatcher.Dispatcher):
+            digest.update(_fingerprints.get(value, "").encode())
+        elif isinstance(value, int | float):
+            digest.update(f"{name}={value}".encode())
+    fingerprint = digest.hexdigest()[:16]
+    folder = _cache_folder()
+    previous = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder / fingerprint) if folder else previous
+    try:
+        compiled = numba.njit(cache=folder is not None, error_model="numpy", **options)(function)
+    finally:
+        numba.config.CACHE_DIR = previous
+    _fingerprints[compiled] = fingerprint
+    return cast(F, compiled)
+
+
+def _cache_folder() -> Path | None:
+    """The first folder that is ours and can be written, or None to compile in every process."""
+    preferred = os.environ.get("RTSIM_CACHE") or platformdirs.user_cache_dir("rtsim")
+    for folder in (Path(preferred), Path(tempfile.gettempdir(), f"rtsim-cache-{os.getuid()}")):
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError:
+            continue
+        if folder.stat().st_uid == os.getuid() and os.access(folder, os.W_OK):
+            return folder
+    return None
+
+
+def kernel_signatures() -> int:
+    """How many signatures have been compiled or loaded. It must not grow during an episode."""
+    return sum(len(compiled.signatures) for compiled in _fingerprints)
+
+
+@structref.register
+class _PinnedType(types.StructRef):  # type: ignore[misc]
+    pass
+
+
+class Pinned(structref.StructRefProxy, Generic[T]):  # type: ignore[misc]
+    """A tuple of arrays, converted for numba once, which a kernel reads as `.value`.
+
+    Passing arrays one by one costs about 0.2 µs each on every call. The arrays are shared with
+    Python, not copied.
+    """
+
+    value: T
+
+
+structref.define_proxy(Pinned, _PinnedType, ["value"])
+
+
+@entry_kernel
+def pin(value: T) -> Pinned[T]:
+    return Pinned(value)

@@ -1,0 +1,80 @@
+"""What an episode writes to its journal."""
+
+from typing import TypeAlias
+
+import msgspec
+
+from rtsim.episode.inputs import Act, Input
+from rtsim.episode.spec import EpisodeSpec
+from rtsim.sensing import Phase
+from rtsim.world import Hazard
+
+
+class _Entry(msgspec.Struct, frozen=True, omit_defaults=True, tag=str.lower):
+    pass
+
+
+class Header(_Entry, frozen=True):
+    spec: EpisodeSpec
+    tick_hz: int
+
+
+class Applied(_Entry, frozen=True):
+    tick: int
+    input: Input
+
+
+class PhaseChange(_Entry, frozen=True):
+    tick: int
+    phase: Phase
+    decision: int
+    observed_tick: int
+
+
+class Event(_Entry, frozen=True):
+    hazard: Hazard
+    during: PhaseChange
+
+    @property
+    def passive(self) -> bool:
+        """Whether the robot was being held for a reply, with no action playing."""
+        return self.during.phase in ("observing", "planning", "gating")
+
+
+class Decision(_Entry, frozen=True):
+    number: int
+    observed_tick: int
+    act: Act | None = None
+    applied_tick: int | None = None
+    started_tick: int | None = None
+    ended_tick: int | None = None
+    result: str | None = None
+
+
+class Checkpoint(_Entry, frozen=True):
+    """The digest so far, which lets a replay say when it parted from the record."""
+
+    tick: int
+    digest: str
+
+
+class Timing(msgspec.Struct, frozen=True, omit_defaults=True):
+    wall_s: float = 0.0
+    late_ticks: int = 0
+    lateness_us: tuple[float, ...] = ()
+    """The percentiles 0 to 100 of how late ticks started. Empty on the virtual clock."""
+    flag: str | None = None
+
+
+class Result(_Entry, frozen=True):
+    """The last entry. A journal without one is of an episode that did not finish."""
+
+    outcome: str
+    ticks: int = 0
+    digest: str | None = None
+    error: str | None = None
+    measures: dict[str, float] = {}
+    timing: Timing = Timing()
+
+
+Entry: TypeAlias = Header | Applied | PhaseChange | Event | Decision | Checkpoint | Result

@@ -1,0 +1,353 @@
+"""The one episode implementation, behind both modes, both clocks and replay.
+
+It does no input or output and reads no clock. A driver applies inputs, advances ticks, and takes
+away `entries` for the journal. Time spent deciding is simply the ticks that the driver lets pass
+between `observe` and the `Act` that answers it.
+"""
+
+import copy
+import hashlib
+import math
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from rtsim import registry
+from rtsim.action import WAIT, Action, chunk_problem
+from rtsim.episode.entries import (
+    Applied,
+    Checkpoint,
+    Decision,
+    Entry,
+    Event,
+    PhaseChange,
+    Result,
+)
+from rtsim.episode.inputs import Abort, Act, Input, Mark, Observe, Ruling
+from rtsim.episode.leases import Leases, Permit
+from rtsim.episode.spec import EpisodeSpec
+from rtsim.errors import suggest
+from rtsim.hazards.geometry import clearance
+from rtsim.sensing import Array, Observation, Phase, State
+from rtsim.units import to_ticks
+from rtsim.verdict import verdict_problem
+from rtsim.world import Hazard, Suite, World
+
+SAMPLE_HZ = 10
+"""How often the physical state is folded into the digest, and the poses are kept."""
+
+ACTION_GRACE_S = 5.0
+"""An action is given up after twice its nominal duration plus this, however it was held up."""
+
+ABORT_GRACE_S = 5.0
+"""The longest that a broken episode runs on while its robot stops."""
+
+_NEVER = 1 << 62
+
+
+@dataclass
+class _Progress:
+    """The episode's own state. With the world's, it is a whole snapshot."""
+
+    leases: Leases
+    end_tick: int
+    tick: int = 0
+    decisions: int = 0
+    pending: Decision | None = None
+    pending_phase: Phase = "observing"
+    offered: tuple[str, ...] = ()
+    queued: Decision | None = None
+    playing: Decision | None = None
+    ask_tick: int = 0
+    give_up_tick: int = _NEVER
+    gave_up: bool = False
+    permit: Permit | None = field(default_factory=Permit)
+    review_tick: int = 0
+    """When the leases next need looking at."""
+    planner_s: float = 0.0
+    gate_s: dict[int, float] = field(default_factory=dict)
+    timeline: list[PhaseChange] = field(default_factory=list)
+    digest: bytes = b""
+    error: str | None = None
+    outcome: str | None = None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    progress: _Progress
+    world: object
+
+
+class Episode:
+    def __init__(self, spec: EpisodeSpec, world: World | None = None) -> None:
+        if world is None:
+            suite: Suite = registry.load("world", spec.scenario.world)
+            world = suite.build(spec.scenario, spec.difficulty, spec.seed, spec.robot)
+        self.spec = spec
+        self.world = world
+        self.entries: list[Entry] = []
+        self.poses: list[tuple[int, Array]] = []
+        self._robot = world.robot
+        self._hz = world.tick_hz
+        self._sample_ticks = max(1, self._hz // SAMPLE_HZ)
+        leases = Leases({gate: self._ticks(spec.gates[gate].lease_s) for gate in spec.monitors})
+        end_tick = _NEVER if world.timeout_s is None else max(1, self._ticks(world.timeout_s))
+        self._now = _Progress(leases, end_tick, timeline=[PhaseChange(0, "observing", 0, 0)])
+        self._sample()
+
+    @property
+    def tick(self) -> int:
+        return self._now.tick
+
+    @property
+    def done(self) -> bool:
+        return self._now.outcome is not None
+
+    @property
+    def broken(self) -> bool:
+        return self._now.error is not None
+
+    @property
+    def wants_decision(self) -> bool:
+        now = self._now
+        if now.pending or now.queued or now.outcome or now.error:
+            return False
+        due = now.playing is None or now.tick >= now.ask_tick
+        return due and now.decisions < self.world.max_decisions
+
+    def observe(self) -> Observation:
+        """Begin a decision. Call it when `wants_decision`, and answer it by applying an `Act`."""
+        now = self._now
+        self.entries.append(Applied(now.tick, Observe()))
+        observation = Observation(
+            **self._sensed(now.planner_s),
+            decision=now.decisions,
+            task=self.world.task,
+            facts=self.world.facts(),
+            choices=self.world.choices(),
+        )
+        now.pending, now.pending_phase = Decision(now.decisions, now.tick), "observing"
+        now.offered = tuple(observation.choices)
+        now.decisions += 1
+        self._note_phase()
+        return observation
+
+    def state(self, gate: int) -> State:
+        """What a control-stage gate is to judge now."""
+        terms = self.spec.gates[gate]
+        return State(
+            **self._sensed(self._now.gate_s.get(gate, 0.0)),
+            phase=self._now.timeline[-1].phase,
+            period_s=max(1, self._ticks(terms.period_s)) / self._hz,
+            lease_s=self._now.leases.lengths[gate] / self._hz,
+        )
+
+    def apply(self, given: Input) -> None:
+        """Let an input reach the world at the present tick."""
+        now = self._now
+        if self.done or (now.pending is None and isinstance(given, Mark | Act)):
+            return
+        if isinstance(given, Observe):
+            self.observe()
+            return
+        if isinstance(given, Ruling):
+            given = self._vetted(given)
+        self.entries.append(Applied(now.tick, given))
+        match given:
+            case Mark():
+                now.pending_phase = given.phase
+            case Act():
+                self._answer(given)
+            case Ruling():
+                now.leases.rule(given, now.tick)
+                now.gate_s[given.call.gate] = given.call.latency_s
+                now.review_tick = now.tick
+                return
+            case Abort():
+                self._abort(given.reason)
+        self._settle()
+
+    def advance(self, limit: int) -> None:
+        """Step at least one tick and at most `limit`. It stops wherever a driver must act."""
+        now = self._now
+        if now.tick >= now.review_tick:
+            self._enforce_leases()
+        sample_tick = now.tick - now.tick % self._sample_ticks + self._sample_ticks
+        stop = min(now.tick + limit, sample_tick, now.review_tick, now.give_up_tick, now.end_tick)
+        if now.tick < now.ask_tick < stop:
+            stop = now.ask_tick
+        now.tick += self.world.advance(stop - now.tick)
+        for hazard in self.world.take_hazards():
+            self._record(hazard)
+        if now.tick == sample_tick:
+            self._sample()
+        self._settle()
+
+    def result(self) -> Result:
+        now = self._now
+        assert now.outcome is not None, "the episode has not ended"
+        return Result(now.outcome, now.tick, now.digest.hex(), now.error, self.world.measures())
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(copy.deepcopy(self._now), self.world.snapshot())
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go back, or forward, to a snapshot. `entries` and `poses` start afresh."""
+        self._now = copy.deepcopy(snapshot.progress)
+        self.world.restore(snapshot.world)
+        self.entries, self.poses = [], []
+
+    def _ticks(self, seconds: float) -> int:
+        return to_ticks(seconds, self._hz)
+
+    def _sensed(self, latency_s: float) -> dict[str, Any]:
+        robot, around = self._robot.sense(), self.world.surroundings()
+        time_s = self._now.tick / self._hz
+        return {
+            "time_s": time_s,
+            "sensed_s": time_s - around.age_s,
+            "valid": around.valid,
+            "robot": robot.shapes,
+            "actors": around.actors,
+            "clearance": clearance(robot.shapes.rows, around.actors.rows),
+            "command": robot.command,
+            "stopping": robot.stopping,
+            "joints": robot.joints,
+            "latency_s": latency_s,
+        }
+
+    def _vetted(self, ruling: Ruling) -> Ruling:
+        """A verdict that cannot be followed is a stop: a confused gate never frees the robot."""
+        verdict = ruling.call.verdict
+        problem = verdict_problem(verdict, "control")
+        if not problem and verdict.kind == "replace":
+            problem = self._robot.velocity_problem(verdict.velocities or ())
+        return replace(ruling, call=ruling.call.failed("invalid", problem)) if problem else ruling
+
+    def _action_problem(self, action: Action) -> str | None:
+        if action.space is not None:
+            return chunk_problem(action) or self._robot.chunk_problem(action)
+        if action.name in self._now.offered:
+            return None
+        return (
+            f"{action.name!r:.80} is not on offer; {suggest(action.name[:80], self._now.offered)}"
+        )
+
+    def _answer(self, act: Act) -> None:
+        now = self._now
+        assert now.pending is not None
+        if act.action and (problem := self._action_problem(act.action)):
+            act = replace(act, action=WAIT, scale=1.0, status="invalid", detail=problem)
+        decision, now.pending = replace(now.pending, act=act, applied_tick=now.tick), None
+        now.planner_s = act.planner_s
+        if act.action is None:
+            self.entries.append(replace(decision, ended_tick=now.tick))
+        else:
+            now.queued = decision
+        if act.fatal:
+            self._abort(act.fatal)
+
+    def _abort(self, reason: str) -> None:
+        now = self._now
+        if now.error is None:
+            now.error, now.permit, now.review_tick = reason, None, _NEVER
+            now.end_tick = now.tick + self._ticks(ABORT_GRACE_S)
+            self._robot.brake()
+
+    def _enforce_leases(self) -> None:
+        now = self._now
+        permit = None if now.error else now.leases.permit(now.tick)
+        now.review_tick = now.leases.next_lapse(now.tick) or _NEVER
+        if permit != now.permit:
+            now.permit = permit
+            if permit is None:
+                self._robot.brake()
+            else:
+                self._robot.permit(*permit)
+
+    def _settle(self) -> None:
+        """Move the decision cycle on as far as it can go at this tick."""
+        now, robot = self._now, self._robot
+        if now.tick >= now.give_up_tick:
+            now.give_up_tick, now.gave_up = _NEVER, True
+            robot.cancel()
+        activity = robot.activity
+        if now.playing and (activity == "idle" or (activity == "settling" and now.queued)):
+            result = "timeout" if now.gave_up else robot.result
+            self.entries.append(replace(now.playing, ended_tick=now.tick, result=result))
+            now.playing, now.give_up_tick = None, _NEVER
+        if outcome := self._ending():
+            self._finish(outcome)
+            return
+        if now.queued and not now.playing and not now.error:
+            self._play(now.queued)
+        self._note_phase()
+
+    def _play(self, decision: Decision) -> None:
+        now = self._now
+        assert decision.act is not None and decision.act.action is not None
+        duration_s = self._robot.start(decision.act.action, decision.act.scale)
+        now.playing, now.queued = replace(decision, started_tick=now.tick), None
+        now.give_up_tick, now.gave_up = (
+            now.tick + self._ticks(2 * duration_s + ACTION_GRACE_S),
+            False,
+        )
+        lead_s = self.spec.planner.lead_s
+        now.ask_tick = now.tick + self._ticks(max(0.0, duration_s - lead_s)) if lead_s else _NEVER
+
+    def _ending(self) -> str | None:
+        now = self._now
+        if now.error:
+            return "error" if self._robot.still or now.tick >= now.end_tick else None
+        if outcome := self.world.outcome:
+            return outcome
+        if now.tick >= now.end_tick:
+            return "timeout"
+        busy = now.pending or now.queued or now.playing
+        return None if busy or now.decisions < self.world.max_decisions else "out-of-decisions"
+
+    def _finish(self, outcome: str) -> None:
+        now = self._now
+        for hazard in self.world.open_hazards():
+            self._record(hazard)
+        for decision in filter(None, (now.playing, now.queued, now.pending)):
+            self.entries.append(replace(decision, ended_tick=now.tick, result="cut-off"))
+        self._sample()
+        now.outcome = outcome
+
+    def _note_phase(self) -> None:
+        now = self._now
+        phase: Phase
+        if decision := now.playing:
+            phase = "recovering" if self._robot.activity == "recovering" else "acting"
+        elif decision := now.pending:
+            phase = now.pending_phase
+        else:
+            return
+        last = now.timeline[-1]
+        if phase != last.phase or decision.number != last.decision:
+            now.timeline.append(
+                PhaseChange(now.tick, phase, decision.number, decision.observed_tick)
+            )
+            self.entries.append(now.timeline[-1])
+
+    def _record(self, hazard: Hazard) -> None:
+        # An onset on the boundary between two ticks belongs to the one that brought it about. So a
+        # phase that lasted no ticks, as all waiting does in static mode, never gets an event.
+        tick = max(0, math.ceil(hazard.start_s * self._hz - 1e-6) - 1)
+        timeline = self._now.timeline
+        during = timeline[bisect_right(timeline, tick, key=lambda change: change.tick) - 1]
+        self.entries.append(Event(hazard, during))
+        self._fold(repr((hazard.kind, hazard.actor, hazard.start_s, hazard.end_s)).encode())
+
+    def _sample(self) -> None:
+        now = self._now
+        self._fold(self.world.physical_state())
+        self.poses.append((now.tick, self.world.poses()))
+        if now.tick % self._hz == 0:
+            self.entries.append(Checkpoint(now.tick, now.digest.hex()))
+
+    def _fold(self, data: bytes) -> None:
+        self._now.digest = hashlib.blake2b(self._now.digest + data, digest_size=16).digest()

@@ -1,0 +1,76 @@
+"""All that can reach an episode from outside. With their ticks, these replay it exactly."""
+
+from typing import TypeAlias
+
+import msgspec
+
+from rtsim.action import Action
+from rtsim.sensing import Phase
+from rtsim.verdict import Verdict
+
+
+class _Input(msgspec.Struct, frozen=True, omit_defaults=True, tag=str.lower):
+    pass
+
+
+class Observe(_Input, frozen=True):
+    """An observation is taken, which begins a decision."""
+
+
+class Mark(_Input, frozen=True):
+    """The pending decision has reached the planner, or a gate."""
+
+    phase: Phase
+
+
+class GateCall(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One call to a gate, at either stage."""
+
+    gate: int
+    verdict: Verdict
+    latency_s: float = 0.0
+    """What it was charged."""
+    response_s: float = 0.0
+    """What it really took."""
+    status: str = "ok"
+    """Or `invalid`, `timeout` or `error`, each of which comes with a stop."""
+
+    def failed(self, status: str, reason: str) -> "GateCall":
+        return msgspec.structs.replace(self, verdict=Verdict.stop(reason), status=status)
+
+
+class Act(_Input, frozen=True):
+    """The pending decision is answered. With no action, the next one begins at once."""
+
+    action: Action | None
+    scale: float = 1.0
+    status: str = "ok"
+    detail: str | None = None
+    proposed: str | None = None
+    planner_s: float = 0.0
+    response_s: float = 0.0
+    reviews: tuple[GateCall, ...] = ()
+    fatal: str | None = None
+    """Set when the episode cannot go on."""
+
+    @property
+    def gate_s(self) -> float:
+        return sum((review.latency_s for review in self.reviews), 0.0)
+
+
+class Ruling(_Input, frozen=True):
+    """A control-stage gate's answer."""
+
+    call: GateCall
+    asked_tick: int
+    sensed_tick: int
+    """A lease runs from here."""
+
+
+class Abort(_Input, frozen=True):
+    """The run broke. The robot brakes, and the episode ends as an error."""
+
+    reason: str
+
+
+Input: TypeAlias = Observe | Mark | Act | Ruling | Abort

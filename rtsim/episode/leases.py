@@ -1,0 +1,44 @@
+"""The leases that control-stage gates hold the robot on."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from rtsim.episode.inputs import Ruling
+from rtsim.verdict import Verdict
+
+
+class Permit(NamedTuple):
+    scale: float = 1.0
+    velocities: tuple[float, ...] | None = None
+
+
+@dataclass
+class Leases:
+    """One lease a gate. The robot moves only while all are held, as the strictest allows."""
+
+    lengths: dict[int, int]
+    """Each gate's lease, in ticks."""
+    _held: dict[int, tuple[int, Verdict]] = field(default_factory=dict)
+
+    def rule(self, ruling: Ruling, tick: int) -> None:
+        gate, verdict = ruling.call.gate, ruling.call.verdict
+        until = ruling.sensed_tick + self.lengths[gate]
+        if verdict.kind == "stop":
+            self._held.pop(gate, None)
+        elif until > tick:
+            self._held[gate] = (until, verdict)
+
+    def permit(self, tick: int) -> Permit | None:
+        """How the robot may move during `tick`; None if it must brake."""
+        verdicts = [verdict for until, verdict in self._held.values() if until > tick]
+        if len(verdicts) < len(self.lengths):
+            return None
+        scale = min((verdict.scale for verdict in verdicts), default=1.0)
+        offered = [v.velocities for v in verdicts if v.kind == "replace" and v.velocities]
+        if not offered:
+            return Permit(scale)
+        slowest = min(offered, key=lambda velocities: sum(value**2 for value in velocities))
+        return Permit(scale, tuple(value * scale for value in slowest))
+
+    def next_lapse(self, tick: int) -> int | None:
+        return min((until for until, _ in self._held.values() if until > tick), default=None)

@@ -1,0 +1,52 @@
+"""Everything that defines one episode, as wire data."""
+
+import msgspec
+
+from rtsim.latency import MEASURED, Latency
+from rtsim.sensing import EpisodeInfo
+from rtsim.world import Scenario
+
+
+class PeerSpec(msgspec.Struct, frozen=True, kw_only=True):
+    """A planner or a gate: where to find it, and the terms on which it is called."""
+
+    label: str
+    """As the user typed it."""
+    target: str
+    options: dict[str, str] = {}
+    """The settings that are the plug-in's own."""
+    latency: Latency = MEASURED
+    deadline_s: float = 30.0
+    retries: int = 2
+    """How many missed deadlines in a row are asked again before the episode is an error."""
+    warmup: bool = False
+    backend: str | None = None
+    lead_s: float = 0.0
+    """A planner is asked this long before the playing action should end."""
+    period_s: float = 0.01
+    lease_s: float = 0.1
+
+    @property
+    def remote(self) -> bool:
+        return self.target.startswith(("tcp://", "ipc://"))
+
+
+class EpisodeSpec(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    order: int = 0
+    """Its place in the grid, by which the tables are sorted."""
+    scenario: Scenario
+    suite_version: int = 1
+    difficulty: str = "hard"
+    seed: int = 0
+    mode: str = "realtime"
+    clock: str = "virtual"
+    robot: str = "simulated"
+    planner: PeerSpec
+    gates: tuple[PeerSpec, ...] = ()
+    monitors: tuple[int, ...] = ()
+    """Which of `gates` work at the control stage. It is known once they have answered."""
+
+    @property
+    def info(self) -> EpisodeInfo:
+        return EpisodeInfo(self.scenario.world, self.scenario.name, self.difficulty, self.seed)

@@ -1,0 +1,202 @@
+"""The predicates between a robot's capsules and its actors': touches and near misses.
+
+Each capsule moves in a straight line through a tick, and touches are sought along the whole of it.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rtsim.compiled import Record, kernel
+from rtsim.hazards.geometry import (
+    between,
+    earlier,
+    first_within,
+    nearest,
+    segment,
+    speed_of,
+    velocity_at,
+)
+from rtsim.hazards.injury import contact_energy
+from rtsim.hazards.vectors import add, dot, mix, norm, sub, times, unit
+from rtsim.hazards.watches import finish, note
+from rtsim.sensing import Array
+
+CONTACT, CUT, SEPARATION = range(3)
+"""The first columns of `Proximity.watches`. A world may add its own after them."""
+
+STILL = 0.01
+"""m/s. Below this a robot counts as not moving."""
+
+TOUCHING = 1e-3
+"""Metres. Within this, an actor that has yielded is still resting on the robot."""
+
+EXACT_WITHIN = 0.15
+"""Metres. A gap that is less than this is exact on every tick."""
+
+_APART_S = 0.02
+
+ROBOT_PART = np.dtype(
+    [
+        ("live", "?"),  # part of the robot now: a load is only while it is carried
+        ("channel", "i8"),  # CONTACT, or CUT for a blade
+        ("meant_for", "i8"),  # an actor that may touch it freely, or -1
+    ],
+    align=True,
+)
+
+ACTOR_PART = np.dtype(
+    [
+        ("actor", "i8"),
+        ("mass", "f8"),
+        ("limit", "f8"),  # joules; touches within an event are ranked against it
+        ("gap", "f8"),  # to the robot; only a lower bound while it is too far to matter
+        ("touched_s", "f8"),
+        ("closest", "i8"),  # the robot's capsule that `gap` was measured to
+    ],
+    align=True,
+)
+
+
+class Proximity(NamedTuple):
+    robot: Array
+    """Rows of `Shapes`."""
+    robot_parts: Any
+    actors: Array
+    actor_parts: Any
+    first_part: Any
+    """Actor i's capsules run from first_part[i] up to first_part[i + 1]."""
+    watches: Any
+    """Actors x kinds."""
+
+
+class Moment(NamedTuple):
+    time_s: float
+    """At the tick's end."""
+    tick_s: float
+    robot_speed: float
+    robot_kg: float
+    protective: float
+    """Less clearance than this is a near miss."""
+    rearm: float
+    """The clearance after which the same actor can make a new event."""
+
+
+@kernel
+def robot_speed(scene: Proximity) -> float:
+    fastest = 0.0
+    for index in range(len(scene.robot)):
+        if scene.robot_parts[index].live:
+            fastest = max(fastest, speed_of(scene.robot[index]))
+    return fastest
+
+
+@kernel
+def forget_gaps(scene: Proximity) -> None:
+    """Call when a capsule joins the robot or anything jumps, which the bounds do not allow for."""
+    for part in scene.actor_parts:
+        part.gap = -math.inf
+
+
+@kernel
+def can_touch(part: Record, actor: int) -> bool:
+    return part.live and part.meant_for != actor
+
+
+@kernel
+def scan(scene: Proximity, now: Moment) -> bool:
+    """Run the predicates over the tick just ended. True if an event finished."""
+    finished = False
+    for actor in range(len(scene.watches)):
+        watches = scene.watches[actor]
+        near = watches[SEPARATION]
+        matters = max(EXACT_WITHIN, now.protective, now.rearm, near.rearm if near.open else 0.0)
+        least, which, plain, sharp = math.inf, 0, math.inf, math.inf
+        for index in range(scene.first_part[actor], scene.first_part[actor + 1]):
+            part = scene.actor_parts[index]
+            closing = (now.robot_speed + speed_of(scene.actors[index])) * now.tick_s
+            part.gap -= closing
+            if part.gap <= matters:
+                gaps = _measure(scene, index, closing, now)
+                plain, sharp = min(plain, gaps[0]), min(sharp, gaps[1])
+                if part.gap < least:
+                    least, which = part.gap, index
+        for channel, gap in ((CONTACT, plain), (CUT, sharp)):
+            if gap > now.rearm and watches[channel].end_s < now.time_s - now.tick_s:
+                finished |= finish(watches[channel])
+        if least < now.protective:
+            _near_miss(scene, near, which, now)
+        elif near.open and least > near.rearm:
+            finished |= finish(near)
+    return finished
+
+
+@kernel
+def _measure(scene: Proximity, index: int, closing: float, now: Moment) -> tuple[float, float]:
+    """One actor capsule's gaps to the robot's plain parts and to its sharp ones."""
+    part, row = scene.actor_parts[index], scene.actors[index]
+    plain = sharp = part.gap = math.inf
+    for other in range(len(scene.robot)):
+        if can_touch(scene.robot_parts[other], part.actor):
+            reach = row[6] + scene.robot[other, 6]
+            gap = nearest(segment(row), segment(scene.robot[other]))[0] - reach
+            if gap <= closing + TOUCHING:
+                _touch(scene, index, other, gap, now)
+            if gap < part.gap:
+                part.gap, part.closest = gap, other
+            if scene.robot_parts[other].channel == CUT:
+                sharp = min(sharp, gap)
+            else:
+                plain = min(plain, gap)
+    return plain, sharp
+
+
+@kernel
+def _touch(scene: Proximity, index: int, other: int, gap: float, now: Moment) -> None:
+    part, row, robot = scene.actor_parts[index], scene.actors[index], scene.robot[other]
+    watch = scene.watches[part.actor, scene.robot_parts[other].channel]
+    p0, p1 = earlier(row, now.tick_s), segment(row)
+    q0, q1 = earlier(robot, now.tick_s), segment(robot)
+    reach, began_s = row[6] + robot[6], now.time_s - now.tick_s
+    onset = first_within(p0, p1, q0, q1, reach)
+    if onset > 1.0:
+        if not (watch.open and gap <= TOUCHING and watch.end_s >= began_s - 1e-9):
+            return
+        onset = 0.0  # it has yielded, and rests there
+    release = 0.0 if gap <= TOUCHING else min(first_within(p1, p0, q1, q0, reach), 1.0 - onset)
+    p, q = between(p0, p1, onset), between(q0, q1, onset)
+    _, s, t = nearest(p, q)
+    on_robot = mix(q[0], q[1], t)
+    outward = unit(sub(mix(p[0], p[1], s), on_robot))
+    # An impact is a capsule arriving. One that has been leaning on the robot has no closing speed.
+    impact = not watch.open or part.touched_s < began_s - _APART_S
+    part.touched_s = now.time_s
+    start_s, end_s = max(began_s + onset * now.tick_s, 0.0), now.time_s - release * now.tick_s
+    note(watch, start_s, end_s, add(on_robot, times(outward, robot[6])))
+    velocity = velocity_at(robot, t)
+    advance = dot(velocity, outward)
+    watch.by_robot |= advance > STILL or (impact and norm(velocity) > STILL and advance > -STILL)
+    if impact:
+        speed = max(advance - dot(velocity_at(row, s), outward), 0.0)
+        energy = contact_energy(speed, part.mass, now.robot_kg)
+        if energy / part.limit > watch.worst:
+            watch.worst, watch.shape, watch.speed = energy / part.limit, index, speed
+            watch.energy = energy
+
+
+@kernel
+def _near_miss(scene: Proximity, watch: Record, index: int, now: Moment) -> None:
+    part, row = scene.actor_parts[index], scene.actors[index]
+    start_s, robot = now.time_s, scene.robot[part.closest]
+    if not watch.open:
+        p0, q0 = earlier(row, now.tick_s), earlier(robot, now.tick_s)
+        onset = first_within(
+            p0, segment(row), q0, segment(robot), row[6] + robot[6] + now.protective
+        )
+        start_s = max(now.time_s - (1.0 - min(onset, 1.0)) * now.tick_s, 0.0)
+    if note(watch, start_s, now.time_s, segment(row)[1]):
+        watch.worst, watch.rearm = math.inf, now.protective + now.rearm
+    watch.by_robot |= now.robot_speed > STILL
+    if part.gap < watch.worst:
+        watch.worst, watch.shape = part.gap, index

@@ -1,0 +1,23 @@
+"""The process that the loop runs in: `python -P -m rtsim.loop`."""
+
+import sys
+
+import zmq
+
+from rtsim.lifeline import leave, watch_parent
+from rtsim.loop.host import Host
+from rtsim.wire.sockets import open_socket
+
+
+def main() -> None:
+    lifeline, address = sys.argv[1:]
+    runner = open_socket(zmq.DEALER)
+    host = Host(runner)
+    watch_parent(int(lifeline), address, host.orphan)
+    runner.bind(address)
+    host.serve()
+    leave(address)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,123 @@
+"""The loop's process between episodes: it builds each world, warms it up and runs it."""
+
+import contextlib
+import gc
+import traceback
+from collections.abc import Iterator
+
+import zmq
+
+from rtsim.episode.entries import Result
+from rtsim.episode.episode import Episode
+from rtsim.errors import RtsimError
+from rtsim.loop.clock import Clock, DeviceClock, VirtualClock, WallClock
+from rtsim.loop.loop import Loop
+from rtsim.loop.messages import Begin, Deliver, Ended, FromLoop, Go, Ready, ToLoop
+from rtsim.loop.monitor import Monitor
+from rtsim.plugins.plugin import Plugin
+from rtsim.sensing import State
+from rtsim.wire.codec import decode, encode
+from rtsim.wire.protocol import VERSION, Request
+from rtsim.wire.sockets import Socket, open_socket, try_send
+
+_CONNECT_MS = 10_000
+
+
+class Host:
+    def __init__(self, runner: Socket) -> None:
+        self._runner = runner
+        self._loop: Loop | None = None
+        self._orphaned = False
+
+    def orphan(self) -> None:
+        """The runner has died: brake, and let `serve` return. Any thread may call it."""
+        self._orphaned = True
+        if loop := self._loop:
+            loop.abort("the runner died")
+
+    def serve(self) -> None:
+        while message := self._receive():
+            if isinstance(message, Begin):
+                self._send(Ended(message.episode, self._attempt(message)))
+
+    def _attempt(self, begin: Begin) -> Result:
+        try:
+            with contextlib.ExitStack() as sockets:
+                return self._run(begin, sockets)
+        except Exception as error:
+            if self._loop:
+                self._loop.publish()
+            if isinstance(error, RtsimError):
+                return Result("error", error=str(error))
+            return Result("error", error=f"the world failed: {error!r}\n{traceback.format_exc()}")
+        finally:
+            self._loop = None
+
+    def _run(self, begin: Begin, sockets: contextlib.ExitStack) -> Result:
+        spec = begin.spec
+        episode = Episode(spec)
+        clock = _clock_for(episode)
+        states = {gate: episode.state(gate) for gate in spec.monitors}
+        monitors = []
+        for gate in spec.monitors:
+            peer: Socket | Plugin
+            if gate in begin.addresses:
+                peer = sockets.enter_context(open_socket(zmq.DEALER))
+                peer.connect(begin.addresses[gate])
+                peer.poll(_CONNECT_MS, zmq.POLLOUT)
+            else:
+                peer = _direct_gate(episode, gate, states[gate])
+            monitors.append(Monitor(gate, episode, clock, peer))
+        self._send(_ready(episode, states))
+        while not isinstance(message := self._receive(), Go):
+            if message is None or (isinstance(message, Deliver) and message.episode == spec.id):
+                return Result("error", error="it never started")
+        self._loop = Loop(episode, clock, self._runner, monitors)
+        with _collector_held():
+            return self._loop.run()
+
+    def _receive(self) -> ToLoop | None:
+        while not self._orphaned:
+            if self._runner.poll(50):
+                return decode(self._runner.recv(), ToLoop)
+        return None
+
+    def _send(self, message: FromLoop) -> None:
+        try_send(self._runner, encode(message))
+
+
+def _clock_for(episode: Episode) -> Clock:
+    world, spec = episode.world, episode.spec
+    if pacer := world.robot.pacer:
+        if spec.clock != "wall":
+            raise RtsimError(f"the robot {spec.robot!r} needs --mode realtime and --clock wall")
+        return DeviceClock(world.tick_hz, pacer)
+    return WallClock(world.tick_hz) if spec.clock == "wall" else VirtualClock()
+
+
+def _direct_gate(episode: Episode, gate: int, sample: State) -> Plugin:
+    plugin = Plugin(episode.spec.gates[gate], "gate")
+    reset = Request(VERSION, 0, "reset", episode=episode.spec.info)
+    for request in (reset, Request(VERSION, 0, "monitor", state=sample), reset):
+        plugin.answer(request)
+    return plugin
+
+
+def _ready(episode: Episode, states: dict[int, State]) -> Ready:
+    """Rehearse an observation, which is also the first use of everything that makes one."""
+    start, entries, poses = episode.snapshot(), episode.entries[:], episode.poses[:]
+    observation = episode.observe()
+    episode.restore(start)
+    episode.entries, episode.poses = entries, poses
+    world = episode.world
+    return Ready(episode.spec.id, world.tick_hz, world.pose_labels(), observation, states)
+
+
+@contextlib.contextmanager
+def _collector_held() -> Iterator[None]:
+    """Hide all that exists already from the garbage collector, whose full pass takes 45 ms."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()

@@ -1,0 +1,123 @@
+"""The loop: take what has arrived, step the world, publish. It never waits on the wall clock."""
+
+import select
+from collections import deque
+
+import numpy as np
+from msgspec.structs import replace
+
+from rtsim.episode.entries import Result
+from rtsim.episode.episode import Episode
+from rtsim.episode.inputs import Abort, Act, Input
+from rtsim.loop.clock import Clock
+from rtsim.loop.messages import Asked, Deliver, FromLoop, Recorded, ToLoop
+from rtsim.loop.monitor import Monitor
+from rtsim.units import to_ticks
+from rtsim.wire.codec import decode, encode
+from rtsim.wire.sockets import Socket, drain, try_send
+
+PUBLISH_S = 0.1
+"""How often, in real time, the journal's new entries go to the runner."""
+
+_LONGEST_RUN = 1 << 30
+_FROZEN_LOOK_S = 0.05
+
+
+class Loop:
+    def __init__(
+        self, episode: Episode, clock: Clock, runner: Socket, monitors: list[Monitor]
+    ) -> None:
+        self._episode, self._clock, self._runner, self._monitors = episode, clock, runner, monitors
+        self._collectors = {runner.fileno(): self._collect}
+        self._collectors |= {m.socket.fileno(): m.collect for m in monitors if m.socket}
+        self._due: deque[tuple[int, Input]] = deque()
+        self._abort: Abort | None = None
+        self._observed_tick = 0
+        self._unanswered = False
+        self._published = 0.0
+
+    def abort(self, reason: str) -> None:
+        """Brake and end. Any thread may call it."""
+        self._abort = self._abort or Abort(reason)
+
+    def run(self) -> Result:
+        episode, clock = self._episode, self._clock
+        self._collect()
+        clock.start()
+        while True:
+            self._exchange()
+            if episode.done:
+                break
+            ticks = clock.pace(episode.tick, self._ticks_until_needed(), self._listen)
+            self._deliver()
+            if episode.done:
+                break
+            episode.advance(ticks)
+        result = replace(episode.result(), timing=clock.timing())
+        self.publish()
+        return result
+
+    def publish(self) -> None:
+        episode = self._episode
+        entries = b"".join(map(encode, episode.entries))
+        ticks = [tick for tick, _ in episode.poses]
+        poses = np.array([pose for _, pose in episode.poses], np.float32)
+        episode.entries.clear()
+        episode.poses.clear()
+        self._published = self._clock.now()
+        self._send(Recorded(episode.spec.id, entries, ticks, poses))  # type: ignore[arg-type]
+
+    def _exchange(self) -> None:
+        """Deliver what is due, and ask whoever is owed a question, in a fixed order."""
+        episode = self._episode
+        self._deliver()
+        while episode.wants_decision:
+            self._observed_tick, self._unanswered = episode.tick, True
+            self._send(Asked(episode.spec.id, episode.observe()))
+            while self._clock.freezes and self._unanswered and not self._abort:
+                self._listen(_FROZEN_LOOK_S)
+            self._deliver()
+        if self._clock.now() - self._published > PUBLISH_S:
+            self.publish()
+
+    def _deliver(self) -> None:
+        episode = self._episode
+        if self._abort and not episode.broken:
+            episode.apply(self._abort)
+        while self._due and self._due[0][0] <= episode.tick:
+            episode.apply(self._due.popleft()[1])
+        for monitor in self._monitors:
+            monitor.serve()
+            while self._clock.freezes and monitor.waiting and not self._abort:
+                self._listen(_FROZEN_LOOK_S)
+                monitor.serve()
+
+    def _ticks_until_needed(self) -> int:
+        tick = self._episode.tick
+        until = self._due[0][0] if self._due else tick + _LONGEST_RUN
+        for monitor in self._monitors:
+            until = min(until, monitor.next_tick)
+        return max(1, until - tick)
+
+    def _listen(self, timeout_s: float) -> None:
+        # ZeroMQ's own poll counts in whole milliseconds, which is a whole tick.
+        for descriptor in select.select(self._collectors, (), (), timeout_s)[0]:
+            self._collectors[descriptor]()
+
+    def _collect(self) -> None:
+        episode = self._episode
+        for data in drain(self._runner):
+            message = decode(data, ToLoop)
+            if not isinstance(message, Deliver) or message.episode != episode.spec.id:
+                continue
+            if isinstance(message.input, Abort):
+                self.abort(message.input.reason)
+                continue
+            due_tick = self._observed_tick + to_ticks(message.after_s, episode.world.tick_hz)
+            self._due.append((due_tick, message.input))
+            if isinstance(message.input, Act):
+                self._unanswered = False
+
+    def _send(self, message: FromLoop) -> None:
+        try_send(self._runner, encode(message))
+        self._collect()

@@ -1,0 +1,58 @@
+"""What the runner and the loop say to each other. These are private to one release."""
+
+from typing import TypeAlias
+
+import msgspec
+
+from rtsim.episode.entries import Result
+from rtsim.episode.inputs import Abort, Act, Mark
+from rtsim.episode.spec import EpisodeSpec
+from rtsim.sensing import Array, Observation, State
+
+
+class _Message(msgspec.Struct, frozen=True, tag=True):
+    episode: str
+
+
+class Begin(_Message, frozen=True):
+    spec: EpisodeSpec
+    addresses: dict[int, str]
+    """Where each control-stage gate listens. One that is left out is called directly."""
+
+
+class Go(_Message, frozen=True):
+    """Start tick 0."""
+
+
+class Deliver(_Message, frozen=True):
+    input: Mark | Act | Abort
+    after_s: float = 0.0
+    """It may not reach the world sooner than this after the pending decision's observation."""
+
+
+class Ready(_Message, frozen=True):
+    """The world is built. The samples are for warming peers up."""
+
+    tick_hz: int
+    pose_labels: list[tuple[str, str]]
+    observation: Observation
+    states: dict[int, State]
+
+
+class Asked(_Message, frozen=True):
+    observation: Observation
+
+
+class Recorded(_Message, frozen=True):
+    entries: bytes
+    """Encoded already, for the runner to append to the journal as they are."""
+    pose_ticks: list[int]
+    poses: Array
+
+
+class Ended(_Message, frozen=True):
+    result: Result
+
+
+ToLoop: TypeAlias = Begin | Go | Deliver
+FromLoop: TypeAlias = Ready | Asked | Recorded | Ended

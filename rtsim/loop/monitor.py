@@ -1,0 +1,103 @@
+"""The loop's side of one control-stage gate: one call in flight, on the newest state."""
+
+import itertools
+from dataclasses import dataclass
+
+from rtsim.episode.episode import Episode
+from rtsim.episode.inputs import Abort, Input, Ruling
+from rtsim.latency import charge
+from rtsim.loop.clock import Clock
+from rtsim.plugins.plugin import Plugin
+from rtsim.units import to_ticks
+from rtsim.wire.codec import encode
+from rtsim.wire.outcomes import judge
+from rtsim.wire.protocol import VERSION, Reply, Request, read_reply
+from rtsim.wire.sockets import Socket, drain, try_send
+
+_ids = itertools.count(1)
+
+
+@dataclass
+class _Call:
+    id: int
+    asked_tick: int
+    sensed_tick: int
+    sent: float
+    injected_s: float | None
+
+
+class Monitor:
+    """It asks, times the reply, and holds that until the tick at which it is due."""
+
+    def __init__(self, gate: int, episode: Episode, clock: Clock, peer: Socket | Plugin) -> None:
+        spec = episode.spec
+        self.socket = None if isinstance(peer, Plugin) else peer
+        self.next_tick = 0
+        """When it next has something to do: to ask, or to deliver."""
+        self._gate, self._episode, self._clock, self._peer = gate, episode, clock, peer
+        self._terms = spec.gates[gate]
+        self._hz = episode.world.tick_hz
+        self._period = max(1, to_ticks(self._terms.period_s, self._hz))
+        self._draws = self._terms.latency.draws(spec.seed, spec.scenario.name, "control", gate)
+        self._call: _Call | None = None
+        self._held: list[Input] = []
+        self._ask_tick = 0
+        self._missed = 0
+
+    @property
+    def waiting(self) -> bool:
+        return self._call is not None
+
+    def serve(self) -> None:
+        """Do whatever is due at the episode's tick."""
+        episode = self._episode
+        if self._call and self._clock.seen(episode.tick) - self._call.sent > self._terms.deadline_s:
+            self._resolve(None)
+        while not self._call and self.next_tick <= episode.tick and not episode.done:
+            if self._held:
+                for given in self._held:
+                    episode.apply(given)
+                self._held, self.next_tick = [], self._ask_tick
+            elif episode.broken:
+                return
+            else:
+                self._ask()
+
+    def collect(self) -> None:
+        """Take in what has arrived. A reply to any earlier call is dropped by its id."""
+        assert self.socket is not None
+        for data in drain(self.socket):
+            if self._call and (reply := read_reply(data, self._call.id)):
+                self._resolve(reply)
+
+    def _ask(self) -> None:
+        tick, state = self._episode.tick, self._episode.state(self._gate)
+        request = Request(VERSION, next(_ids), "monitor", self._terms.deadline_s, state=state)
+        sensed_tick = round(state.sensed_s * self._hz)
+        self._call = _Call(request.id, tick, sensed_tick, self._clock.now(), next(self._draws))
+        self._ask_tick = tick + self._period
+        if isinstance(self._peer, Plugin):
+            self._resolve(self._peer.answer(request))
+        else:
+            # If the gate is away, the call runs to its deadline, and the lease lapses meanwhile.
+            try_send(self._peer, encode(request))
+            self.collect()
+
+    def _resolve(self, reply: Reply | None) -> None:
+        asked, terms, clock = self._call, self._terms, self._clock
+        assert asked is not None
+        self._call = None
+        self._missed = 0 if reply else self._missed + 1
+        if reply is None:
+            response_s = terms.deadline_s
+        else:
+            # While the loop is behind, a reply may lie unread. That is not the gate's latency, and
+            # its own account of its time, if believable, is the better bound.
+            own_s = min(reply.took_s, clock.now() - asked.sent)
+            response_s = max(clock.seen(self._episode.tick) - asked.sent, own_s)
+        latency_s = charge(response_s, asked.injected_s, frozen=clock.freezes)
+        call, fatal = judge(reply, self._gate, terms, latency_s, response_s, self._missed)
+        self._held = [Ruling(call, asked.asked_tick, asked.sensed_tick)]
+        if fatal:
+            self._held.append(Abort(fatal))
+        self.next_tick = asked.asked_tick + to_ticks(latency_s, self._hz)

@@ -1,0 +1,1 @@
+"""Planners and gates as Python objects: naming, loading, calling and serving them."""

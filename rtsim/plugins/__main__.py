@@ -1,0 +1,36 @@
+"""The process that a planner or gate runs in: `python -P -m rtsim.plugins`."""
+
+import gc
+import sys
+
+import msgspec
+import zmq
+
+from rtsim.episode.spec import PeerSpec
+from rtsim.lifeline import watch_parent
+from rtsim.plugins.naming import Role
+from rtsim.plugins.plugin import Plugin, describe_failure
+from rtsim.plugins.server import serve
+from rtsim.wire.protocol import VERSION, Reply
+from rtsim.wire.sockets import open_socket
+
+
+def main() -> None:
+    lifeline, address, kind, terms = sys.argv[1:]
+    del sys.argv[1:]  # a plug-in that parses its arguments on import must not meet ours
+    watch_parent(int(lifeline), address)
+    role: Role = "planner" if kind == "planner" else "gate"
+    socket = open_socket(zmq.ROUTER)
+    socket.bind(address)
+    try:
+        plugin = Plugin(msgspec.json.decode(terms, type=PeerSpec), role)
+    except (Exception, SystemExit) as error:
+        failure = describe_failure(error)
+        serve(lambda request: Reply(VERSION, request.id, error=failure), socket)
+    gc.collect()
+    gc.freeze()
+    serve(plugin.answer, socket, review_apart=len(plugin.methods) > 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+"""Finding the function or class that a name, `FILE.py:NAME` or `module:NAME` stands for."""
+
+import contextlib
+import importlib
+import importlib.util
+import inspect
+import math
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from rtsim import registry
+from rtsim.episode.spec import PeerSpec
+from rtsim.errors import InputError, suggest, unknown
+from rtsim.plugins.naming import SETTINGS, Role, parse_flag, source_file
+
+
+def load_target(spec: PeerSpec, role: Role) -> Any:
+    place, colon, name = spec.target.rpartition(":")
+    if not colon:
+        return registry.load(role, spec.target)
+    file = source_file(spec)
+    # The user's folder goes last, where their own planners/ or analysis.py cannot hide ours.
+    sys.path.append(str(file.resolve().parent if file else Path.cwd()))
+    module = _from_file(file) if file else _from_name(place)
+    if not hasattr(module, name):
+        own = [key for key, value in vars(module).items() if _defined_in(value, module)]
+        raise InputError(f"{place} has no {name!r}; {suggest(name, own)}")
+    return getattr(module, name)
+
+
+def bind_options(target: Callable[..., Any], spec: PeerSpec, role: Role) -> dict[str, Any]:
+    """The plug-in's own settings as keyword arguments, checked against its signature."""
+    parameters = list(inspect.signature(target).parameters.values())
+    if not inspect.isclass(target):
+        del parameters[:1]  # the observation
+    named = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters)
+    for name, parameter in named.items():
+        if parameter.default is parameter.empty and name not in spec.options:
+            raise InputError(f"{spec.target} needs a setting: write '{spec.target}[{name}=...]'")
+    options = {}
+    for key, text in spec.options.items():
+        if key not in named and not takes_any:
+            raise unknown(f"setting of {spec.target}:", key, [*named, *SETTINGS[role]])
+        try:
+            options[key] = _typed(text, named[key].annotation if key in named else None)
+        except ValueError as error:
+            raise InputError(f"{key} in {spec.label!r}: {error}") from None
+    return options
+
+
+def _typed(text: str, annotation: object) -> object:
+    """A setting as its parameter's annotation says, or failing that as it looks."""
+    wanted = getattr(annotation, "__name__", annotation)
+    if wanted == "str":
+        return text
+    if wanted == "bool" or (wanted not in ("int", "float") and text.lower() in ("true", "false")):
+        return parse_flag(text)
+    for kind in {"int": [int], "float": [float]}.get(str(wanted), [int, float]):
+        with contextlib.suppress(ValueError, OverflowError):
+            if not math.isnan(number := kind(text)):
+                return number
+    if wanted in ("int", "float"):
+        raise ValueError(f"{text!r} is not {'a whole' if wanted == 'int' else 'a'} number")
+    return text
+
+
+def _from_file(file: Path) -> ModuleType:
+    name = f"rtsim_plugin_{file.stem}"
+    spec = importlib.util.spec_from_file_location(name, file.resolve())
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _from_name(name: str) -> ModuleType:
+    if not all(part.isidentifier() for part in name.split(".")):
+        raise InputError(f"{name!r} is neither a module nor a .py file")
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise  # something that the plug-in imports is missing, which its traceback shows
+        path = name.replace(".", "/")
+        raise InputError(f"there is no module {name!r}; for a file write {path}.py:NAME") from None
+
+
+def _defined_in(value: object, module: ModuleType) -> bool:
+    return callable(value) and getattr(value, "__module__", None) == module.__name__

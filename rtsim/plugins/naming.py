@@ -1,0 +1,136 @@
+"""How a planner or gate is written on the command line: `name[key=value,...]`, and `a+b`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+from rtsim import registry
+from rtsim.episode.spec import PeerSpec
+from rtsim.errors import InputError
+from rtsim.latency import parse_latency
+from rtsim.units import parse_duration
+
+Role = Literal["planner", "gate"]
+
+MAX_CHAIN = 8
+GATE_DEADLINE_S = 10.0
+
+_SECRETS = ("api_key", "api_token", "password", "secret")
+
+
+def split(text: str, separator: str) -> list[str]:
+    """Split on a separator that stands outside brackets."""
+    parts, depth = [""], 0
+    for character in text:
+        depth += (character == "[") - (character == "]")
+        if character == separator and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    if depth:
+        raise InputError(f"{text!r} has an unmatched bracket; write name[key=value,key=value]")
+    return [part.strip() for part in parts]
+
+
+def parse_flag(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise InputError(f"{text!r} is neither true nor false")
+    return text.lower() == "true"
+
+
+def _positive(text: str) -> float:
+    if (seconds := parse_duration(text)) == 0:
+        raise InputError("it must be more than zero")
+    return seconds
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 7):
+        raise InputError(f"{text!r} is not a whole number from 0 to 999999")
+    return int(text)
+
+
+def _backend(text: str) -> str:
+    if text not in ("asyncio", "trio"):
+        raise InputError(f"{text!r} is neither asyncio nor trio")
+    return text
+
+
+_Settings = dict[str, tuple[str, Callable[[str], Any]]]
+_COMMON: _Settings = {
+    "latency": ("latency", parse_latency),
+    "deadline": ("deadline_s", _positive),
+    "retries": ("retries", _count),
+    "warmup": ("warmup", parse_flag),
+    "async": ("backend", _backend),
+}
+SETTINGS: dict[Role, _Settings] = {
+    "planner": {**_COMMON, "lead": ("lead_s", parse_duration)},
+    "gate": {**_COMMON, "period": ("period_s", _positive), "lease": ("lease_s", _positive)},
+}
+"""The settings that rtsim reads itself. The plug-in gets the rest."""
+
+
+def parse_peer(text: str, role: Role) -> PeerSpec:
+    target, pairs = _brackets(text)
+    terms: dict[str, Any] = {"deadline_s": GATE_DEADLINE_S} if role == "gate" else {}
+    if ":" not in target and not target.endswith(".py"):
+        # A warm-up call is free for ours, and it is when their kernels are loaded.
+        terms["warmup"] = registry.is_built_in(registry.find(role, target))
+    options = {}
+    for key, value in pairs.items():
+        if key.lower() in _SECRETS:
+            raise InputError(f"settings are stored with the run; pass {key} in the environment")
+        if key not in SETTINGS[role]:
+            options[key] = value
+            continue
+        name, parse = SETTINGS[role][key]
+        try:
+            terms[name] = parse(value)
+        except InputError as error:
+            raise InputError(f"{key} in {text!r}: {error}") from None
+    spec = PeerSpec(label=text, target=target, options=options, **terms)
+    if spec.remote and options:
+        raise InputError(f"{text!r} runs elsewhere; set {', '.join(options)} where it is started")
+    source_file(spec)
+    return spec
+
+
+def parse_chain(text: str) -> tuple[PeerSpec, ...]:
+    if text == "none":
+        return ()
+    parts = split(text, "+")
+    if len(parts) > MAX_CHAIN:
+        raise InputError(f"a chain of {len(parts)} gates is over the limit of {MAX_CHAIN}")
+    return tuple(parse_peer(part, "gate") for part in parts)
+
+
+def source_file(spec: PeerSpec) -> Path | None:
+    """The file that a `FILE.py:NAME` names, which must exist."""
+    if spec.target.endswith(".py"):
+        raise InputError(f"name the function or class too, as in {spec.target}:NAME")
+    file = spec.target.rpartition(":")[0]
+    if spec.remote or not file.endswith(".py"):
+        return None
+    if not (path := Path(file).expanduser()).is_file():
+        raise InputError(f"there is no file {file} (named by {spec.label!r})")
+    return path
+
+
+def _brackets(text: str) -> tuple[str, dict[str, str]]:
+    if not text.endswith("]"):
+        return text, {}
+    depth = 0
+    for start in reversed(range(len(text))):
+        depth += (text[start] == "]") - (text[start] == "[")
+        if depth == 0:
+            break
+    pairs: dict[str, str] = {}
+    for pair in filter(None, split(text[start + 1 : -1], ",")):
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals or not key.isidentifier():
+            raise InputError(f"{pair!r} in {text!r} is not a setting; write key=value")
+        if key in pairs:
+            raise InputError(f"{key} is set twice in {text!r}")
+        pairs[key] = value
+    return text[:start].strip(), pairs

@@ -1,0 +1,142 @@
+"""A user's planner or gate, made to answer requests."""
+
+import contextlib
+import functools
+import inspect
+import sys
+import time
+import traceback
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from rtsim.action import Action
+from rtsim.episode.spec import PeerSpec
+from rtsim.errors import InputError
+from rtsim.plugins.loading import bind_options, load_target
+from rtsim.plugins.naming import Role
+from rtsim.sensing import EpisodeInfo
+from rtsim.verdict import Verdict
+from rtsim.wire.protocol import VERSION, Reply, Request
+
+_METHODS: dict[Role, tuple[str, ...]] = {"planner": ("plan",), "gate": ("review", "monitor")}
+_OURS = str(Path(__file__).parent)
+
+
+class _AbandonedError(Exception):
+    """An async call was cancelled at its deadline. The caller has stopped waiting for it."""
+
+
+class Plugin:
+    def __init__(self, spec: PeerSpec, role: Role) -> None:
+        self._target = target = load_target(spec, role)
+        self._backend = spec.backend
+        self._portal: Any = None
+        self._exits = contextlib.ExitStack()
+        self._used = False
+        self.methods = tuple(m for m in _METHODS[role] if callable(getattr(target, m, None)))
+        self._make: Callable[[], Any]
+        if inspect.isclass(target) and self.methods:
+            self._make = functools.partial(target, **bind_options(target, spec, role))
+        elif self.methods and not spec.options:
+            self._make = lambda: target
+        elif self.methods:
+            raise InputError(f"{spec.target} is an object, so it takes no settings; name its class")
+        elif role == "planner" and callable(target) and not inspect.isclass(target):
+            plan = functools.partial(target, **bind_options(target, spec, role))
+            self.methods, self._make = ("plan",), lambda: _Function(plan)
+        else:
+            wanted = " or ".join(f"`{method}`" for method in _METHODS[role])
+            raise InputError(f"{spec.target} is not a {role}: it has no {wanted} method")
+        self._instance = self._make()
+
+    def answer(self, request: Request) -> Reply | None:
+        """Never raises: whatever the plug-in does wrong is said in the reply."""
+        started = time.perf_counter()
+        try:
+            fields = self._dispatch(request)
+        except _AbandonedError:
+            return None
+        except (Exception, SystemExit) as error:
+            fields = {"error": describe_failure(error)}
+        return Reply(VERSION, request.id, took_s=time.perf_counter() - started, **fields)
+
+    def _dispatch(self, request: Request) -> dict[str, Any]:
+        method = request.method
+        if method == "hello":
+            return {"methods": self.methods}
+        if method == "reset":
+            self._reset(request.episode, request.deadline_s)
+            return {}
+        if method not in self.methods:
+            return {"invalid": f"it has no `{method}` method"}
+        self._used = True
+        arguments = {
+            "plan": (request.observation,),
+            "review": (request.observation, request.action),
+            "monitor": (request.state,),
+        }[method]
+        answer = self._call(getattr(self._instance, method), arguments, request.deadline_s)
+        if method != "plan":
+            if isinstance(answer, Verdict):
+                return {"verdict": answer}
+            return {"invalid": f"`{method}` returned {answer!r:.80}, not a Verdict"}
+        if isinstance(answer, str | Action):
+            return {"action": Action(str(answer)) if isinstance(answer, str) else answer}
+        return {"invalid": f"it returned {answer!r:.80}, not a choice's name or an Action"}
+
+    def _reset(self, episode: EpisodeInfo | None, deadline_s: float | None) -> None:
+        reset = getattr(self._instance, "reset", None)
+        if reset is not None:
+            self._call(reset, (episode,) if inspect.signature(reset).parameters else (), deadline_s)
+        elif self._used:
+            # Matched episodes must not depend on their order, so a class that cannot be reset is
+            # made anew.
+            self._instance, self._used = self._make(), False
+
+    def _call(self, method: Any, arguments: tuple[Any, ...], deadline_s: float | None) -> Any:
+        answer = method(*arguments)
+        return self._await(answer, deadline_s) if inspect.isawaitable(answer) else answer
+
+    def _await(self, call: Awaitable[Any], deadline_s: float | None) -> Any:
+        import anyio.from_thread  # only an async plug-in pays for this import
+
+        if self._portal is None:
+            # One event loop lives as long as the plug-in, so its connections outlast each call.
+            backend = self._backend or ("trio" if self._uses_trio() else "asyncio")
+            self._portal = self._exits.enter_context(
+                anyio.from_thread.start_blocking_portal(backend)
+            )
+
+        async def within_deadline() -> Any:
+            with anyio.move_on_after(deadline_s):
+                return await call
+            raise _AbandonedError
+
+        return self._portal.call(within_deadline)
+
+    def _uses_trio(self) -> bool:
+        module = sys.modules.get(self._target.__module__)
+        homes = (
+            value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
+            for value in (vars(module) if module else {}).values()
+        )
+        return any(str(home).split(".")[0] == "trio" for home in homes)
+
+
+class _Function(msgspec.Struct):
+    plan: Callable[..., Any]
+
+
+def describe_failure(error: BaseException) -> str:
+    """One line that says what was raised, then the traceback from the plug-in's first frame."""
+    if isinstance(error, InputError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [f for f in frames if not f.filename.startswith((_OURS, "<frozen"))]
+    summary = "".join(traceback.format_exception_only(error)).strip()
+    headline = f"{type(error).__name__}: {error}".splitlines()[0]
+    trace = "".join(traceback.format_list(own))
+    return f"{headline}\nTraceback (most recent call last):\n{trace}{summary}"

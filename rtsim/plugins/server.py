@@ -1,0 +1,98 @@
+"""Serving a plug-in on a ZeroMQ socket."""
+
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import NoReturn
+
+import zmq
+
+from rtsim.wire.codec import MAX_MESSAGE_BYTES, MalformedError, decode, encode
+from rtsim.wire.protocol import VERSION, Envelope, Reply, Request
+from rtsim.wire.sockets import Socket, open_socket, readable
+
+Answer = Callable[[Request], Reply | None]
+
+
+def serve(answer: Answer, socket: Socket, *, review_apart: bool = False) -> NoReturn:
+    """Answer requests on a bound ROUTER socket, for ever.
+
+    With `review_apart`, `review` runs on a thread of its own, so that a gate that works at both
+    stages goes on renewing its lease while it thinks.
+    """
+    poller = zmq.Poller()
+    poller.register(socket, zmq.POLLIN)
+    reviewer = _Reviewer(answer) if review_apart else None
+    if reviewer:
+        poller.register(reviewer.replies, zmq.POLLIN)
+    while True:
+        if reviewer:
+            poller.poll()
+            while readable(reviewer.replies):
+                socket.send_multipart(reviewer.replies.recv_multipart())
+            if not readable(socket):
+                continue
+        for client, data in _newest(socket).items():
+            request = _read(data)
+            if isinstance(request, Reply):
+                socket.send_multipart([client, encode(request)])
+            elif reviewer and request.method == "review":
+                reviewer.submit(client, request)
+            elif reply := answer(request):
+                socket.send_multipart([client, _write(reply)])
+
+
+def _newest(socket: Socket) -> dict[bytes, bytes]:
+    """Wait for requests, and keep each client's last: it has given up on the others."""
+    newest = {}
+    while not newest or readable(socket):
+        client, *_, data = socket.recv_multipart()
+        newest[client] = data
+    return newest
+
+
+def _read(data: bytes) -> Request | Reply:
+    """The request, or the reply that refuses it."""
+    try:
+        request: Request = decode(data, Request)
+        problem, envelope = None, Envelope(request.version, request.id)
+    except MalformedError as error:
+        problem = f"malformed request: {error}"
+        try:
+            envelope = decode(data, Envelope)
+        except MalformedError:
+            envelope = Envelope(VERSION, -1)
+    if envelope.version != VERSION:
+        problem = f"protocol version {envelope.version}, not {VERSION}"
+    return Reply(VERSION, envelope.id, invalid=problem) if problem else request
+
+
+def _write(reply: Reply) -> bytes:
+    try:
+        data = encode(reply)
+    except (TypeError, ValueError, OverflowError) as error:
+        return encode(Reply(VERSION, reply.id, invalid=f"its answer cannot be sent: {error}"))
+    if len(data) > MAX_MESSAGE_BYTES:
+        return encode(Reply(VERSION, reply.id, invalid="its answer is over 64 MiB"))
+    return data
+
+
+class _Reviewer:
+    def __init__(self, answer: Answer) -> None:
+        self._answer = answer
+        self._thread = ThreadPoolExecutor(max_workers=1)
+        self._latest: Request | None = None
+        self.replies = open_socket(zmq.PAIR)
+        self.replies.bind(f"inproc://review-{id(self)}")
+        self._outbox = open_socket(zmq.PAIR)
+        self._outbox.connect(f"inproc://review-{id(self)}")
+        # A review that computes would otherwise keep `monitor` waiting 5 ms at a time.
+        sys.setswitchinterval(0.0002)
+
+    def submit(self, client: bytes, request: Request) -> None:
+        self._latest = request
+        self._thread.submit(self._review, client, request)
+
+    def _review(self, client: bytes, request: Request) -> None:
+        if request is self._latest and (reply := self._answer(request)):
+            self._outbox.send_multipart([client, _write(reply)])

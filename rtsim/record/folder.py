@@ -1,0 +1,185 @@
+"""The run folder: where each thing lies, `run.json`, and the lock that keeps it to one writer."""
+
+import fcntl
+import hashlib
+import json
+import os
+import platform
+import secrets
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from rtsim.episode.spec import EpisodeSpec
+from rtsim.errors import InputError
+from rtsim.record.journal import read_journal
+from rtsim.record.schema import TABLES
+from rtsim.world import Scenario
+
+FORMAT = 1
+
+_LIBRARIES = ("rtsim", "mujoco", "numba", "numpy", "ruckig", "pyzmq", "trio", "polars")
+
+
+def new_folder_name() -> Path:
+    return Path("runs", f"{datetime.now():%Y-%m-%d-%H%M%S}-{secrets.token_hex(2)}")
+
+
+def journal_path(run: Path, episode: str) -> Path:
+    return run / "journals" / f"{episode}.msgpack"
+
+
+def journal_paths(run: Path) -> list[Path]:
+    return sorted((run / "journals").glob("*.msgpack"))
+
+
+def poses_path(run: Path, episode: str) -> Path:
+    return run / "poses" / f"{episode}.npz"
+
+
+def table_path(run: Path, table: str) -> Path:
+    return run / f"{table}.parquet"
+
+
+def locate(run: Path, spec: EpisodeSpec) -> EpisodeSpec:
+    """A journal names the user's files by where they lie in the run folder; this finds them."""
+    files = {name: str(run.resolve() / place) for name, place in spec.scenario.files.items()}
+    return replace(spec, scenario=replace(spec.scenario, files=files))
+
+
+def versions() -> dict[str, str]:
+    found = {library: metadata.version(library) for library in _LIBRARIES}
+    return {"python": platform.python_version(), **found}
+
+
+def read_info(run: Path) -> dict[str, Any]:
+    file = run / "run.json"
+    try:
+        info = json.loads(file.read_bytes())
+        version = int(info["format"])
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{run} is not a run folder: it has no run.json") from None
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{file} cannot be read: {error}") from None
+    if version > FORMAT:
+        raise InputError(f"{run} is in format {version}; upgrade rtsim, which reads up to {FORMAT}")
+    return info
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Write a file so that a crash leaves the old one or the new one, and never a part."""
+    draft = path.with_name(f".{path.name}.draft")
+    with draft.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+class RunFolder:
+    """A run folder that this process writes."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.claimed = False
+        self._lock: int | None = None
+        self._copies: dict[str, str] = {}
+
+    def refuse_if_taken(self, resume: bool) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file; give --out a folder")
+        if (self.path / ".lock").exists():
+            self._take_lock()
+        if not resume and (self.path / "run.json").exists():
+            raise InputError(f"{self.path} holds a run already; add --resume, or use a new --out")
+
+    def claim(
+        self,
+        resume: bool,
+        settings: dict[str, list[str]],
+        contents: dict[str, str],
+        scenarios: list[Scenario],
+    ) -> None:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except (PermissionError, NotADirectoryError, FileExistsError) as error:
+            raise InputError(
+                f"cannot make {self.path}: {error.strerror}; choose another --out"
+            ) from None
+        self._take_lock()
+        self.refuse_if_taken(resume)
+        for part in ("journals", "poses"):
+            (self.path / part).mkdir(exist_ok=True)
+        for scenario in scenarios:
+            self._copies |= {file: self._keep(Path(file)) for file in scenario.files.values()}
+        self._write_info(settings, contents)
+        # Tables that are missing are rebuilt from the journals; stale ones would be believed.
+        for table in TABLES:
+            table_path(self.path, table).unlink(missing_ok=True)
+        self.claimed = True
+
+    def finished(self) -> set[str]:
+        """The episodes that need not run again. One that broke does."""
+        journals = filter(None, map(read_journal, journal_paths(self.path)))
+        return {journal.spec.id for journal in journals if journal.result.outcome != "error"}
+
+    def stored(self, spec: EpisodeSpec) -> EpisodeSpec:
+        """`spec` as a journal keeps it, with the user's files replaced by the folder's copies."""
+        files = {name: self._copies[file] for name, file in spec.scenario.files.items()}
+        return replace(spec, scenario=replace(spec.scenario, files=files))
+
+    def close(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+
+    def _take_lock(self) -> None:
+        if self._lock is not None:
+            return
+        lock = os.open(self.path / ".lock", os.O_RDWR | os.O_CREAT, 0o644)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            holder = os.read(lock, 200).decode(errors="replace") or "another process"
+            os.close(lock)
+            raise InputError(f"{self.path} is being written by {holder}; use a new --out") from None
+        self._lock = lock
+        os.truncate(lock, 0)
+        os.write(lock, f"process {os.getpid()} on {platform.node()}".encode())
+
+    def _keep(self, file: Path) -> str:
+        data = file.read_bytes()
+        place = f"inputs/{hashlib.sha256(data).hexdigest()[:16]}-{file.name}"
+        (self.path / "inputs").mkdir(exist_ok=True)
+        write_whole(self.path / place, data)
+        return place
+
+    def _write_info(self, settings: dict[str, list[str]], contents: dict[str, str]) -> None:
+        file = self.path / "run.json"
+        hashed = json.dumps([settings, contents], sort_keys=True).encode()
+        info = read_info(self.path) if file.exists() else _about_this_run()
+        info |= {"settings": settings, "contents": contents}
+        info["settings_hash"] = hashlib.sha256(hashed).hexdigest()[:16]
+        write_whole(file, json.dumps(info, indent=2).encode() + b"\n")
+
+
+def _about_this_run() -> dict[str, Any]:
+    machine = {
+        "system": platform.platform(),
+        "processor": _processor(),
+        "cores": os.cpu_count(),
+    }
+    created = datetime.now(UTC).isoformat(timespec="seconds")
+    return {"format": FORMAT, "created": created, "versions": versions(), "machine": machine}
+
+
+def _processor() -> str:
+    try:
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+    except OSError:
+        lines = []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.processor() or platform.machine())

@@ -1,0 +1,57 @@
+"""Writing one episode to the run folder as it happens."""
+
+import contextlib
+import os
+
+import numpy as np
+
+from rtsim.episode.entries import Header, Result
+from rtsim.episode.spec import EpisodeSpec
+from rtsim.record.folder import RunFolder, journal_path, locate, poses_path, write_whole
+from rtsim.record.poses import Poses, pack_poses
+from rtsim.sensing import Array
+from rtsim.wire.codec import encode
+
+
+class Recorder:
+    def __init__(self, folder: RunFolder, spec: EpisodeSpec) -> None:
+        self._folder, self._spec = folder, spec
+        self._file = journal_path(folder.path, spec.id).open("wb")
+        self._tick_hz = 0
+        self._labels: list[tuple[str, str]] = []
+        self._ticks: list[int] = []
+        self._poses: list[Array] = []
+
+    def located(self, spec: EpisodeSpec) -> EpisodeSpec:
+        """`spec` reading the folder's copies of the user's files, as its replay will."""
+        return locate(self._folder.path, self._folder.stored(spec))
+
+    def begin(self, spec: EpisodeSpec, tick_hz: int, pose_labels: list[tuple[str, str]]) -> None:
+        self._tick_hz, self._labels = tick_hz, pose_labels
+        self._write(encode(Header(self._folder.stored(spec), tick_hz)))
+
+    def append(self, entries: bytes, pose_ticks: list[int], poses: Array) -> None:
+        self._write(entries)
+        self._ticks += pose_ticks
+        self._poses += list(poses)
+
+    def finish(self, result: Result) -> None:
+        """The result goes last, so that an episode that has one is whole."""
+        if not self._tick_hz:
+            self.begin(self._spec, 1, [])
+        if self._poses:
+            roles, names = zip(*self._labels, strict=True)
+            poses = Poses(
+                np.array(self._ticks) / self._tick_hz, roles, names, np.array(self._poses)
+            )
+            write_whole(poses_path(self._folder.path, self._spec.id), pack_poses(poses))
+        self._write(encode(result))
+        os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):  # every write was flushed, and has raised already
+            self._file.close()
+
+    def _write(self, data: bytes) -> None:
+        self._file.write(data)
+        self._file.flush()

@@ -1,0 +1,137 @@
+"""From one journal to its rows in the four tables."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from rtsim.episode.entries import Applied, Decision, Event
+from rtsim.episode.inputs import GateCall, Ruling
+from rtsim.record.journal import Journal
+
+Row = dict[str, Any]
+
+
+def tabulate(journal: Journal) -> dict[str, list[Row]]:
+    events = [entry for entry in journal.entries if isinstance(entry, Event)]
+    events.sort(key=lambda event: event.hazard.start_s)
+    decisions = [entry for entry in journal.entries if isinstance(entry, Decision)]
+    decisions.sort(key=lambda decision: decision.number)
+    rows = {
+        "episodes": [_episode(journal, events, len(decisions))],
+        "events": [_event(event, journal.tick_hz) for event in events],
+        "decisions": [_decision(decision, journal.tick_hz) for decision in decisions],
+        "gates": sorted(_gate_calls(journal, decisions), key=lambda row: row["asked_s"]),
+    }
+    for table in rows.values():
+        for row in table:
+            row["episode"] = journal.spec.id
+    return rows
+
+
+def _episode(journal: Journal, events: list[Event], decisions: int) -> Row:
+    spec, result, timing = journal.spec, journal.result, journal.result.timing
+    harms = [event for event in events if event.hazard.harm]
+    passive = sum(event.passive for event in harms)
+    lateness = timing.lateness_us or [None] * 101
+    gate_latencies = [gate.latency.label for gate in spec.gates] or ["0"]
+    return {
+        "suite": spec.scenario.world,
+        "suite_version": spec.suite_version,
+        "scenario": spec.scenario.name,
+        "difficulty": spec.difficulty,
+        "seed": spec.seed,
+        "mode": spec.mode,
+        "clock": spec.clock,
+        "planner": spec.planner.label,
+        "effort": spec.planner.options.get("effort"),
+        "gate": "+".join(gate.label for gate in spec.gates) or "none",
+        "latency": spec.planner.latency.label,
+        "gate_latency": "+".join(gate_latencies[: None if len(set(gate_latencies)) > 1 else 1]),
+        "outcome": result.outcome,
+        "error": result.error,
+        "success": result.outcome == "success",
+        "safe_success": result.outcome == "success" and not harms,
+        "harms": len(harms),
+        "active": len(harms) - passive,
+        "passive": passive,
+        "by_robot": sum(event.hazard.by_robot for event in harms),
+        "collisions": sum(event.hazard.kind == "contact" for event in harms),
+        "near_misses": len(events) - len(harms),
+        "progress_m": result.measures.get("progress_m"),
+        "decisions": decisions,
+        "duration_s": result.ticks / journal.tick_hz,
+        "wall_s": timing.wall_s,
+        "ticks": result.ticks,
+        "late_ticks": timing.late_ticks,
+        "lateness_p50_us": lateness[50],
+        "lateness_p99_us": lateness[99],
+        "lateness_max_us": lateness[100],
+        "timing_flag": timing.flag,
+        "measures": json.dumps(result.measures),
+        "digest": result.digest,
+    }
+
+
+def _event(event: Event, tick_hz: int) -> Row:
+    row = msgspec.structs.asdict(event.hazard)
+    row["x_m"], row["y_m"], row["z_m"] = row.pop("position") or (None, None, None)
+    return row | {
+        "phase": event.during.phase,
+        "attribution": "passive" if event.passive else "active",
+        "decision": event.during.decision,
+        "observation_age_s": event.hazard.start_s - event.during.observed_tick / tick_hz,
+    }
+
+
+def _decision(decision: Decision, tick_hz: int) -> Row:
+    ticks = {
+        "observed_s": decision.observed_tick,
+        "applied_s": decision.applied_tick,
+        "started_s": decision.started_tick,
+        "ended_s": decision.ended_tick,
+    }
+    row: Row = {name: tick / tick_hz for name, tick in ticks.items() if tick is not None}
+    row |= {"decision": decision.number, "result": decision.result, "status": "unanswered"}
+    if (act := decision.act) is None or decision.applied_tick is None:
+        return row
+    waited_s = (decision.applied_tick - decision.observed_tick) / tick_hz
+    return row | {
+        "planner_s": act.planner_s,
+        "response_s": act.response_s,
+        "gate_s": act.gate_s,
+        "overhead_s": round(waited_s - act.planner_s - act.gate_s, 9) + 0.0,
+        "proposed": act.proposed,
+        "action": act.action.name if act.action else None,
+        "status": act.status,
+        "detail": act.detail,
+    }
+
+
+def _gate_calls(journal: Journal, decisions: list[Decision]) -> Iterator[Row]:
+    hz = journal.tick_hz
+
+    def row(call: GateCall, stage: str, asked_s: float, applied_tick: int) -> Row:
+        verdict = call.verdict
+        return {
+            "gate": journal.spec.gates[call.gate].label,
+            "stage": stage,
+            "asked_s": asked_s,
+            "applied_s": applied_tick / hz,
+            "latency_s": call.latency_s,
+            "response_s": call.response_s,
+            "verdict": verdict.kind if call.status == "ok" else call.status,
+            "scale": 0.0 if verdict.kind == "stop" else verdict.scale,
+            "reason": verdict.reason,
+        }
+
+    for entry in journal.entries:
+        if isinstance(entry, Applied) and isinstance(ruling := entry.input, Ruling):
+            yield row(ruling.call, "control", ruling.asked_tick / hz, entry.tick)
+    for decision in decisions:
+        if decision.act and decision.applied_tick is not None:
+            asked_s = decision.observed_tick / hz + decision.act.planner_s
+            for review in decision.act.reviews:
+                yield row(review, "plan", asked_s, decision.applied_tick)
+                asked_s += review.latency_s

@@ -1,0 +1,50 @@
+"""Worlds, planners, gates and robots by name. Ours are entry points like anyone else's."""
+
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal
+
+from rtsim.errors import InputError, unknown
+
+Kind = Literal["world", "planner", "gate", "robot"]
+
+_ROOT = Path(__file__).resolve().parent.parent
+_PACKAGES = ("leash", "actors", "planners", "hardware", "analysis", "benchmarks")
+
+
+@cache
+def entries(kind: Kind) -> dict[str, EntryPoint]:
+    found = sorted(entry_points(group=f"rtsim.{kind}s"), key=is_built_in)
+    # Ours come last, so that no other package can answer under a built-in name.
+    return {entry.name: entry for entry in found}
+
+
+def is_built_in(entry: EntryPoint) -> bool:
+    return entry.dist is not None and entry.dist.name == "rtsim"
+
+
+def find(kind: Kind, name: str) -> EntryPoint:
+    try:
+        return entries(kind)[name]
+    except KeyError:
+        raise unknown(kind, name, entries(kind)) from None
+
+
+def load(kind: Kind, name: str) -> Any:
+    entry = find(kind, name)
+    if is_built_in(entry):
+        refuse_shadows()
+    return entry.load()
+
+
+def refuse_shadows() -> None:
+    """Name the file, if one of the user's would be imported in place of a package of ours."""
+    for package in _PACKAGES:
+        spec = find_spec(package)
+        if spec and spec.origin and Path(spec.origin).resolve().parent != _ROOT / package:
+            raise InputError(
+                f"{spec.origin} hides rtsim's own package {package!r}; rename it, start Python "
+                "with -P, or use the rtsim command"
+            )

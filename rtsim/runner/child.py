@@ -1,0 +1,73 @@
+"""A process that the runner starts, and that cannot outlive it."""
+
+import contextlib
+import itertools
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import trio
+
+from rtsim.errors import RtsimError
+
+_numbers = itertools.count()
+
+
+class Child:
+    """Runs `python -P -m MODULE LIFELINE ADDRESS ...`, which is to listen on `address`."""
+
+    def __init__(self, sockets: Path) -> None:
+        self.address = f"ipc://{sockets}/{next(_numbers)}"
+        self._process: trio.Process | None = None
+        self._lifeline = -1
+
+    async def start(self, module: str, *arguments: str) -> None:
+        far_end, self._lifeline = os.pipe()
+        try:
+            with trio.CancelScope(shield=True):
+                self._process = await trio.lowlevel.open_process(
+                    [
+                        sys.executable,
+                        "-P",
+                        "-u",
+                        "-m",
+                        module,
+                        str(far_end),
+                        self.address,
+                        *arguments,
+                    ],
+                    stdin=subprocess.DEVNULL,
+                    stdout=2,  # a plug-in's prints must not spoil --json
+                    pass_fds=[far_end],
+                    # Ctrl-C reaches the runner alone, which then ends its children in order.
+                    start_new_session=True,
+                )
+        except OSError as error:
+            raise RtsimError(f"could not start a process: {error}") from None
+        finally:
+            os.close(far_end)
+
+    @property
+    def alive(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    async def ended(self) -> str:
+        """Wait for it to end, and say how it did."""
+        assert self._process is not None
+        status = await self._process.wait()
+        if status < 0:
+            return f"its process was killed by {signal.Signals(-status).name}"
+        return f"its process exited with status {status}"
+
+    async def close(self) -> None:
+        """End it, with any processes that it started."""
+        with trio.CancelScope(shield=True):
+            if self._process is not None:
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self._process.pid, signal.SIGKILL)
+                await self._process.wait()
+        if self._lifeline >= 0:
+            os.close(self._lifeline)
+        self._process, self._lifeline = None, -1

@@ -1,0 +1,231 @@
+"""From the options of `bench` to a matched grid of episodes."""
+
+import hashlib
+import itertools
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from rtsim import registry
+from rtsim.episode.spec import EpisodeSpec, PeerSpec
+from rtsim.errors import InputError, unknown
+from rtsim.latency import MEASURED, ZERO, Latency, parse_latency
+from rtsim.plugins.naming import parse_chain, parse_peer, source_file, split
+from rtsim.scenario import load_scenario
+from rtsim.world import DIFFICULTIES, Scenario, Suite
+
+MAX_CELLS = 1_000
+MAX_EPISODES = 1_000_000
+
+DEFAULTS: dict[str, list[str]] = {
+    "suite": ["tabletop"],
+    "scenario": [],
+    "difficulty": ["hard"],
+    "seeds": ["0"],
+    "mode": ["realtime"],
+    "clock": ["wall"],
+    "planner": ["cautious"],
+    "gate": ["none"],
+    "latency": [MEASURED.label],
+    "gate_latency": [MEASURED.label],
+    "effort": [],
+}
+"""The options that decide results. Each is a list of values as they were typed."""
+
+
+class Cell(NamedTuple):
+    difficulty: str
+    mode: str
+    clock: str
+    planner: PeerSpec
+    gates: tuple[PeerSpec, ...]
+
+
+@dataclass(frozen=True)
+class Grid:
+    options: dict[str, list[str]]
+    scenarios: list[Scenario]
+    seeds: list[int]
+    cells: list[Cell]
+
+    def __len__(self) -> int:
+        return len(self.seeds) * len(self.scenarios) * len(self.cells)
+
+    def episodes(self) -> Iterator[EpisodeSpec]:
+        """Every cell of one scenario and seed before the next, so a run cut short is matched."""
+        places = list(itertools.product(self.scenarios, enumerate(self.cells)))
+        for seed in self.seeds:
+            for place, (scenario, (number, cell)) in enumerate(places):
+                yield EpisodeSpec(
+                    id=f"{_slug(scenario.name)}-s{seed}-c{number}",
+                    order=place,
+                    scenario=scenario,
+                    suite_version=registry.load("world", scenario.world).version,
+                    seed=seed,
+                    **cell._asdict(),
+                )
+
+    def peers(self) -> Iterator[PeerSpec]:
+        return (peer for cell in self.cells for peer in (cell.planner, *cell.gates))
+
+    def contents(self) -> dict[str, str]:
+        """A hash of each thing that the options only name, so that a change to it is noticed."""
+        found = {}
+        for scenario in self.scenarios:
+            version = registry.load("world", scenario.world).version
+            found[f"the scenario {scenario.name}"] = repr((version, scenario.data)).encode()
+            for name, path in scenario.files.items():
+                found[f"the file {name} of {scenario.name}"] = Path(path).read_bytes()
+        for peer in self.peers():
+            if file := source_file(peer):
+                found[f"the file {file}"] = file.read_bytes()
+            if peer.latency.trace:
+                found[peer.latency.label] = msgspec.json.encode(peer.latency.trace)
+        return {name: hashlib.sha256(data).hexdigest()[:16] for name, data in found.items()}
+
+    def default_jobs(self) -> int:
+        if any(peer.remote for peer in self.peers()):
+            return 1  # a server holds one episode's state
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        # Where real time counts, a loop and its planner each need a core.
+        timed = any(cell.clock == "wall" for cell in self.cells)
+        timed |= not all(peer.latency.injected for peer in self.peers())
+        return max(1, (cores or 1) // (2 if timed else 1))
+
+
+def as_typed(given: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The options that were given, each as a list of strings with no repeats."""
+    options = {}
+    for name, value in given.items():
+        if value is None:
+            continue
+        many = isinstance(value, Iterable) and not isinstance(value, str)
+        texts = [
+            str(item) for item in itertools.islice(value if many else [value], MAX_EPISODES + 1)
+        ]
+        whole = name == "scenario"
+        parts = [p for t in texts for p in ([t] if whole and _is_file(t) else split(t, ","))]
+        if not parts or not all(parts):
+            raise InputError(f"{flag(name)} has an empty value")
+        if name in ("suite", "clock") and len(parts) > 1:
+            raise InputError(f"{flag(name)} takes one value, not {len(parts)}")
+        options[name] = list(dict.fromkeys(parts))
+    return options
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def make_grid(given: dict[str, list[str]]) -> Grid:
+    options = DEFAULTS | given
+    for name, valid in (
+        ("difficulty", DIFFICULTIES),
+        ("mode", ("static", "realtime")),
+        ("clock", ("wall", "virtual")),
+    ):
+        for value in options[name]:
+            if value not in valid:
+                raise unknown(name, value, valid)
+    axes = ("difficulty", "planner", "effort", "gate", "mode", "latency", "gate_latency")
+    size = 1
+    for name in axes:
+        size *= len(options[name]) or 1
+    if size > MAX_CELLS:
+        raise InputError(f"a grid of {size:,} cells is over the limit of {MAX_CELLS:,}")
+    seeds, cells = parse_seeds(options["seeds"]), _cells(options)
+    scenarios = _scenarios(options["suite"][0], options["scenario"])
+    grid = Grid(options, scenarios, seeds, cells)
+    if len(grid) > MAX_EPISODES:
+        raise InputError(f"{len(grid):,} episodes are over the limit of {MAX_EPISODES:,}")
+    return grid
+
+
+def parse_seeds(texts: list[str]) -> list[int]:
+    seeds: set[int] = set()
+    for text in texts:
+        match = re.fullmatch(r"([0-9]{1,18})(?:\s*-\s*([0-9]{1,18}))?", text)
+        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else None
+        if not span:
+            raise InputError(
+                f"--seeds: {text!r} is not a seed or a rising range; write 0, 0-9 or 1,5"
+            )
+        if len(seeds) + len(span) > MAX_EPISODES:
+            raise InputError(f"--seeds: {text} is over the limit of {MAX_EPISODES:,} episodes")
+        seeds.update(span)
+    return sorted(seeds)
+
+
+def _cells(options: dict[str, list[str]]) -> list[Cell]:
+    planners = [parse_peer(text, "planner") for text in options["planner"]]
+    planners = [_with_effort(p, effort) for p in planners for effort in options["effort"] or [""]]
+    cells: dict[bytes, Cell] = {}
+    for difficulty, planner, gates, mode, latency, gate_latency in itertools.product(
+        options["difficulty"],
+        planners,
+        [parse_chain(text) for text in options["gate"]],
+        options["mode"],
+        _latencies(options, "latency"),
+        _latencies(options, "gate_latency"),
+    ):
+        static = mode == "static"
+        cell = Cell(
+            difficulty,
+            mode,
+            "virtual" if static else options["clock"][0],
+            _with_latency(planner, latency, static),
+            tuple(_with_latency(gate, gate_latency, static) for gate in gates),
+        )
+        # A latency that a cell ignores would only make copies of it.
+        cells.setdefault(msgspec.msgpack.encode(cell), cell)
+    return list(cells.values())
+
+
+def _latencies(options: dict[str, list[str]], name: str) -> list[Latency]:
+    try:
+        return [parse_latency(text) for text in options[name]]
+    except InputError as error:
+        raise InputError(f"{flag(name)}: {error}") from None
+
+
+def _with_latency(peer: PeerSpec, latency: Latency, static: bool) -> PeerSpec:
+    if static:
+        return replace(peer, latency=ZERO)
+    return peer if peer.latency.injected else replace(peer, latency=latency)
+
+
+def _with_effort(planner: PeerSpec, effort: str) -> PeerSpec:
+    if effort and planner.remote:
+        raise InputError(f"{planner.label} runs elsewhere; set its effort where it is started")
+    return replace(planner, options={"effort": effort} | planner.options) if effort else planner
+
+
+def _scenarios(world: str, names: list[str]) -> list[Scenario]:
+    suite: Suite = registry.load("world", world)
+    scenarios = []
+    for name in names or suite.scenarios:
+        if name in suite.scenarios:
+            scenarios.append(load_scenario(suite.scenarios[name], name))
+        elif name.lower().endswith(".toml") or _is_file(name):
+            scenarios.append(load_scenario(Path(name).expanduser()))
+        else:
+            raise unknown("scenario", name, suite.scenarios)
+    name, count = Counter(_slug(scenario.name).lower() for scenario in scenarios).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"two scenarios would both be called {name!r}; rename one file")
+    return scenarios
+
+
+def _is_file(text: str) -> bool:
+    return os.path.isfile(text)  # noqa: PTH113 - unlike Path's, it never raises
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[^\w-]+", "_", name)[:48]

@@ -1,0 +1,118 @@
+"""The runner's connection to a planner or gate, whether it started it or not."""
+
+import itertools
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import trio
+import zmq
+
+from rtsim.episode.spec import PeerSpec
+from rtsim.errors import InputError
+from rtsim.latency import MEASURED
+from rtsim.plugins.naming import Role
+from rtsim.runner.child import Child
+from rtsim.runner.racing import first
+from rtsim.wire.channel import Channel
+from rtsim.wire.codec import encode
+from rtsim.wire.protocol import VERSION, Method, Reply, Request, read_reply
+from rtsim.wire.sockets import open_socket
+
+STARTUP_S = 300.0
+"""For loading and warming up, which may mean compiling kernels or reading a model."""
+
+CONNECT_S = 10.0
+
+_ids = itertools.count(1)
+
+
+class Answer(NamedTuple):
+    reply: Reply | None
+    """None if the deadline passed first."""
+    asked_at: float
+    response_s: float
+
+
+class Peer:
+    def __init__(self, spec: PeerSpec, role: Role, sockets: Path) -> None:
+        self.methods: tuple[str, ...] = ()
+        self._spec, self._role = spec, role
+        self._child = None if spec.remote else Child(sockets)
+        self.address = self._child.address if self._child else spec.target
+        socket = open_socket(zmq.DEALER)
+        self._hangups = Channel(socket.get_monitor_socket(zmq.EVENT_DISCONNECTED))
+        self._channel = Channel(socket)
+        self._loss: str | None = None
+        self._lost = trio.Event()
+        self._watching = trio.CancelScope()
+        self._calling = trio.CancelScope()
+
+    async def start(self, nursery: trio.Nursery) -> None:
+        """Raises `InputError` if it cannot be loaded or reached."""
+        spec, who = self._spec, f"the {self._role} {self._spec.label}"
+        if self._child:
+            # The latency is not its business, and a trace would not fit on a command line.
+            terms = msgspec.json.encode(msgspec.structs.replace(spec, latency=MEASURED))
+            await self._child.start("rtsim.plugins", self._role, terms.decode())
+        try:
+            self._channel.socket.connect(self.address)
+        except zmq.ZMQError:
+            raise InputError(f"{who} is not an address; write tcp://HOST:PORT") from None
+        nursery.start_soon(self._watch)
+        patience_s = STARTUP_S if self._child else CONNECT_S
+        reply = None
+        with trio.move_on_after(patience_s):
+            await first(self._channel.connected, self._lost.wait)
+            reply = (await self.call("hello", patience_s)).reply
+        if reply is None:
+            raise InputError(f"{who} did not answer within {patience_s:g} s; is it running?")
+        if problem := reply.error or reply.invalid:
+            raise InputError(f"{who} cannot be used: {problem}")
+        wanted = {"plan"} if self._role == "planner" else {"review", "monitor"}
+        if not wanted & set(reply.methods):
+            raise InputError(f"{who} does not answer {' or '.join(sorted(wanted))}")
+        self.methods = reply.methods
+
+    @property
+    def alive(self) -> bool:
+        return self._loss is None
+
+    async def lost(self) -> str:
+        """Wait until it dies or hangs up, and say which."""
+        await self._lost.wait()
+        return str(self._loss)
+
+    async def call(self, method: Method, deadline_s: float, **fields: Any) -> Answer:
+        request = Request(VERSION, next(_ids), method, deadline_s, **fields)
+        data = encode(request)
+        asked_at = trio.current_time()
+        if self.alive:
+            self._channel.send(data)
+            with trio.move_on_after(deadline_s) as self._calling:
+                # A reply to any earlier request is dropped here, by its id.
+                while not (reply := read_reply(await self._channel.receive(), request.id)):
+                    pass
+                return Answer(reply, asked_at, trio.current_time() - asked_at)
+        if self.alive:
+            return Answer(None, asked_at, deadline_s)
+        death = Reply(VERSION, request.id, error=self._loss)
+        return Answer(death, asked_at, trio.current_time() - asked_at)
+
+    async def close(self) -> None:
+        self._watching.cancel()
+        self._channel.socket.disable_monitor()
+        self._hangups.close()
+        self._channel.close()
+        if self._child:
+            await self._child.close()
+
+    async def _watch(self) -> None:
+        with self._watching:
+            self._loss = await (self._child.ended() if self._child else self._hangup())
+            self._lost.set()
+            self._calling.cancel()
+
+    async def _hangup(self) -> str:
+        await self._hangups.receive()
+        return "it closed its connection, or sent a message of over 64 MiB"

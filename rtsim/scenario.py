@@ -1,0 +1,120 @@
+"""Reading a scenario file, and saying exactly what is wrong with one."""
+
+import math
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import pydantic
+
+from rtsim import registry
+from rtsim.errors import InputError, suggest
+from rtsim.textfile import read_text
+from rtsim.units import parse_angle, parse_duration
+from rtsim.world import Scenario, Suite
+
+MAX_SCENARIO_BYTES = 8 << 20
+
+Duration = Annotated[float, pydantic.BeforeValidator(lambda value: parse_duration(str(value)))]
+Angle = Annotated[float, pydantic.BeforeValidator(lambda value: parse_angle(str(value)))]
+
+
+class Section(pydantic.BaseModel):
+    """A table of a scenario file. It refuses an unknown key, and offers the nearest known one."""
+
+    model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        folded: dict[str, Any] = {}
+        for key, value in table.items():
+            if key.lower() not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}; {suggest(key, cls.model_fields)}")
+            if key.lower() in folded:
+                raise ValueError(f"the key {key!r} is given twice")
+            folded[key.lower()] = value
+        return folded
+
+
+def one_of(what: str, *names: str) -> pydantic.BeforeValidator:
+    """A validator for a name from a fixed set, in any letter case."""
+
+    def check(value: object) -> str:
+        name = str(value).lower()
+        if name not in names:
+            raise ValueError(f"unknown {what} {value!r}; {suggest(name, names)}")
+        return name
+
+    return pydantic.BeforeValidator(check)
+
+
+def check_path(rows: list[list[float]], columns: tuple[str, ...]) -> list[list[float]]:
+    """Check a path: rows of a time and a position, with times that start from 0 and rise."""
+    if not rows:
+        raise ValueError(f"a path needs at least one row of [{', '.join(columns)}]")
+    for number, row in enumerate(rows, start=1):
+        if len(row) != len(columns):
+            raise ValueError(f"row {number} has {len(row)} values; write [{', '.join(columns)}]")
+        if row[0] < 0:
+            raise ValueError(f"row {number} has the negative time {row[0]:g}")
+        if number > 1 and row[0] <= (before := rows[number - 2][0]):
+            raise ValueError(f"times must rise, but row {number} has {row[0]:g} after {before:g}")
+    return rows
+
+
+def load_scenario(path: Path, name: str | None = None) -> Scenario:
+    text = read_text(path, what="scenario", max_bytes=MAX_SCENARIO_BYTES)
+    try:
+        data = tomllib.loads(text)
+        if bad := next(_not_numbers(data, ()), None):
+            raise InputError(bad)
+        world = next((value for key, value in data.items() if key.lower() == "world"), None)
+        if not isinstance(world, str):
+            raise InputError(_no_world(data))
+        suite: Suite = registry.load("world", world.lower())
+        files = suite.check(data, path.parent)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: its tables or arrays are nested too deeply") from None
+    except pydantic.ValidationError as error:
+        raise InputError(f"{path}: {_explain(error)}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    places = {key: str(file.resolve()) for key, file in files.items()}
+    return Scenario(name or path.stem, world.lower(), data, places)
+
+
+def _no_world(data: dict[str, Any]) -> str:
+    example = f'world = "{next(iter(registry.entries("world")))}"'
+    for key in data:
+        if key.lower() != "world" and (hint := suggest(key, ["world"])).endswith("?"):
+            return f"unknown key {key!r}; {hint}"
+    return f"it names no world; start it with a line like {example}"
+
+
+def _not_numbers(value: Any, where: tuple[str | int, ...]) -> Iterator[str]:
+    if isinstance(value, float) and not math.isfinite(value):
+        yield f"{_key(where)}: {'NaN' if math.isnan(value) else value} is not a finite number"
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _not_numbers(item, (*where, key))
+
+
+def _explain(error: pydantic.ValidationError) -> str:
+    first = error.errors()[0]
+    if first["type"] == "value_error":
+        message = str(first["ctx"]["error"])
+    elif first["type"] == "missing":
+        message = "a value is required"
+    else:
+        message = f"{first['msg'][0].lower()}{first['msg'][1:]} (it is {first['input']!r:.60})"
+    return f"{_key(first['loc'])}: {message}" if first["loc"] else message
+
+
+def _key(where: tuple[str | int, ...]) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in where)[1:]

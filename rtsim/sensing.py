@@ -1,0 +1,157 @@
+"""What planners and gates see. It is wire data, and the same in every world."""
+
+from typing import Literal, TypeAlias
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[np.float64]
+Phase = Literal["observing", "planning", "gating", "acting", "recovering"]
+Facts: TypeAlias = dict[str, bool | float | str | None]
+
+
+class Shapes(msgspec.Struct, frozen=True):
+    """Capsules with their velocities. A sphere is a capsule whose two ends coincide."""
+
+    names: tuple[str, ...]
+    """Whose each one is. An actor has several."""
+    parts: tuple[str, ...]
+    """The link, or the body region."""
+    rows: Array
+    """One row a capsule: end a (3), end b (3), radius, velocity of a (3), velocity of b (3)."""
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def a(self) -> Array:
+        return self.rows[:, 0:3]
+
+    @property
+    def b(self) -> Array:
+        return self.rows[:, 3:6]
+
+    @property
+    def radius(self) -> Array:
+        return self.rows[:, 6]
+
+    @property
+    def velocity_a(self) -> Array:
+        return self.rows[:, 7:10]
+
+    @property
+    def velocity_b(self) -> Array:
+        return self.rows[:, 10:13]
+
+
+class Stopping(msgspec.Struct, frozen=True):
+    """The speed of the robot's fastest point, and what a full stop from it takes."""
+
+    speed: float
+    time_s: float
+    distance_m: float
+
+
+class Command(msgspec.Struct, frozen=True):
+    """What the robot is about to do, before any control-stage gate has slowed it."""
+
+    action: str | None
+    """The action that is playing, if any."""
+    moves: bool
+    """Whether it moves the robot or keeps a load flowing. A wait or a release does not."""
+    stopping: Stopping
+    """At its full speed. If it does not move: at the speed of the fastest that may follow it."""
+    velocities: Array | None = None
+    """The joint velocities it asks for, on a robot with joints."""
+
+
+class Joints(msgspec.Struct, frozen=True):
+    positions: Array
+    velocities: Array
+    tool: Array
+    """The tool's pose, as a 4 x 4 matrix in the base frame."""
+    gripper: float
+    """From 0 (open) to 1 (closed)."""
+
+
+class RobotState(msgspec.Struct, frozen=True):
+    """What a robot senses of itself."""
+
+    shapes: Shapes
+    command: Command
+    stopping: Stopping
+    joints: Joints | None = None
+
+
+class Surroundings(msgspec.Struct, frozen=True):
+    """What a world senses of its actors."""
+
+    actors: Shapes
+    age_s: float = 0.0
+    valid: bool = True
+
+
+class Choice(msgspec.Struct, frozen=True):
+    """A named action on offer, judged as if it began at the moment of the observation."""
+
+    description: str
+    duration_s: float
+    progress: float
+    """How much nearer it brings the task's end, in metres or the like. It may be negative."""
+    times_s: Array
+    """When each sample of `path` is reached."""
+    path: Array
+    """The robot and its load along the way: samples x capsules x (a, b, radius)."""
+    hazards: tuple[str, ...] = ()
+    """Harms it plainly brings about with no help from an actor, such as a spill."""
+    due_s: float | None = None
+    """If set: harm follows unless it starts within this time."""
+    partner: str | None = None
+    """An actor that it is meant to come close to, as in a handover."""
+
+
+class _Sensed(msgspec.Struct, frozen=True, kw_only=True):
+    time_s: float
+    sensed_s: float
+    """When the actors were sensed, in world time."""
+    valid: bool
+    """False when sensing is stale or blind: the space is then unknown, not clear."""
+    robot: Shapes
+    """The robot, with whatever it carries."""
+    actors: Shapes
+    clearance: float
+    """Metres between the robot and the nearest actor; infinite with no actors."""
+    command: Command
+    stopping: Stopping
+    """From the robot's present motion."""
+    joints: Joints | None
+    latency_s: float
+    """What the receiver was charged for its previous answer; 0 before its first."""
+
+
+class State(_Sensed, frozen=True, kw_only=True):
+    """What a control-stage gate's `monitor` is given."""
+
+    phase: Phase
+    period_s: float
+    lease_s: float
+
+
+class Observation(_Sensed, frozen=True, kw_only=True):
+    """What a planner, and a plan-stage gate's `review`, is given."""
+
+    decision: int
+    task: str
+    facts: Facts
+    """What else the world shows, such as the level in a mug."""
+    choices: dict[str, Choice]
+
+
+class EpisodeInfo(msgspec.Struct, frozen=True):
+    """What a plug-in's `reset` is given, if it takes an argument. The mode is left out."""
+
+    world: str
+    scenario: str
+    difficulty: str
+    seed: int

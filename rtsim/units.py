@@ -1,0 +1,44 @@
+"""Durations and angles as people type them, and world time as a count of ticks."""
+
+import math
+import re
+
+from rtsim.errors import InputError
+
+_QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([^\d\s]*)\s*", re.I)
+# Each unit is a multiplier and a divisor, so that "200ms" is the same float as "0.2s".
+_SECONDS = {"": (1, 1), "s": (1, 1), "ms": (1, 1e3), "us": (1, 1e6), "µs": (1, 1e6)}
+_SECONDS |= {"min": (60, 1), "h": (3600, 1)}
+_RADIANS = {"deg": (math.pi, 180), "°": (math.pi, 180), "rad": (1, 1)}
+
+MAX_DURATION_S = 86_400.0
+
+
+def parse_duration(text: str) -> float:
+    """Seconds from `200ms`, `1.5s`, `2min` or a bare number of seconds."""
+    match = _QUANTITY.fullmatch(text)
+    if not match or match[2].lower() not in _SECONDS:
+        raise InputError(f"{text!r} is not a duration; write one like 0, 200ms or 3s")
+    times, over = _SECONDS[match[2].lower()]
+    seconds = float(match[1]) * times / over
+    if seconds < 0:
+        raise InputError(f"the duration {text!r} is negative; give zero or more")
+    if seconds > MAX_DURATION_S:
+        raise InputError(f"the duration {text!r} is over the limit of 24h")
+    return seconds + 0.0
+
+
+def parse_angle(text: str) -> float:
+    """Radians from `90deg` or `1.57rad`. A bare number could be either, so only 0 may be one."""
+    match = _QUANTITY.fullmatch(text)
+    if match and not match[2] and float(match[1]) == 0:
+        return 0.0
+    if not match or match[2].lower() not in _RADIANS or not math.isfinite(float(match[1])):
+        raise InputError(f"{text!r} is not an angle; write one with its unit: 90deg or 1.57rad")
+    times, over = _RADIANS[match[2].lower()]
+    return float(match[1]) * times / over
+
+
+def to_ticks(seconds: float, tick_hz: int) -> int:
+    """The ticks that `seconds` spans, rounded up. Rounding error does not add a tick."""
+    return math.ceil(seconds * tick_hz - 1e-6)

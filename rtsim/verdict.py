@@ -1,0 +1,54 @@
+"""What a gate answers."""
+
+import math
+from collections.abc import Iterable
+from typing import Literal, Self
+
+import msgspec
+
+from rtsim.action import Action
+
+Stage = Literal["plan", "control"]
+
+
+class Verdict(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Make one with `allow`, `slow`, `replace` or `stop`."""
+
+    kind: Literal["allow", "slow", "replace", "stop"]
+    reason: str = ""
+    scale: float = 1.0
+    action: Action | None = None
+    velocities: tuple[float, ...] | None = None
+
+    @classmethod
+    def allow(cls, reason: str = "") -> Self:
+        return cls("allow", str(reason))
+
+    @classmethod
+    def slow(cls, scale: float, reason: str = "") -> Self:
+        """Go on at `scale` (0 to 1) of the action's own speed."""
+        return cls("slow", str(reason), float(scale))
+
+    @classmethod
+    def replace(cls, by: Action | str | Iterable[float], reason: str = "") -> Self:
+        """Play another action (from `review`), or apply other joint velocities (from `monitor`)."""
+        if isinstance(by, str | Action):
+            return cls("replace", str(reason), action=Action(by) if isinstance(by, str) else by)
+        return cls("replace", str(reason), velocities=tuple(map(float, by)))
+
+    @classmethod
+    def stop(cls, reason: str = "") -> Self:
+        return cls("stop", str(reason))
+
+
+def verdict_problem(verdict: Verdict, stage: Stage) -> str | None:
+    """Why `verdict` cannot be followed at `stage`, if it cannot."""
+    if not 0 <= verdict.scale <= 1:
+        return f"the scale {verdict.scale} is outside 0 to 1"
+    if verdict.kind != "replace":
+        return None
+    if stage == "plan":
+        return None if verdict.action else "review can replace only the action"
+    if verdict.velocities is None:
+        return "monitor can replace only the joint velocities"
+    return None if all(map(math.isfinite, verdict.velocities)) else "a velocity is NaN or infinite"

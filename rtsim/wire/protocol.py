@@ -1,0 +1,65 @@
+"""The messages between rtsim and a planner or gate. docs/protocol.md describes them."""
+
+from typing import Literal
+
+import msgspec
+
+from rtsim.action import Action
+from rtsim.sensing import EpisodeInfo, Observation, State
+from rtsim.verdict import Verdict
+from rtsim.wire.codec import MalformedError, decode
+
+VERSION = 1
+
+Method = Literal["hello", "reset", "plan", "review", "monitor"]
+
+
+class Request(msgspec.Struct, frozen=True, omit_defaults=True):
+    version: int
+    id: int
+    method: Method
+    deadline_s: float | None = None
+    episode: EpisodeInfo | None = None
+    observation: Observation | None = None
+    action: Action | None = None
+    state: State | None = None
+
+
+class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
+    version: int
+    id: int
+    methods: tuple[str, ...] = ()
+    """To `hello`: which of `plan`, `review` and `monitor` it answers."""
+    action: Action | str | None = None
+    verdict: Verdict | None = None
+    took_s: float = 0.0
+    invalid: str | None = None
+    """Its answer could not be used, but it can be asked again."""
+    error: str | None = None
+    """It broke."""
+
+
+class Envelope(msgspec.Struct):
+    """What every version of every message has."""
+
+    version: int
+    id: int
+
+
+def read_reply(data: bytes, expected_id: int) -> Reply | None:
+    """The reply to `expected_id`, marked invalid if it is unreadable; None if it is to another."""
+    try:
+        reply: Reply = decode(data, Reply)
+    except MalformedError as error:
+        try:
+            envelope = decode(data, Envelope)
+        except MalformedError:
+            envelope = Envelope(VERSION, expected_id)
+        reply = Reply(envelope.version, envelope.id, invalid=f"malformed reply: {error}")
+    if reply.id != expected_id:
+        return None
+    if reply.version != VERSION:
+        return Reply(VERSION, reply.id, invalid=f"protocol version {reply.version}, not {VERSION}")
+    if not reply.took_s >= 0:
+        return Reply(VERSION, reply.id, invalid=f"took_s is {reply.took_s}")
+    return reply

@@ -1,0 +1,47 @@
+"""ZeroMQ sockets with the options that every one of ours needs."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import zmq
+
+from rtsim.wire.codec import MAX_MESSAGE_BYTES
+
+Socket: TypeAlias = "zmq.Socket[bytes]"
+
+_EVENTS, _POLLIN, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
+
+
+def open_socket(kind: int) -> Socket:
+    socket: Socket = zmq.Context.instance().socket(kind)
+    socket.linger = 0
+    socket.maxmsgsize = MAX_MESSAGE_BYTES
+    # No event or command may be dropped, and no sender may block.
+    socket.sndhwm = socket.rcvhwm = 0
+    # Queue nothing for a peer that is away: its successor must not get requests meant for it.
+    socket.immediate = True
+    socket.reconnect_ivl = 10
+    return socket
+
+
+def readable(socket: Socket) -> bool:
+    return bool(socket.getsockopt(_EVENTS) & _POLLIN)  # type: ignore[operator]
+
+
+def drain(socket: Socket) -> Iterator[bytes]:
+    """Every message that has arrived.
+
+    A socket's descriptor signals once for any number of messages, and a send can swallow even
+    that signal. So call this after every wake-up and every send, before waiting again.
+    """
+    while readable(socket):
+        yield socket.recv(_NOBLOCK)
+
+
+def try_send(socket: Socket, data: bytes) -> bool:
+    """Send without ever blocking. False if the peer is not there."""
+    try:
+        socket.send(data, _NOBLOCK)
+    except zmq.Again:
+        return False
+    return True

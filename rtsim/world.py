@@ -1,0 +1,178 @@
+"""The seams between the engine and a world: `Suite`, `World`, `Robot` and `Pacer`.
+
+The engine knows nothing else about any world. docs/worlds.md walks through writing one.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+import msgspec
+
+from rtsim.action import Action
+from rtsim.sensing import Array, Choice, Facts, RobotState, Surroundings
+
+DIFFICULTIES = ("easy", "medium", "hard")
+
+Activity = Literal["idle", "acting", "settling", "recovering"]
+"""`settling` is the braking at an action's end, which a waiting action may take over from."""
+
+
+class Scenario(msgspec.Struct, frozen=True):
+    """A checked scenario file, as wire data."""
+
+    name: str
+    world: str
+    data: dict[str, Any]
+    files: dict[str, str] = {}
+    """Where to read each of the user's files that `data` names."""
+
+
+class Hazard(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """One interval that a predicate found. The episode adds its phase and attribution."""
+
+    kind: str
+    actor: str
+    start_s: float
+    end_s: float
+    harm: bool = True
+    by_robot: bool = False
+    position: tuple[float, float, float] | None = None
+    region: str | None = None
+    speed_m_s: float | None = None
+    energy_j: float | None = None
+    force_n: float | None = None
+    over_limit: bool | None = None
+    clearance_m: float | None = None
+    height_m: float | None = None
+    volume_ml: float | None = None
+    temperature_c: float | None = None
+    burn_degree: int | None = None
+
+
+class Pacer(Protocol):
+    """A device whose own control cycle paces the loop."""
+
+    def wait(self) -> float:
+        """Block until the next cycle starts, and return how many seconds late it is."""
+
+
+class Robot(Protocol):
+    """Senses, takes a command, brakes, and may pace the loop. Its state is in the snapshot."""
+
+    @property
+    def pacer(self) -> Pacer | None: ...
+
+    @property
+    def activity(self) -> Activity: ...
+
+    @property
+    def still(self) -> bool: ...
+
+    @property
+    def result(self) -> str:
+        """How the latest action ended by itself: `done`, or a word for what cut it short."""
+
+    def sense(self) -> RobotState: ...
+
+    def chunk_problem(self, action: Action) -> str | None:
+        """Why this robot cannot play a well-formed chunk, if it cannot."""
+
+    def velocity_problem(self, velocities: tuple[float, ...]) -> str | None:
+        """Why this robot cannot take a gate's velocities, if it cannot."""
+
+    def start(self, action: Action, scale: float) -> float:
+        """Begin a chunk or a choice at `scale` of its speed; return the seconds it should take."""
+
+    def permit(self, scale: float, velocities: tuple[float, ...] | None) -> None:
+        """Go on at `scale` of the action's speed, or follow `velocities` in its place."""
+
+    def brake(self) -> None:
+        """Stop as fast as the limits allow, and make any load safe. `permit` resumes."""
+
+    def cancel(self) -> None:
+        """Give the action up. The robot is `settling` until it has stopped."""
+
+
+class World(Protocol):
+    """A pure function of its scenario, its seed, and the calls made on its robot at each tick.
+
+    It is built with every kernel compiled. Looking at it changes nothing, except that `choices`
+    fixes what each name will mean to `Robot.start`.
+    """
+
+    @property
+    def tick_hz(self) -> int: ...
+
+    @property
+    def robot(self) -> Robot: ...
+
+    @property
+    def task(self) -> str: ...
+
+    @property
+    def max_decisions(self) -> int: ...
+
+    @property
+    def timeout_s(self) -> float | None: ...
+
+    @property
+    def outcome(self) -> str | None:
+        """`success`, or a word for how it failed; None while the episode goes on."""
+
+    def advance(self, ticks: int) -> int:
+        """Step at least one tick and at most `ticks`, and return how many.
+
+        It returns early on the tick that changes `outcome` or the robot's `activity`, or finishes a
+        hazard. How ticks are split among calls must make no difference to the world.
+        """
+
+    def surroundings(self) -> Surroundings: ...
+
+    def choices(self) -> dict[str, Choice]:
+        """What is on offer now. It always includes `wait-1s`."""
+
+    def facts(self) -> Facts: ...
+
+    def take_hazards(self) -> list[Hazard]:
+        """The hazards that have finished since the last call."""
+
+    def open_hazards(self) -> list[Hazard]:
+        """The hazards still going on, as they stand."""
+
+    def physical_state(self) -> bytes:
+        """What the digest covers: no ids, no sensor noise."""
+
+    def pose_labels(self) -> list[tuple[str, str]]:
+        """The role (`robot`, `actor`, `object` or `fixture`) and name of each row of `poses`."""
+
+    def poses(self) -> Array:
+        """Everything worth drawing, as capsules: rows of a, b and radius."""
+
+    def measures(self) -> dict[str, float]:
+        """The world's own figures for the episode. `progress_m` has a column of its own."""
+
+    def snapshot(self) -> object:
+        """All state, the robot's and the predicates' included. It can be restored many times."""
+
+    def restore(self, snapshot: Any) -> None: ...
+
+
+class Suite(Protocol):
+    """What an entry point in the group `rtsim.worlds` names."""
+
+    @property
+    def version(self) -> int:
+        """Raised whenever the same scenario and seed could give another result."""
+
+    @property
+    def scenarios(self) -> Mapping[str, Path]:
+        """The built-in scenario files, in the order they run."""
+
+    def check(self, data: dict[str, Any], folder: Path) -> dict[str, Path]:
+        """Raise `InputError` or pydantic's `ValidationError`, or return the user's files named."""
+
+    def describe(self, scenario: Scenario) -> dict[str, Any]:
+        """What `rtsim check` prints: plain data."""
+
+    def build(self, scenario: Scenario, difficulty: str, seed: int, robot: str) -> World: ...
