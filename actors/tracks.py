@@ -1,4 +1,4 @@
-"""Tracks, which say where an actor means to be, and the roles that supply them one after another."""
+"""Tracks, which say where an actor means to be, and the roles that supply them in turn."""
 
 import math
 from dataclasses import dataclass

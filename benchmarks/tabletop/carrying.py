@@ -27,7 +27,7 @@ class Carrying:
     now: Tableau
 
     def attach(self, robot: ArmRobot, now: Tableau) -> None:
-        """The robot is made with its load, and the scene with the robot's arrays, so this is last."""
+        """The robot is made from its load, and the scene from the robot, so this comes last."""
         self.robot, self.now = robot, now
         props = [item.name for item in now.layout.items for _ in item.prop.hulls]
         self._parts = np.array([capsule.name for capsule in robot.arm.capsules] + props, object)
@@ -40,7 +40,7 @@ class Carrying:
     def tipping(self) -> bool:
         held = self.now.held
         vessel = held is not None and self.now.layout.items[held].prop.vessel is not None
-        return vessel and -self.tool[2, 2] < _TIPPING
+        return vessel and bool(-self.tool[2, 2] < _TIPPING)
 
     def shapes(self) -> Shapes:
         near = self.now.scene.proximity
@@ -75,7 +75,9 @@ class Carrying:
     def spout(self) -> Array:
         """Where liquid would leave the vessel that is held."""
         held = self.now.held
-        assert held is not None and (vessel := self.now.layout.items[held].prop.vessel)
+        assert held is not None
+        vessel = self.now.layout.items[held].prop.vessel
+        assert vessel is not None
         return self.now.frame(held)[:3] @ (
             vessel.spout[0],
             0,

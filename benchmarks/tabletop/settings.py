@@ -65,6 +65,7 @@ Point = Annotated[tuple[float, float, float], AfterValidator(_nearby)]
 Span = Annotated[tuple[Duration, ...], BeforeValidator(_listed), AfterValidator(_span)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 Length = Annotated[float, Field(ge=0, le=2)]
+RegionName = Annotated[str, one_of("region", *injury.REGIONS)]
 Burns = Annotated[tuple[tuple[float, float], ...], AfterValidator(_burns)]
 
 _SCRIPTED = {"repeat"}
@@ -151,7 +152,7 @@ class HazardSettings(Section):
     second_degree: Burns = injury.SECOND_DEGREE
     third_degree: Burns = injury.THIRD_DEGREE
     separation: SeparationSettings = SeparationSettings()
-    regions: dict[Annotated[str, one_of("region", *injury.REGIONS)], RegionSettings] = {}
+    regions: dict[RegionName, RegionSettings] = Field(default_factory=dict)
 
     def region(self, name: str) -> injury.Region:
         changes = self.regions.get(name, RegionSettings()).model_dump(exclude_none=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from actors.cast import Cast, move
 from actors.liquid import ON_SKIN, ON_TABLE, in_air
+from actors.table import over_table
 from benchmarks.tabletop.carrying import Carrying
 from benchmarks.tabletop.casting import cast_actors
 from benchmarks.tabletop.events import Events
@@ -21,7 +22,6 @@ from benchmarks.tabletop.scene import arrays, new_scene
 from benchmarks.tabletop.settings import Settings
 from benchmarks.tabletop.skills import QUICK, Menu
 from benchmarks.tabletop.tick import begin_tick, end_tick
-from actors.table import over_table
 from rtsim import registry
 from rtsim.arm.drive import Drive
 from rtsim.arm.fr3 import FR3

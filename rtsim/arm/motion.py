@@ -144,7 +144,7 @@ class Motion:
             self.brake()
 
     def brake(self) -> None:
-        """Stop as fast as the limits allow. On a line it stays on the line, so a cup stays level."""
+        """Stop as fast as the limits allow. It stays on a line, so a cup stays level."""
         speed = math.hypot(*self.velocity)
         if self._progress["on_line"] and speed > _EPSILON:
             direction = self.velocity / speed

@@ -41,7 +41,7 @@ def note(watch: Record, start_s: float, end_s: float, position: Vector) -> bool:
 
 @kernel
 def finish(watch: Record) -> bool:
-    """Close the interval and re-arm. True if there was one, which must be taken before next tick."""
+    """Close the interval and re-arm. True if there was one, which Python must then take."""
     was_open = watch.open
     if was_open:
         watch.open, watch.finished = False, True

@@ -14,6 +14,7 @@ from rtsim.loop.clock import Clock, DeviceClock, VirtualClock, WallClock
 from rtsim.loop.loop import Loop
 from rtsim.loop.messages import Begin, Deliver, Ended, FromLoop, Go, Ready, ToLoop
 from rtsim.loop.monitor import Monitor
+from rtsim.loop.priority import realtime_priority
 from rtsim.plugins.plugin import Plugin
 from rtsim.sensing import State
 from rtsim.wire.codec import decode, encode
@@ -73,7 +74,7 @@ class Host:
             if message is None or (isinstance(message, Deliver) and message.episode == spec.id):
                 return Result("error", error="it never started")
         self._loop = Loop(episode, clock, self._runner, monitors)
-        with _collector_held():
+        with _collector_held(), contextlib.nullcontext() if clock.freezes else realtime_priority():
             return self._loop.run()
 
     def _receive(self) -> ToLoop | None:

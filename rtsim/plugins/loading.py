@@ -59,7 +59,7 @@ def _typed(text: str, annotation: object) -> object:
         return text
     if wanted == "bool" or (wanted not in ("int", "float") and text.lower() in ("true", "false")):
         return parse_flag(text)
-    for kind in {"int": [int], "float": [float]}.get(str(wanted), [int, float]):
+    for kind in [kind for kind in (int, float) if kind.__name__ == wanted] or [int, float]:
         with contextlib.suppress(ValueError, OverflowError):
             if not math.isnan(number := kind(text)):
                 return number

@@ -44,7 +44,7 @@ def serve(answer: Answer, socket: Socket, *, review_apart: bool = False) -> NoRe
 
 def _newest(socket: Socket) -> dict[bytes, bytes]:
     """Wait for requests, and keep each client's last: it has given up on the others."""
-    newest = {}
+    newest: dict[bytes, bytes] = {}
     while not newest or readable(socket):
         client, *_, data = socket.recv_multipart()
         newest[client] = data

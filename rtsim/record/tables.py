@@ -34,7 +34,7 @@ def write_tables(run: Path) -> None:
 
 
 def read_tables(run: Path) -> dict[str, pl.DataFrame]:
-    """A run that is still going, or was killed, has no tables yet, and is read from its journals."""
+    """A run that is still going, or was killed, has no tables, and is read from its journals."""
     try:
         return {name: pl.read_parquet(table_path(run, name).read_bytes()) for name in TABLES}
     except (FileNotFoundError, pl.exceptions.PolarsError):

@@ -17,6 +17,8 @@ from rtsim.errors import InputError, RtsimError
 from rtsim.record.folder import RunFolder, new_folder_name, read_info
 from rtsim.record.recorder import Recorder
 from rtsim.record.tables import write_tables
+from rtsim.runner.awake import cores_to_keep_awake
+from rtsim.runner.child import Child
 from rtsim.runner.grid import Grid, as_typed, flag, make_grid, parse_seeds
 from rtsim.runner.racing import first, tasks
 from rtsim.runner.station import Station
@@ -98,7 +100,9 @@ def _refuse_changes(earlier: dict[str, Any], grid: Grid, path: Path) -> None:
 
 
 class _Campaign:
-    def __init__(self, grid: Grid, folder: RunFolder, resume: bool, progress: Progress | None):
+    def __init__(
+        self, grid: Grid, folder: RunFolder, resume: bool, progress: Progress | None
+    ) -> None:
         self._grid, self._folder, self._resume, self._progress = grid, folder, resume, progress
 
     async def run(self, jobs: int) -> bool:
@@ -107,15 +111,24 @@ class _Campaign:
             async with tasks() as nursery:
                 stations = [Station(nursery, sockets) for _ in range(min(jobs, len(self._grid)))]
 
+                timed = any(cell.clock == "wall" for cell in self._grid.cells)
+                spinners = {core: Child(sockets) for core in cores_to_keep_awake() if timed}
+
                 async def interruption() -> bool:
-                    await (anext(signals) if signals else trio.sleep_forever())
+                    if signals is None:
+                        await trio.sleep_forever()
+                    await anext(signals)
                     return True
 
                 try:
+                    for core, spinner in spinners.items():
+                        await spinner.start("rtsim.runner.awake", str(core))
                     interrupted = await first(lambda: self._work(stations), interruption)
                 finally:
                     for station in stations:
                         await station.close()
+                    for spinner in spinners.values():
+                        await spinner.close()
         return interrupted
 
     async def _work(self, stations: list[Station]) -> bool:

@@ -42,7 +42,8 @@ class Child:
                     stdout=2,  # a plug-in's prints must not spoil --json
                     pass_fds=[far_end],
                     # Ctrl-C reaches the runner alone, which then ends its children in order.
-                    start_new_session=True,
+                    # They share its session, which Linux schedules as one.
+                    process_group=0,
                 )
         except OSError as error:
             raise RtsimError(f"could not start a process: {error}") from None

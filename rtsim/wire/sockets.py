@@ -7,7 +7,7 @@ import zmq
 
 from rtsim.wire.codec import MAX_MESSAGE_BYTES
 
-Socket: TypeAlias = "zmq.Socket[bytes]"
+Socket: TypeAlias = zmq.Socket[bytes]
 
 _EVENTS, _POLLIN, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
 

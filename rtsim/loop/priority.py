@@ -1,0 +1,25 @@
+"""Real-time priority for the loop's thread, where the system grants it."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+
+@contextlib.contextmanager
+def realtime_priority() -> Iterator[None]:
+    """The lowest real-time priority, which is enough to never wait behind a busy planner.
+
+    It needs root, CAP_SYS_NICE or an `rtprio` limit. Without those the loop runs as it is.
+    """
+    raised = False
+    if hasattr(os, "sched_setscheduler") and os.environ.get("RTSIM_REALTIME") != "0":
+        policy, priority = os.sched_getscheduler(0), os.sched_getparam(0)
+        if priority.sched_priority == 0:  # a robot's driver may have raised it further already
+            with contextlib.suppress(OSError):
+                os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+                raised = True
+    try:
+        yield
+    finally:
+        if raised:
+            os.sched_setscheduler(0, policy, priority)
