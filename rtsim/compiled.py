@@ -49,7 +49,9 @@ def _compile(function: F, **options: bool) -> F:
     previous = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder / fingerprint) if folder else previous
     try:
-        compiled = numba.njit(cache=folder is not None, error_model="numpy", **options)(function)
+        compiled = numba.njit(
+            cache=folder is not None, error_model="numpy", no_cfunc_wrapper=True, **options
+        )(function)
     finally:
         numba.config.CACHE_DIR = previous
     _fingerprints[compiled] = fingerprint
