@@ -33,7 +33,9 @@ def clearances(choice: Choice, actors: Shapes, forecast: Forecast) -> Clearances
         rows = rows[np.array([name != choice.partner for name in actors.names], bool)]
     until_s = choice.duration_s + forecast.linger_s
     delay_s, horizon_s = float(forecast.delay_s), float(forecast.horizon_s)
-    return Clearances(*_along(choice.times_s, choice.path, until_s, rows, delay_s, horizon_s))
+    return Clearances(
+        *_along(np.array(choice.times_s, float), choice.path, until_s, rows, delay_s, horizon_s)
+    )
 
 
 @kernel

@@ -71,6 +71,11 @@ def _cache_folder() -> Path | None:
     return None
 
 
+def direct(compiled: F, *arguments: object) -> F:
+    """A kernel for arguments of exactly these types, less the 1.5 µs of checking them each call."""
+    return cast(F, cast(Any, compiled).compile(tuple(map(numba.typeof, arguments))))
+
+
 def kernel_signatures() -> int:
     """How many signatures have been compiled or loaded. It must not grow during an episode."""
     return sum(len(compiled.signatures) for compiled in _fingerprints)

@@ -99,8 +99,8 @@ class Choice(msgspec.Struct, frozen=True):
     duration_s: float
     progress: float
     """How much nearer it brings the task's end, in metres or the like. It may be negative."""
-    times_s: Array
-    """When each sample of `path` is reached."""
+    times_s: tuple[float, ...]
+    """About when each sample of `path` is reached."""
     path: Array
     """The robot and its load along the way: samples x capsules x (a, b, radius)."""
     hazards: tuple[str, ...] = ()

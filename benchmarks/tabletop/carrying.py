@@ -7,10 +7,12 @@ import numpy as np
 from actors.liquid import GRAVITY
 from benchmarks.tabletop.jobs import Tableau
 from benchmarks.tabletop.layout import TRAVEL_Z
+from benchmarks.tabletop.props import Vessel
 from rtsim.arm.robot import ArmRobot
-from rtsim.arm.routes import Gait, Router, pointing_down
-from rtsim.arm.steps import Move, rotation
-from rtsim.sensing import Array, Shapes
+from rtsim.arm.routes import Gait, Pose, Router, move_along
+from rtsim.arm.steps import Move
+from rtsim.hazards.vectors import Vector
+from rtsim.sensing import Shapes
 
 RIGHTING = Gait(0.5, 2.5, 50.0)
 POUR_TILT = math.radians(60)
@@ -31,86 +33,85 @@ class Carrying:
         self.robot, self.now = robot, now
         props = [item.name for item in now.layout.items for _ in item.prop.hulls]
         self._parts = np.array([capsule.name for capsule in robot.arm.capsules] + props, object)
+        self._live = now.scene.proximity.robot_parts["live"]
+        self._tool = robot.servo.frames[-1]
 
     @property
-    def tool(self) -> Array:
-        return self.robot.servo.frames[-1]
+    def pose(self) -> Pose:
+        """The tool's, leaving out any tilt."""
+        x, y, z, _ = self._tool.tolist()
+        # The fingers' axis stays level through a pour, so it tells the yaw at any tilt.
+        return Pose(x[3], y[3], z[3], math.atan2(x[1], -y[1]))
 
     @property
-    def tipping(self) -> bool:
-        held = self.now.held
-        vessel = held is not None and self.now.layout.items[held].prop.vessel is not None
-        return vessel and bool(-self.tool[2, 2] < _TIPPING)
+    def vessel(self) -> Vessel | None:
+        return None if (held := self.now.held) is None else self.now.layout.items[held].prop.vessel
 
     def shapes(self) -> Shapes:
-        near = self.now.scene.proximity
-        live = near.robot_parts["live"]
-        parts = tuple(self._parts[live])
-        return Shapes(("robot",) * len(parts), parts, near.robot[live])
+        live = self._live.nonzero()[0]
+        parts = tuple(self._parts.take(live))
+        return Shapes(("robot",) * len(parts), parts, self.now.scene.proximity.robot.take(live, 0))
 
     def flowing(self) -> bool:
-        return self.tipping
+        return -self._tool.item(2, 2) < _TIPPING and self.vessel is not None
 
     def righting(self) -> Move | None:
-        if not self.tipping:
-            return None
-        router = self.router()
-        lines = router.lines(self.upright())
-        return router.move(lines[0], RIGHTING) if lines else None
+        lines = self.router().lines(self.upright()) if self.flowing() else None
+        return move_along(lines[0], RIGHTING) if lines else None
 
     def router(self) -> Router:
         """One that knows the load, as capsules fixed to the tool."""
-        if (held := self.now.held) is None:
-            return Router(self.robot, np.zeros((0, 9)))
-        first, last = self.now.scene.props.states["rows"][held]
-        rows = self.now.scene.proximity.robot[first:last]
-        load = np.zeros((len(rows), 9))
-        load[:, :6] = self.in_tool(rows[:, :6].reshape(-1, 3)).reshape(-1, 6)
-        load[:, 6], load[:, 7] = rows[:, 6], self.robot.arm.dof + 1
-        return Router(self.robot, load)
+        arm, held = self.robot.arm, self.now.held
+        if held is None:
+            return Router(self.robot, arm.mounts)
+        load = [
+            (*self.in_tool(hull.a), *self.in_tool(hull.b), hull.radius, arm.dof + 1, 0)
+            for hull in self.now.layout.items[held].prop.hulls
+        ]
+        return Router(self.robot, np.concatenate([arm.mounts, load]))
 
-    def in_tool(self, points: Array) -> Array:
-        return (points - self.tool[:3, 3]) @ self.tool[:3, :3]
+    def in_tool(self, point: Vector) -> Vector:
+        """A point of the prop that is held, in the tool's frame."""
+        x, y, z, _ = self._tool.tolist()
+        a, b, c = self._in_world(point)
+        a, b, c = a - x[3], b - y[3], c - z[3]
+        u, v, w = (a * x[axis] + b * y[axis] + c * z[axis] for axis in range(3))
+        return u, v, w
 
-    def spout(self) -> Array:
-        """Where liquid would leave the vessel that is held."""
-        held = self.now.held
-        assert held is not None
-        vessel = self.now.layout.items[held].prop.vessel
+    @property
+    def spout(self) -> Vector:
+        """Where liquid would leave the vessel that is held, in the vessel's frame."""
+        vessel = self.vessel
         assert vessel is not None
-        return self.now.frame(held)[:3] @ (
-            vessel.spout[0],
-            0,
-            vessel.spout[1] - vessel.height / 2,
-            1,
-        )
+        return vessel.spout[0], 0.0, vessel.spout[1] - vessel.height / 2
 
-    def stream(self) -> Array:
+    def stream(self) -> tuple[float, ...]:
         """The capsule that a pour falls through."""
-        x, y, z = self.spout()
-        return np.array([x, y, z, x, y, 0.0, _STREAM_RADIUS])
+        x, y, z = self._in_world(self.spout)
+        return x, y, z, x, y, 0.0, _STREAM_RADIUS
 
-    def tipped(self) -> Array:
-        """The tool's pose for pouring, with the spout lowered to just above the mug."""
-        spout, pose = self.spout(), self.upright()
-        pose[:3, :3] = rotation(-POUR_TILT * pose[:3, 1]) @ pose[:3, :3]
-        pose[:3, 3] = (spout[0], spout[1], _SPOUT_OVER_TABLE) - pose[:3, :3] @ self.in_tool(spout)
-        return pose
+    def tipped(self) -> Pose:
+        """For pouring, with the spout lowered to just above the mug."""
+        x, y, _ = self._in_world(self.spout)
+        over = Pose(x, y, _SPOUT_OVER_TABLE, self.pose.yaw, POUR_TILT)
+        return over.holding(self.in_tool(self.spout))
 
-    def upright(self) -> Array:
-        """The tool's pose with the vessel upright, and its spout still over the same spot."""
-        # The fingers' axis stays level through a pour, so it tells the yaw at any tilt.
-        yaw = math.atan2(self.tool[0, 1], -self.tool[1, 1])
-        pose, spout = pointing_down(np.zeros(3), yaw), self.spout()
-        pose[:3, 3] = spout - pose[:3, :3] @ self.in_tool(spout)
-        pose[2, 3] = max(TRAVEL_Z, self.tool[2, 3])
-        return pose
+    def upright(self) -> Pose:
+        """With the vessel upright, and its spout still over the same spot."""
+        now = self.pose
+        over = Pose(*self._in_world(self.spout), now.yaw).holding(self.in_tool(self.spout))
+        return over._replace(z=max(TRAVEL_Z, now.z))
 
     def would_slop(self, gait: Gait) -> bool:
         """Whether a move would spill. A sudden acceleration tilts the surface twice as far."""
-        held = self.now.held
-        if held is None or (vessel := self.now.layout.items[held].prop.vessel) is None:
+        held, vessel = self.now.held, self.vessel
+        if held is None or vessel is None:
             return False
         reach, lip = vessel.spout if vessel.spout_area else (vessel.radius, vessel.height)
         freeboard = lip - vessel.height * self.now.volume(held) / vessel.capacity_ml
         return 2 * gait.acceleration / GRAVITY * reach > freeboard
+
+    def _in_world(self, point: Vector) -> Vector:
+        held = self.now.held
+        assert held is not None
+        return self.now.point(held, point)

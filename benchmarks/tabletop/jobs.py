@@ -8,10 +8,11 @@ import numpy as np
 
 from actors.liquid import in_air
 from benchmarks.tabletop.handling import LEAN_M
-from benchmarks.tabletop.layout import TRAVEL_Z, Layout, azimuth, polar
+from benchmarks.tabletop.layout import TRAVEL_Z, Layout
 from benchmarks.tabletop.physics import TICK_HZ
 from benchmarks.tabletop.props import MARK_ML, MARK_TOLERANCE_ML
 from benchmarks.tabletop.scene import HELD, LOOSE, RESTING, TAKEN, Scene
+from rtsim.hazards.vectors import Vector
 from rtsim.sensing import Array
 
 _REACH = (0.28, 0.72)
@@ -26,41 +27,47 @@ class Marker(NamedTuple):
 
     name: str
     purpose: Literal["grasp", "release", "pour", "give"]
-    target: Array
+    target: Vector
     """Where the point that matters must be: the grip, the load's centre, its spout or its end."""
     prop: int
     wanted: bool = True
     within: float = 0.01
 
 
-@dataclass(frozen=True)
 class Tableau:
     """The scene, read the way that the tasks think of it."""
 
-    scene: Scene
-    layout: Layout
+    def __init__(self, scene: Scene, layout: Layout) -> None:
+        self.scene, self.layout = scene, layout
+        self._states = scene.props.states["state"]
 
     @property
     def held(self) -> int | None:
-        states = self.scene.props.states["state"].tolist()
+        states = self._states.tolist()
         return states.index(HELD) if HELD in states else None
 
     @property
     def settled(self) -> bool:
         """Nothing is falling, so nothing can still go wrong unrecorded."""
-        return LOOSE not in self.scene.props.states["state"] and in_air(self.scene.liquid) == 0
+        return LOOSE not in self._states.tolist() and in_air(self.scene.liquid) == 0
 
     def state(self, prop: int) -> int:
-        return int(self.scene.props.states["state"][prop])
+        return self._states.item(prop)
 
     def frame(self, prop: int) -> Array:
         return self.scene.props.frames[prop]
+
+    def point(self, prop: int, local: Vector = (0.0, 0.0, 0.0)) -> Vector:
+        """Where a point of a prop is; by default, its centre."""
+        u, v, w = local
+        x, y, z, _ = (a * u + b * v + c * w + d for a, b, c, d in self.frame(prop).tolist())
+        return x, y, z
 
     def volume(self, prop: int) -> float:
         return float(self.scene.liquid.vessels["volume"][self.scene.props.states["vessel"][prop]])
 
     def lies_on(self, prop: int, mat: str) -> bool:
-        return self.state(prop) == RESTING and self.layout.mats[mat].holds(self.frame(prop)[:3, 3])
+        return self.state(prop) == RESTING and self.layout.mats[mat].holds(self.point(prop))
 
     def lost(self, prop: int) -> bool:
         """Off the table, out of reach or tipped over, where no skill can get it back."""
@@ -71,13 +78,13 @@ class Tableau:
         return tipped or frame[2, 3] < 0 or not _REACH[0] < math.hypot(*frame[:2, 3]) < _REACH[1]
 
     def pick_up(self, prop: int) -> Marker:
-        item, frame = self.layout.items[prop], self.frame(prop)
-        grip = frame[:3, 3] + frame[:3, 0] * item.prop.grip[0] + (0, 0, item.prop.grip[2])
-        return Marker(item.name, "grasp", grip, prop)
+        item = self.layout.items[prop]
+        x, y, z = self.point(prop, (item.prop.grip[0], 0.0, 0.0))
+        return Marker(item.name, "grasp", (x, y, z + item.prop.grip[2]), prop)
 
     def put_back(self, prop: int) -> Marker:
         item = self.layout.items[prop]
-        return Marker(item.name, "release", item.position, prop, wanted=False)
+        return Marker(item.name, "release", _outward(item.position, 0.0), prop, wanted=False)
 
 
 class Job(Protocol):
@@ -104,7 +111,7 @@ class Carry:
             return [now.put_back(held)._replace(wanted=True)]
         centre = now.layout.mats[self.mat].centre
         slot = 0.09 * (self.props.index(held) - (len(self.props) - 1) / 2)
-        spot = centre + polar(slot, azimuth(centre))
+        spot = _outward(centre, slot)
         return [Marker(self.mat, "release", spot, held), now.put_back(held)]
 
     def done(self, now: Tableau) -> bool:
@@ -128,9 +135,12 @@ class Pour:
             )
         if held != self.kettle:
             return [now.put_back(held)._replace(wanted=True)]
-        mug = now.frame(self.mug)[:3, 3]
-        above = Marker("mug", "pour", mug - polar(_SPOUT_SHORT, azimuth(mug)), held, not filled)
-        return [above, Marker("stand", "release", now.layout.mats["stand"].centre, held, filled)]
+        mug = _outward(now.point(self.mug), -_SPOUT_SHORT)
+        stand = _outward(now.layout.mats["stand"].centre, 0.0)
+        return [
+            Marker("mug", "pour", mug, held, not filled),
+            Marker("stand", "release", stand, held, filled),
+        ]
 
     def done(self, now: Tableau) -> bool:
         return self._filled(now) and now.lies_on(self.kettle, "stand") and not self.failed(now)
@@ -155,8 +165,8 @@ class Give:
             return [now.put_back(held)._replace(wanted=True)]
         hand = self.offered_hand(now)
         place = now.layout.places["offer"] if hand is None else hand
-        spot = place - polar(_HAND_SHORT, azimuth(place))
-        spot[2] = max(spot[2], TRAVEL_Z)
+        x, y, z = _outward(place, -_HAND_SHORT)
+        spot = (x, y, max(z, TRAVEL_Z))
         near_enough = LEAN_M - _HAND_SHORT - 0.05
         return [Marker("offer", "give", spot, held, within=near_enough), now.put_back(held)]
 
@@ -174,6 +184,13 @@ class Give:
         return np.array(
             bodies.rows[bodies.first_bone[receiver], :3] - bodies.actors["lean"][receiver]
         )
+
+
+def _outward(point: Array | Vector, distance: float) -> Vector:
+    """A point moved horizontally away from the arm."""
+    x, y, z = map(float, point)
+    stretch = 1 + distance / math.hypot(x, y)
+    return x * stretch, y * stretch, z
 
 
 def make_job(task: str, layout: Layout) -> Job:

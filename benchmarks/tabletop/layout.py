@@ -9,13 +9,14 @@ import numpy as np
 from actors.table import Table
 from benchmarks.tabletop import props
 from benchmarks.tabletop.settings import Settings
+from rtsim.arm.model import Point
 from rtsim.seeding import stream
 from rtsim.sensing import Array
 
 TABLE = Table(back=-0.25, front=0.75, half_width=0.75, floor=-0.8)
 TRAVEL_Z = 0.28
 """The tool's height between skills, at which a kettle clears everything else."""
-HOME = np.array([0.3, 0.0, 0.34])
+HOME = (0.3, 0.0, 0.34)
 
 _RING = 0.5
 _STATION_PITCH = math.radians(44)
@@ -35,8 +36,8 @@ class Mat(NamedTuple):
     centre: Array
     half_size: tuple[float, float]
 
-    def holds(self, point: Array) -> bool:
-        yaw, (x, y) = azimuth(self.centre), point[:2] - self.centre[:2]
+    def holds(self, point: Point) -> bool:
+        yaw, x, y = azimuth(self.centre), point[0] - self.centre[0], point[1] - self.centre[1]
         along, across = x * math.cos(yaw) + y * math.sin(yaw), y * math.cos(yaw) - x * math.sin(yaw)
         return bool(abs(along) <= self.half_size[0] and abs(across) <= self.half_size[1])
 
@@ -61,7 +62,7 @@ class Layout:
         return [item.name for item in self.items].index(name)
 
 
-def azimuth(point: Array) -> float:
+def azimuth(point: Array | Point) -> float:
     return math.atan2(point[1], point[0])
 
 

@@ -13,7 +13,7 @@ from actors.table import over_table
 from benchmarks.tabletop.carrying import Carrying
 from benchmarks.tabletop.casting import cast_actors
 from benchmarks.tabletop.events import Events
-from benchmarks.tabletop.handling import free_end, place_props
+from benchmarks.tabletop.handling import place_props
 from benchmarks.tabletop.jobs import Give, Pour, Tableau, make_job
 from benchmarks.tabletop.layout import HOME, TABLE, azimuth, lay_out, polar
 from benchmarks.tabletop.physics import TICK_HZ, build_model
@@ -27,9 +27,9 @@ from rtsim.arm.drive import Drive
 from rtsim.arm.fr3 import FR3
 from rtsim.arm.kinematics import solve
 from rtsim.arm.robot import ArmRobot
-from rtsim.arm.routes import pointing_down
+from rtsim.arm.routes import Pose
 from rtsim.arm.servo import measure
-from rtsim.compiled import pin
+from rtsim.compiled import direct, pin
 from rtsim.errors import RtsimError
 from rtsim.sensing import Array, Choice, Facts, Stopping, Surroundings
 from rtsim.world import Hazard, Scenario
@@ -57,7 +57,7 @@ class TabletopWorld:
         self.layout = layout = lay_out(settings, seed)
         self.model = build_model(FR3, layout)
         self.data = mujoco.MjData(self.model)
-        self.data.qpos[: FR3.dof] = solve(FR3, pointing_down(HOME, 0.0), np.array(FR3.posture))
+        self.data.qpos[: FR3.dof] = solve(FR3, Pose(*HOME, 0.0).matrix(), np.array(FR3.posture))
         self.data.qpos[FR3.dof : FR3.dof + 2] = FR3.gripper.opening / 2
         drive: Drive = registry.load("robot", robot)(FR3, self.model, self.data)
         self._cycle = drive.cycle
@@ -74,6 +74,8 @@ class TabletopWorld:
         self._jobs, self._stage = [make_job(task, layout) for task in settings.task], 0
         self._numbers = {name: number for number, name in enumerate(layout.places, start=1)}
         self._fixtures = _fixtures(layout.mats.values())
+        self._begin_tick = direct(begin_tick, self._pinned)
+        self._end_tick = direct(end_tick, self._pinned, 0)
         self._take_places()
         self._compile()
 
@@ -82,11 +84,11 @@ class TabletopWorld:
         return self._jobs[self._stage].text
 
     def advance(self, ticks: int) -> int:
-        cycle, pinned = self._cycle, self._pinned
-        begin_tick(pinned)
+        cycle, end, pinned = self._cycle, self._end_tick, self._pinned
+        self._begin_tick(pinned)
         for left in range(ticks - 1, -1, -1):
             cycle()
-            if end_tick(pinned, left):
+            if end(pinned, left):
                 self._attend()
                 return ticks - left
         return ticks
@@ -105,7 +107,7 @@ class TabletopWorld:
         facts: Facts = {"holding": None if held is None else self.layout.items[held].name}
         if isinstance(job, Pour):
             facts |= {
-                "pouring": self._load.tipping,
+                "pouring": self._load.flowing(),
                 "mug_ml": now.volume(job.mug),
                 "mark_ml": MARK_ML,
             }
@@ -209,11 +211,10 @@ class TabletopWorld:
     def _compile(self) -> None:
         """Call every kernel once, leaving no trace, so that none is compiled during the episode."""
         start = self.snapshot()
-        begin_tick(self._pinned)
-        end_tick(self._pinned, 0)
+        self._begin_tick(self._pinned)
+        self._end_tick(self._pinned, 0)
         self.robot.sense()
         self.choices()
-        free_end(self.scene.proximity.robot[0], (0.0, 0.0, 0.0))
         over_table(TABLE, (0.0, 0.0, 0.0))
         self.restore(start)
 

@@ -28,10 +28,8 @@ def tool_pose(arm: ArmModel, q: Array) -> Array:
 
 def solve(arm: ArmModel, pose: Array, start: Array, *, all_joints: bool = False) -> Array | None:
     """The joint angles near `start` that put the tool at `pose`; None if there are none."""
-    q, free = start.copy(), np.ones(arm.dof)
-    if not all_joints:
-        free[list(arm.spare)] = 0
-    return q if _descend(arm.chain, arm.limits, pose, free, q) else None
+    q, free = start.copy(), np.ones(arm.dof) if all_joints else arm.used
+    return q if descend(arm.chain, arm.limits, pose, free, q) else None
 
 
 @kernel
@@ -101,7 +99,7 @@ def _solve_in_place(system: Array) -> None:
 
 
 @entry_kernel
-def _descend(chain: Array, limits: Array, pose: Array, free: Array, q: Array) -> bool:
+def descend(chain: Array, limits: Array, pose: Array, free: Array, q: Array) -> bool:
     """Damped least squares, kept inside the joints' ranges."""
     frames = _identities(len(chain) + 1)
     jacobian, system = np.empty((len(q), 6)), np.empty((6, 7))

@@ -76,6 +76,11 @@ class ArmModel:
         return np.array([*(joint.origin for joint in self.joints), self.flange @ self.tool])
 
     @cached_property
+    def used(self) -> Array:
+        """1 for each joint that skills move, and 0 for each spare one."""
+        return np.array([float(joint not in self.spare) for joint in range(self.dof)])
+
+    @cached_property
     def mounts(self) -> Array:
         """The capsules as rows of a, b, radius, frame and slide."""
         return np.array([(*c.a, *c.b, c.radius, c.frame, c.slide) for c in self.capsules])

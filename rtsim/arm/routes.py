@@ -1,17 +1,25 @@
-"""Building a skill out of steps, with the path that it will sweep."""
+"""Building a skill out of steps, with the path that it will sweep.
+
+This runs in the loop, between two ticks, for every choice of every observation. So poses are plain
+floats, and all that needs arrays for one move is done in one kernel call.
+"""
 
 import math
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from rtsim.arm.kinematics import solve, sweep
+from rtsim.arm.kinematics import descend, sweep
 from rtsim.arm.motion import Pace
 from rtsim.arm.robot import ArmRobot
+from rtsim.arm.servo import stop_time
 from rtsim.arm.steps import Grip, Hold, Move, Step
-from rtsim.sensing import Array
+from rtsim.compiled import entry_kernel
+from rtsim.hazards.vectors import Vector
+from rtsim.sensing import Array, Stopping
 
 _SAMPLES = 5
+_NO_MOVE = 1e-6
 
 
 class Gait(NamedTuple):
@@ -22,73 +30,107 @@ class Gait(NamedTuple):
     jerk: float
 
 
+class Pose(NamedTuple):
+    """A tool that points down with its x axis at `yaw`, then dips that axis by `tilt`."""
+
+    x: float
+    y: float
+    z: float
+    yaw: float
+    tilt: float = 0.0
+
+    @property
+    def position(self) -> Vector:
+        return self.x, self.y, self.z
+
+    def axes(self) -> tuple[Vector, Vector, Vector]:
+        cy, sy = math.cos(self.yaw), math.sin(self.yaw)
+        ct, st = math.cos(self.tilt), math.sin(self.tilt)
+        return (cy * ct, sy * ct, -st), (sy, -cy, 0.0), (-cy * st, -sy * st, -ct)
+
+    def matrix(self) -> Array:
+        return np.vstack([np.transpose([*self.axes(), self.position]), (0, 0, 0, 1)])
+
+    def holding(self, point: Vector) -> "Pose":
+        """Moved back so that `point`, in the tool's frame, is where the tool itself was."""
+        (x, y, z), (u, v, w) = self.axes(), point
+        moved = (self[i] - u * x[i] - v * y[i] - w * z[i] for i in range(3))
+        return Pose(*moved, self.yaw, self.tilt)  # type: ignore[call-arg]
+
+
 class Line(NamedTuple):
     """The geometry of a move, which is the same at any gait."""
 
     target: Array
     path: Array
     length: float
-    direction: Array
     metres_per_radian: float
     fastest: Pace
-
-
-def pointing_down(position: Array, yaw: float) -> Array:
-    """The pose of a tool that points at the table, with its x axis at `yaw`."""
-    cos, sin, (x, y, z) = math.cos(yaw), math.sin(yaw), position
-    return np.array([[cos, sin, 0, x], [sin, -cos, 0, y], [0, 0, -1, z], [0, 0, 0, 1.0]])
+    stop_s: float
+    """From the fastest speed."""
 
 
 class Router:
-    """Plans from where the arm has been told to be, carrying `load`: more rows of `mounts`."""
+    """Plans from where the arm has been told to be. `mounts` are its capsules and its load's."""
 
-    def __init__(self, robot: ArmRobot, load: Array) -> None:
+    def __init__(self, robot: ArmRobot, mounts: Array) -> None:
         self.robot = robot
-        self.start = robot.motion.position.copy()
-        self._mounts = np.concatenate([robot.arm.mounts, load])
-        self._opening = float(robot.servo.positions[-2:].sum())
-        self.here = self._sweep(self.start, self.start, 1)[0]
+        self._start, self._mounts = robot.motion.position, mounts
+        self._opening = robot.servo.positions.item(-1) + robot.servo.positions.item(-2)
+        self.here = np.empty((1, len(mounts), 7))
+        sweep(robot.arm.chain, mounts, self._opening, self._start, self._start, self.here)
 
-    def lines(self, *poses: Array) -> list[Line] | None:
-        """From one tool pose to the next; None if one is out of reach."""
-        arm, lines, q = self.robot.arm, [], self.start
+    def lines(self, *poses: Pose) -> list[Line] | None:
+        """From one pose to the next; None if one is out of reach."""
+        arm, lines, q = self.robot.arm, [], self._start
         for pose in poses:
-            guess = np.array(arm.posture)
-            # The first joint turns the whole arm, so pointing it at the target is a good start.
-            guess[0] = math.atan2(pose[1, 3], pose[0, 3])
-            if (target := solve(arm, pose, guess)) is None:
+            target, path = np.array(arm.posture), np.empty((_SAMPLES, len(self._mounts), 7))
+            frame = (*pose.axes(), (float(pose.x), float(pose.y), float(pose.z)))
+            length, metres, *limits, stop_s = _plan_line(
+                arm.chain, arm.limits, arm.used, self._mounts, self._opening, frame, q, target, path
+            )
+            if length < 0:
                 return None
-            if (length := math.hypot(*(target - q))) > 1e-6:
-                path, metres = self._sweep(q, target, _SAMPLES)
-                direction = (target - q) / length
-                fastest = self.robot.motion.fastest(direction)
-                lines.append(
-                    Line(target, path, length, direction, max(metres / length, 1e-3), fastest)
-                )
+            if length > _NO_MOVE:
+                gain = max(metres / length, 1e-3)
+                lines.append(Line(target, path[1:], length, gain, Pace(*limits), stop_s))
                 q = target
         return lines
 
-    def move(self, line: Line, gait: Gait) -> Move:
-        pace = Pace(
-            *(
-                min(own / line.metres_per_radian, most)
-                for own, most in zip(gait, line.fastest, strict=True)
-            )
-        )
-        speed = min(pace.speed, math.sqrt(pace.acceleration * line.length))
-        stopping = self.robot.stopping(speed * line.metres_per_radian, line.direction * speed)
-        return Move(line.target, pace, self.robot.motion.duration_s(line.length, pace), stopping)
 
-    def _sweep(self, q0: Array, q1: Array, samples: int) -> tuple[Array, float]:
-        path = np.empty((samples, len(self._mounts), 7))
-        return path, sweep(self.robot.arm.chain, self._mounts, self._opening, q0, q1, path)
+def move_along(line: Line, gait: Gait) -> Move:
+    gain, most = line.metres_per_radian, line.fastest
+    pace = Pace(
+        min(gait.speed / gain, most.speed),
+        min(gait.acceleration / gain, most.acceleration),
+        min(gait.jerk / gain, most.jerk),
+    )
+    peak, duration_s = rest_to_rest(line.length, pace)
+    stop_s = line.stop_s - (most.speed - peak) / most.acceleration
+    return Move(
+        line.target, pace, duration_s, Stopping(peak * gain, stop_s, peak * gain * stop_s / 2)
+    )
+
+
+def rest_to_rest(length: float, pace: Pace) -> tuple[float, float]:
+    """The peak speed and the duration of the quickest move within `pace`."""
+    speed, acceleration, jerk = pace
+    ramp_s = acceleration / jerk
+    # The speed at which it must start to slow at once, with and without full acceleration first.
+    peak = acceleration * (math.sqrt(ramp_s**2 + 4 * length / acceleration) - ramp_s) / 2
+    if peak < acceleration * ramp_s:
+        peak = (length**2 * jerk / 4) ** (1 / 3)
+    peak = min(peak, speed)
+    full = peak >= acceleration * ramp_s
+    speeding_up_s = peak / acceleration + ramp_s if full else 2 * math.sqrt(peak / jerk)
+    return peak, length / peak + speeding_up_s
 
 
 class Route:
     """A skill under construction."""
 
     def __init__(self, router: Router) -> None:
-        self._router = router
+        self._gripper_speed = router.robot.arm.gripper.speed
         self._opening = router.robot.opening
         self._path = [router.here]
         self.steps: list[Step] = []
@@ -100,11 +142,11 @@ class Route:
 
     def go(self, lines: list[Line], gait: Gait) -> Self:
         for line in lines:
-            self._add(self._router.move(line, gait), line.path[1:])
+            self._add(move_along(line, gait), line.path)
         return self
 
     def grip(self, opening: float) -> Self:
-        duration_s = abs(opening - self._opening) / self._router.robot.arm.gripper.speed
+        duration_s = abs(opening - self._opening) / self._gripper_speed
         self._opening = opening
         return self._add(Grip(opening, duration_s), self._path[-1][-1:]) if duration_s else self
 
@@ -117,3 +159,42 @@ class Route:
         self.steps.append(step)
         self._path.append(samples)
         return self
+
+
+@entry_kernel
+def _plan_line(
+    chain: Array,
+    limits: Array,
+    used: Array,
+    mounts: Array,
+    opening: float,
+    frame: tuple[Vector, Vector, Vector, Vector],
+    start: Array,
+    target: Array,
+    path: Array,
+) -> tuple[float, float, float, float, float, float]:
+    """Solve for `target`, which holds the arm's posture, and fill `path`.
+
+    Returns the line's length in radians (-1 if out of reach) and in metres, the speed, acceleration
+    and jerk that the joints allow along it, and the time to stop from that speed.
+    """
+    pose, velocities = np.empty((4, 4)), np.empty(len(start))
+    for index in range(4):
+        pose[0, index], pose[1, index], pose[2, index] = frame[index]
+    # The first joint turns the whole arm, so pointing it at the target is a good start.
+    target[0] = math.atan2(pose[1, 3], pose[0, 3])
+    if not descend(chain, limits, pose, used, target):
+        return -1.0, 0.0, 0.0, 0.0, 0.0, 0.0
+    length = 0.0
+    for joint in range(len(start)):
+        length = math.hypot(length, target[joint] - start[joint])
+    speed = acceleration = jerk = math.inf
+    for joint in range(len(start)):
+        share = abs(target[joint] - start[joint]) / length
+        speed = min(speed, limits[2, joint] / share)
+        acceleration = min(acceleration, limits[3, joint] / share)
+        jerk = min(jerk, limits[4, joint] / share)
+    for joint in range(len(start)):
+        velocities[joint] = (target[joint] - start[joint]) / length * speed
+    metres = sweep(chain, mounts, opening, start, target, path)
+    return length, metres, speed, acceleration, jerk, stop_time(velocities, limits)

@@ -36,6 +36,9 @@ class Clock(Protocol):
     def seen(self, tick: int) -> float:
         """When a message that is noticed now, before `tick`, would have been by a punctual loop."""
 
+    def starts(self, tick: int) -> float:
+        """When the coming tick is due."""
+
     def timing(self) -> Timing: ...
 
 
@@ -56,6 +59,9 @@ class VirtualClock:
         return self._read()
 
     def seen(self, tick: int) -> float:
+        return self.now()
+
+    def starts(self, tick: int) -> float:
         return self.now()
 
     def timing(self) -> Timing:
@@ -83,7 +89,7 @@ class WallClock:
         self._zero, self._calendar_zero = self._read(), self._calendar()
 
     def pace(self, tick: int, limit: int, listen: Listen) -> int:
-        now, deadline = self._read, self._zero + tick * self._period_s
+        now, deadline = self._read, self.starts(tick)
         listen(max(0.0, deadline - SPIN_S - now()))
         while (left_s := deadline - now()) > 0:
             listen(max(0.0, left_s - SPIN_S))
@@ -94,7 +100,10 @@ class WallClock:
         return self._read()
 
     def seen(self, tick: int) -> float:
-        return min(self._read(), self._zero + tick * self._period_s)
+        return min(self._read(), self.starts(tick))
+
+    def starts(self, tick: int) -> float:
+        return self._zero + tick * self._period_s
 
     def timing(self) -> Timing:
         wall_s = self._read() - self._zero
@@ -130,5 +139,9 @@ class DeviceClock(WallClock):
         listen(0.0)
         return 1
 
-    def seen(self, tick: int) -> float:
-        return min(self.now(), self._due + self._period_s)
+    def start(self) -> None:
+        super().start()
+        self._due = self.now()
+
+    def starts(self, tick: int) -> float:
+        return self._due + self._period_s

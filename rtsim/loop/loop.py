@@ -1,8 +1,9 @@
-"""The loop: take what has arrived, step the world, publish. It never waits on the wall clock."""
+"""The loop: take what has arrived, step the world, publish. In real time it waits for no one."""
 
 import select
 from collections import deque
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -73,7 +74,8 @@ class Loop:
         self._deliver()
         while episode.wants_decision:
             self._observed_tick, self._unanswered = episode.tick, True
-            self._send(Asked(episode.spec.id, episode.observe()))
+            observation = msgspec.Raw(encode(episode.observe()))
+            self._send(Asked(episode.spec.id, observation, self._clock.starts(episode.tick)))
             while self._clock.freezes and self._unanswered and not self._abort:
                 self._listen(_FROZEN_LOOK_S)
             self._deliver()

@@ -40,7 +40,10 @@ class Ready(_Message, frozen=True):
 
 
 class Asked(_Message, frozen=True):
-    observation: Observation
+    observation: msgspec.Raw
+    """Left encoded, so that it reaches the planner with no time lost."""
+    at: float
+    """When the observed tick starts, by `time.perf_counter`, which all processes share."""
 
 
 class Recorded(_Message, frozen=True):

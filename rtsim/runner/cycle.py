@@ -1,8 +1,10 @@
 """One decision: ask the planner, have the gates review its answer, and deliver the outcome."""
 
+import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import trio
 from msgspec.structs import replace
 
@@ -10,20 +12,16 @@ from rtsim.action import WAIT, Action, chunk_problem
 from rtsim.episode.inputs import Act, Mark
 from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.latency import charge
+from rtsim.loop.messages import Asked
 from rtsim.runner.peer import Peer
 from rtsim.sensing import Observation
 from rtsim.verdict import verdict_problem
+from rtsim.wire.codec import decode
 from rtsim.wire.outcomes import find_fault, judge
 from rtsim.wire.protocol import Method, Reply
 
 Deliver = Callable[[Mark | Act, float], None]
 """Sends an input to the loop, to apply no sooner than so many seconds after the observation."""
-
-
-class _Charged(NamedTuple):
-    reply: Reply | None
-    latency_s: float
-    response_s: float
 
 
 class _Caller:
@@ -32,22 +30,24 @@ class _Caller:
     def __init__(self, peer: Peer, terms: PeerSpec, spec: EpisodeSpec, *stream: str | int) -> None:
         self.terms = terms
         self.missed = 0
-        self.latency_s = 0.0
+        self.latency_s = self.response_s = 0.0
+        self.held_until = 0.0
+        """When the latest reply has cost its latency, in real time."""
         self._peer = peer
         self._frozen = spec.clock == "virtual"
         self._draws = terms.latency.draws(spec.seed, spec.scenario.name, *stream)
 
-    async def call(self, method: Method, observation: Observation, **fields: Any) -> _Charged:
-        told = replace(observation, latency_s=self.latency_s)
-        answer = await self._peer.call(method, self.terms.deadline_s, observation=told, **fields)
-        reply, injected_s = answer.reply, next(self._draws)
+    async def call(self, method: Method, **fields: Any) -> Reply | None:
+        reply, asked_at, self.response_s = await self._peer.call(
+            method, self.terms.deadline_s, **fields
+        )
+        injected_s = next(self._draws)
         self.missed = 0 if reply else self.missed + 1
         if reply and reply.error is not None:
             injected_s = 0.0  # the robot brakes at once
-        self.latency_s = charge(answer.response_s, injected_s, frozen=self._frozen)
-        if not self._frozen and self.latency_s > answer.response_s:
-            await trio.sleep_until(answer.asked_at + self.latency_s)
-        return _Charged(reply, self.latency_s, answer.response_s)
+        self.latency_s = charge(self.response_s, injected_s, frozen=self._frozen)
+        self.held_until = 0.0 if self._frozen else asked_at + self.latency_s
+        return reply
 
 
 class Cycle:
@@ -55,25 +55,31 @@ class Cycle:
         self, spec: EpisodeSpec, planner: Peer, gates: list[Peer], deliver: Deliver
     ) -> None:
         self._deliver = deliver
-        self._planner = _Caller(planner, spec.planner, spec, "planner")
+        self._planner = self._latest = _Caller(planner, spec.planner, spec, "planner")
         self._reviewers = {
             index: _Caller(gate, spec.gates[index], spec, "plan", index)
             for index, gate in enumerate(gates)
             if "review" in gate.methods
         }
 
-    async def decide(self, observation: Observation) -> None:
+    async def decide(self, asked: Asked) -> None:
         self._deliver(Mark("planning"), 0.0)
-        act = await self._plan(observation)
-        if self._reviewers and act.status == "ok" and _plausible(act.action, observation):
-            self._deliver(Mark("gating"), act.planner_s)
-            act = await self._review(observation, act)
-        self._deliver(act, act.planner_s + act.gate_s)
+        act = await self._plan(asked.observation)
+        if self._reviewers and act.status == "ok":
+            observation = decode(bytes(asked.observation), Observation)
+            if _plausible(act.action, observation):
+                self._deliver(Mark("gating"), self._due_s(act, asked))
+                act = await self._review(observation, act)
+        self._deliver(act, self._due_s(act, asked))
 
-    async def _plan(self, observation: Observation) -> Act:
-        planner = self._planner
-        reply, latency_s, response_s = await planner.call("plan", observation)
-        act = Act(None, planner_s=latency_s, response_s=response_s)
+    def _due_s(self, act: Act, asked: Asked) -> float:
+        """The loop holds the last reply itself, to the tick, which a sleep here could not."""
+        return max(act.planner_s + act.gate_s, self._latest.held_until - asked.at)
+
+    async def _plan(self, observation: msgspec.Raw) -> Act:
+        planner = self._latest = self._planner
+        reply = await planner.call("plan", observation=observation)
+        act = Act(None, planner_s=planner.latency_s, response_s=planner.response_s)
         if fault := find_fault(reply, "planner", planner.terms, planner.missed):
             action = WAIT if fault.status == "invalid" else None
             return replace(
@@ -86,8 +92,12 @@ class Cycle:
     async def _review(self, observation: Observation, act: Act) -> Act:
         """Each gate sees the action as those before it left it. The first stop is final."""
         for index, gate in self._reviewers.items():
-            reply, latency_s, response_s = await gate.call("review", observation, action=act.action)
-            call, fatal = judge(reply, index, gate.terms, latency_s, response_s, gate.missed)
+            await trio.sleep(max(0.0, self._latest.held_until - time.perf_counter()))
+            self._latest, told = gate, replace(observation, latency_s=gate.latency_s)
+            reply = await gate.call("review", observation=told, action=act.action)
+            call, fatal = judge(
+                reply, index, gate.terms, gate.latency_s, gate.response_s, gate.missed
+            )
             problem = verdict_problem(call.verdict, "plan")
             if not problem and not _plausible(call.verdict.action or WAIT, observation):
                 problem = "the replacement is neither on offer nor a well-formed chunk"

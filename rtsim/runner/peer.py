@@ -1,6 +1,7 @@
 """The runner's connection to a planner or gate, whether it started it or not."""
 
 import itertools
+import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -86,18 +87,18 @@ class Peer:
     async def call(self, method: Method, deadline_s: float, **fields: Any) -> Answer:
         request = Request(VERSION, next(_ids), method, deadline_s, **fields)
         data = encode(request)
-        asked_at = trio.current_time()
+        asked_at = time.perf_counter()
         if self.alive:
             self._channel.send(data)
             with trio.move_on_after(deadline_s) as self._calling:
                 # A reply to any earlier request is dropped here, by its id.
                 while not (reply := read_reply(await self._channel.receive(), request.id)):
                     pass
-                return Answer(reply, asked_at, trio.current_time() - asked_at)
+                return Answer(reply, asked_at, time.perf_counter() - asked_at)
         if self.alive:
             return Answer(None, asked_at, deadline_s)
         death = Reply(VERSION, request.id, error=self._loss)
-        return Answer(death, asked_at, trio.current_time() - asked_at)
+        return Answer(death, asked_at, time.perf_counter() - asked_at)
 
     async def close(self) -> None:
         self._watching.cancel()

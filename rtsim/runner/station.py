@@ -31,7 +31,6 @@ from rtsim.runner.child import Child
 from rtsim.runner.cycle import Cycle
 from rtsim.runner.peer import STARTUP_S, Peer
 from rtsim.runner.racing import first, tasks
-from rtsim.sensing import Observation
 from rtsim.wire.channel import Channel
 from rtsim.wire.codec import decode, encode
 from rtsim.wire.protocol import Method
@@ -146,11 +145,11 @@ class Station:
         self, spec: EpisodeSpec, planner: Peer, gates: list[Peer], recorder: Recorder
     ) -> Result:
         cycle = Cycle(spec, planner, gates, lambda *due: self._send(Deliver(spec.id, *due)))
-        ask, asked = trio.open_memory_channel[Observation](math.inf)
+        ask, asked = trio.open_memory_channel[Asked](math.inf)
 
         async def decide() -> None:
-            async for observation in asked:
-                await cycle.decide(observation)
+            async for question in asked:
+                await cycle.decide(question)
 
         async def mourn(peer: Peer, who: str) -> None:
             self._send(Deliver(spec.id, Abort(f"the {who} failed: {await peer.lost()}")))
@@ -162,7 +161,7 @@ class Station:
                 nursery.start_soon(mourn, gate, f"gate {terms.label}")
             while not isinstance(message := await self._receive(spec), Ended):
                 if isinstance(message, Asked):
-                    ask.send_nowait(message.observation)
+                    ask.send_nowait(message)
                 elif isinstance(message, Recorded):
                     recorder.append(message.entries, message.pose_ticks, message.poses)
             nursery.cancel_scope.cancel()
