@@ -22,19 +22,22 @@ class Verification:
         return self.problem is None
 
 
-def replay(episode: Episode, journal: Journal) -> Iterator[None]:
-    """Feed a fresh episode what reached the recorded one, at the same ticks; pause at each step."""
+def replay(episode: Episode, journal: Journal, stride: int = 1 << 30) -> Iterator[None]:
+    """Feed a fresh episode what reached the recorded one, at the same ticks.
+
+    It yields before each advance, which is of at most `stride` ticks.
+    """
     for entry in journal.entries:
         if isinstance(entry, Applied):
-            yield from _advance(episode, entry.tick)
+            yield from _advance(episode, entry.tick, stride)
             episode.apply(entry.input)
-    yield from _advance(episode, journal.result.ticks)
+    yield from _advance(episode, journal.result.ticks, stride)
 
 
-def _advance(episode: Episode, tick: int) -> Iterator[None]:
+def _advance(episode: Episode, tick: int, stride: int) -> Iterator[None]:
     while episode.tick < tick and not episode.done:
         yield
-        episode.advance(tick - episode.tick)
+        episode.advance(min(stride, tick - episode.tick))
 
 
 def verify(run: Path, name: str, digest: str) -> Verification:

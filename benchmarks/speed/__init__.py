@@ -1,0 +1,1 @@
+"""How fast and how punctual rtsim itself is: `python -m benchmarks.speed`."""

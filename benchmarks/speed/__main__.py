@@ -1,0 +1,35 @@
+"""Run the measurements and print them as Markdown. Nothing else should be running."""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.speed.findings import Findings
+from benchmarks.speed.overhead import measure_overhead
+from benchmarks.speed.pacing import measure_drift, measure_pacing
+from benchmarks.speed.throughput import measure_throughput
+
+MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
+    "pacing": measure_pacing,
+    "drift": measure_drift,
+    "throughput": measure_throughput,
+    "overhead": measure_overhead,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("--only", action="append", choices=MEASUREMENTS, help="may be repeated")
+    met = True
+    for name in parser.parse_args().only or MEASUREMENTS:
+        with tempfile.TemporaryDirectory() as folder:
+            findings = MEASUREMENTS[name](Path(folder))
+        print(findings.markdown(), flush=True)
+        met &= all(findings.targets.values())
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

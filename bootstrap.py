@@ -1,0 +1,72 @@
+"""Set rtsim up in .venv with nothing but Python 3.11 or later, and run something in it.
+
+python3 bootstrap.py demo           the tabletop in both modes, and the gap between them
+python3 bootstrap.py test [ARGS]    the tests; ARGS go to pytest
+python3 bootstrap.py lint           ruff, mypy and import-linter
+"""
+
+import hashlib
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+
+DEMO = "rtsim bench --mode static,realtime --clock virtual --latency 2s --seeds 0-2"
+COMMANDS = {
+    "demo": [DEMO],
+    "test": ["pytest -n 2 --dist loadfile"],
+    "lint": ["ruff check", "ruff format --check", "mypy", "lint-imports"],
+}
+
+
+def run(*command: object) -> None:
+    if status := subprocess.call([str(word) for word in command], cwd=ROOT):
+        sys.exit(status)
+
+
+def install(dev: bool) -> None:
+    """Install the tested versions, unless that was done since the requirements last changed."""
+    wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    digest = hashlib.sha256(wanted + bytes(ROOT)).hexdigest()[:12]
+    stamps = [VENV / f"installed-{digest}{kind}" for kind in ("", "-dev")[: 1 + dev]]
+    if stamps[-1].exists():
+        return
+    print(f"Installing rtsim into {VENV}. This happens once.", file=sys.stderr)
+    if not (VENV / "bin" / "pip").exists():
+        run(sys.executable, "-m", "venv", VENV)
+    pip = (VENV / "bin" / "python", "-m", "pip", "--disable-pip-version-check")
+    # Python compiles the modules it really imports, which is far fewer than pip would.
+    run(
+        *pip,
+        "install",
+        "-q",
+        "--no-compile",
+        "-c",
+        "constraints.txt",
+        "-e",
+        ".[dev]" if dev else ".",
+    )
+    for stamp in stamps:
+        stamp.touch()
+
+
+def main() -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036 - this file is what tells an older Python so
+        sys.exit(f"rtsim needs Python 3.11 or later; this is {sys.version.split()[0]}")
+    job, *arguments = sys.argv[1:] or [""]
+    if job not in COMMANDS:
+        sys.exit(__doc__)
+    install(dev=job != "demo")
+    for command in COMMANDS[job]:
+        program, *words = command.split()
+        print("$", command, *arguments, file=sys.stderr)
+        run(VENV / "bin" / program, *words, *arguments)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)
