@@ -27,7 +27,11 @@ _PAWING = np.array([[-0.08, 0, 0.07], [0.06, 0, 0.17], [0.13, 0, 0.26], [_PAW_RE
 def walking_path(times_s: Array, ground: Array) -> Track:
     """A cat whose feet follow a path. It faces the way that it is about to go."""
     steps = np.diff(ground, axis=0)
-    headings = [math.atan2(y, x) for x, y, _ in [*steps, steps[-1]]]
+    walks = np.flatnonzero(steps[:, :2].any(axis=1))
+    headings = np.zeros(len(ground))
+    if len(walks):
+        ahead = walks[np.searchsorted(walks, np.arange(len(ground))).clip(max=len(walks) - 1)]
+        headings = np.arctan2(steps[ahead, 1], steps[ahead, 0])
     poses = [point + yawed(_WALKING, way) for point, way in zip(ground, headings, strict=True)]
     return Track(times_s, np.array(poses))
 
