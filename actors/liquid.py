@@ -28,6 +28,8 @@ _FIRST_MODE = 1.841
 _DAMPING_RATIO = 0.05
 _DISCHARGE = 0.8
 _WEIR = 0.3
+_MENISCUS = 5e-4
+"""Surface tension holds back this much head. Without it an overflow would dribble for ever."""
 _PARCEL_S = 0.02
 _OUTWARD_SPEED = 0.1
 _PARCELS = 128
@@ -150,7 +152,7 @@ def _drain(vessel: Record, frame: Array, tick_s: float) -> None:
         reach, height = vessel.radius, vessel.height
     # How far the lip is below the surface, which passes through the axis at the level.
     head = (level - height) * z - reach * (outward[0] * x + outward[1] * y)
-    if head <= 0.0:
+    if head <= _MENISCUS:
         return
     if vessel.spout_area > 0.0:
         rate = _DISCHARGE * vessel.spout_area * math.sqrt(2 * GRAVITY * head)
