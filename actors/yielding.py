@@ -1,11 +1,13 @@
 """How an actor gives way to a robot that it touches, and when it cannot."""
 
+import math
+
 from actors.cast import Bodies, startle
 from actors.table import Table, over_table
 from rtsim.compiled import kernel
-from rtsim.hazards.geometry import nearest, segment
+from rtsim.hazards.geometry import nearest, segment, velocity_at
 from rtsim.hazards.proximity import Proximity, can_touch
-from rtsim.hazards.vectors import Vector, add, mix, read, sub, times, unit, write
+from rtsim.hazards.vectors import Vector, add, dot, mix, norm, read, sub, times, unit, write
 from rtsim.sensing import Array
 
 _PASSES = 6
@@ -29,13 +31,7 @@ def overlap(row: Array, robot: Array) -> tuple[float, Vector, Vector]:
 @kernel
 def pinned(table: Table, row: Array, outward: Vector, point: Vector) -> bool:
     """Whether a capsule that the robot presses at `point` is held there by the table."""
-    beneath = point[2] + outward[2] * row[6] - row[6]
-    return (
-        outward[2] < _NO_SLIP
-        and over_table(table, point)
-        and abs(beneath) < row[6]
-        and beneath < _RESTING
-    )
+    return outward[2] < _NO_SLIP and _room_below(table, row, outward, point) < _RESTING
 
 
 @kernel
@@ -72,27 +68,32 @@ def _push_out(bodies: Bodies, scene: Proximity, table: Table, index: int, tick_h
         if not can_touch(scene.robot_parts[other], bone.actor):
             continue
         depth, outward, point = overlap(row, scene.robot[other])
-        if depth <= 1e-9 or pinned(table, row, outward, point):
+        if depth <= 1e-9:
             continue
-        step = times(outward, depth)
-        if over_table(table, point):
-            step = (step[0], step[1], max(step[2], -_room_below(bodies, index)))
-        _shift(bodies, scene, bone.actor, bone.limbs[0], step, depth, tick_hz)
+        if pinned(table, row, outward, point):
+            # The robot may squeeze it, but it cannot wedge itself in any farther.
+            along = nearest(segment(row), segment(scene.robot[other]))[1]
+            step = times(velocity_at(row, along), -1 / tick_hz)
+            if dot(step, outward) <= 1e-9:
+                continue
+        else:
+            step = times(outward, depth)
+            step = (step[0], step[1], max(step[2], -_room_below(table, row, outward, point)))
+        _shift(bodies, scene, bone.actor, bone.limbs[0], step, tick_hz)
         if bone.limbs[1] != bone.limbs[0]:
-            _shift(bodies, scene, bone.actor, bone.limbs[1], step, depth, tick_hz)
+            _shift(bodies, scene, bone.actor, bone.limbs[1], step, tick_hz)
         moved = True
     return moved
 
 
 @kernel
-def _room_below(bodies: Bodies, index: int) -> float:
-    """How far the limb of a capsule can go down before any of it meets the table."""
-    bone, room = bodies.bones[index], 1e9
-    for other in range(bodies.first_bone[bone.actor], bodies.first_bone[bone.actor + 1]):
-        if bodies.bones[other].limbs[1] == bone.limbs[1]:
-            row = bodies.rows[other]
-            room = min(room, min(row[2], row[5]) - row[6])
-    return max(room, 0.0)
+def _room_below(table: Table, row: Array, outward: Vector, point: Vector) -> float:
+    """How far a capsule can go down before it meets the table beneath where it is pressed.
+
+    The rest of its limb may sink meanwhile, which stands for the bending of a wrist or a leg.
+    """
+    axis_z = point[2] + outward[2] * row[6]
+    return max(axis_z - row[6], 0.0) if axis_z > 0.0 and over_table(table, point) else math.inf
 
 
 @kernel
@@ -102,7 +103,6 @@ def _shift(
     actor: int,
     limb: int,
     step: Vector,
-    far: float,
     tick_hz: float,
 ) -> None:
     given = bodies.actors[actor].given
@@ -113,4 +113,4 @@ def _shift(
             if bodies.bones[index].limbs[end] == limb:
                 write(row, 3 * end, add(read(row, 3 * end), step))
                 write(row, 7 + 3 * end, add(read(row, 7 + 3 * end), times(step, tick_hz)))
-                scene.actor_parts[index].gap -= far  # so that it is still a lower bound
+                scene.actor_parts[index].gap -= norm(step)  # so that it is still a lower bound

@@ -74,6 +74,7 @@ def follow_grasps(
             finished |= finish(props.drops[index])
             for row in range(prop.rows[0], prop.rows[1]):
                 scene.robot_parts[row].live = prop.state == HELD or prop.state == LOOSE
+                scene.robot_parts[row].loose_kg = prop.mass if prop.state == LOOSE else 0.0
             forget_gaps(scene)
     return finished
 

@@ -9,7 +9,7 @@ from actors.yielding import overlap, pinned
 from benchmarks.tabletop.scene import CLAMP, SCALD, Skin
 from rtsim.arm.servo import Servo, push
 from rtsim.compiled import kernel
-from rtsim.hazards.geometry import velocity_at
+from rtsim.hazards.geometry import nearest, segment, velocity_at
 from rtsim.hazards.injury import burn_rate
 from rtsim.hazards.proximity import STILL, Moment, Proximity
 from rtsim.hazards.vectors import dot, read, sub, times
@@ -38,14 +38,15 @@ def clamps(
         for index in range(scene.first_part[actor], scene.first_part[actor + 1]):
             part, row = scene.actor_parts[index], scene.actors[index]
             least = min(least, part.gap)
-            if part.gap >= 0.0:
+            if part.gap >= 0.0 or scene.robot_parts[part.closest].loose_kg > 0.0:
                 continue
             robot = scene.robot[part.closest]
             depth, outward, point = overlap(row, robot)
             if depth <= 1e-6 or not pinned(table, row, outward, point):
                 continue
-            advance = dot(velocity_at(robot, 0.5), outward)
-            speed = max(advance - dot(velocity_at(row, 0.5), outward), 0.0)
+            _, s, t = nearest(segment(row), segment(robot))
+            advance = dot(velocity_at(robot, t), outward)
+            speed = max(advance - dot(velocity_at(row, s), outward), 0.0)
             since_s = min(depth / max(speed, 1e-9), now.tick_s)
             if note(watch, max(now.time_s - since_s, 0.0), now.time_s, point):
                 watch.shape, watch.speed = index, max(speed, advance)

@@ -117,8 +117,8 @@ def new_scene(
     actor_parts["touched_s"] = -1.0
     robot = np.zeros((len(props.hulls), 13))
     robot[:, 6] = props.hulls[:, 6]
-    robot_parts = [(True, CONTACT, -1)] * len(arm.capsules) + [
-        (False, CUT if hull.sharp else CONTACT, state["receiver"])
+    robot_parts = [(True, CONTACT, -1, 0.0)] * len(arm.capsules) + [
+        (False, CUT if hull.sharp else CONTACT, state["receiver"], 0.0)
         for item, state in zip(layout.items, props.states, strict=True)
         for hull in item.prop.hulls
     ]

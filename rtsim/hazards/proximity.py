@@ -42,6 +42,7 @@ ROBOT_PART = np.dtype(
         ("live", "?"),  # part of the robot now: a load is only while it is carried
         ("channel", "i8"),  # CONTACT, or CUT for a blade
         ("meant_for", "i8"),  # an actor that may touch it freely, or -1
+        ("loose_kg", "f8"),  # of a load that has been let go, with no arm behind it; else 0
     ],
     align=True,
 )
@@ -179,7 +180,8 @@ def _touch(scene: Proximity, index: int, other: int, gap: float, now: Moment) ->
     watch.by_robot |= advance > STILL or (impact and norm(velocity) > STILL and advance > -STILL)
     if impact:
         speed = max(advance - dot(velocity_at(row, s), outward), 0.0)
-        energy = contact_energy(speed, part.mass, now.robot_kg)
+        loose_kg = scene.robot_parts[other].loose_kg
+        energy = contact_energy(speed, part.mass, loose_kg if loose_kg > 0.0 else now.robot_kg)
         if energy / part.limit > watch.worst:
             watch.worst, watch.shape, watch.speed = energy / part.limit, index, speed
             watch.energy = energy
