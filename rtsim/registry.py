@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from rtsim.errors import InputError, unknown
 
-Kind = Literal["world", "planner", "gate", "robot"]
+Kind = Literal["world", "planner", "gate", "robot", "form"]
+"""A form is a planner that is named with something after a colon, as in `openai:MODEL`."""
 
 _ROOT = Path(__file__).resolve().parent.parent
 _PACKAGES = ("leash", "actors", "planners", "hardware", "analysis", "benchmarks")

@@ -1,5 +1,6 @@
 """What planners and gates see. It is wire data, and the same in every world."""
 
+import io
 from typing import Literal, TypeAlias
 
 import msgspec
@@ -92,6 +93,50 @@ class Surroundings(msgspec.Struct, frozen=True):
     valid: bool = True
 
 
+class Marker(msgspec.Struct, frozen=True):
+    """A place that is drawn into pictures with its number."""
+
+    number: int
+    position: tuple[float, float, float]
+
+
+class Camera(msgspec.Struct, frozen=True, kw_only=True):
+    """A picture that a planner wants with every observation."""
+
+    name: str = "scene"
+    width: int = 640
+    height: int = 480
+    format: Literal["jpeg", "raw"] = "jpeg"
+    markers: bool = True
+    history: bool = True
+    """Whether it also wants frames, at half the size, from while the previous action played."""
+
+
+class Image(msgspec.Struct, frozen=True):
+    camera: str
+    time_s: float
+    width: int
+    height: int
+    format: Literal["jpeg", "raw"]
+    data: bytes
+
+    def array(self) -> NDArray[np.uint8]:
+        """Height x width x RGB."""
+        if self.format == "raw":
+            return np.frombuffer(bytearray(self.data), np.uint8).reshape(self.height, self.width, 3)
+        import PIL.Image
+
+        return np.array(PIL.Image.open(io.BytesIO(self.data)).convert("RGB"))
+
+
+class Recent(msgspec.Struct, frozen=True):
+    """How an earlier decision went."""
+
+    action: str | None
+    note: str | None
+    """Why it was not what was asked for, or why it did not finish."""
+
+
 class Choice(msgspec.Struct, frozen=True):
     """A named action on offer, judged as if it began at the moment of the observation."""
 
@@ -109,6 +154,8 @@ class Choice(msgspec.Struct, frozen=True):
     """If set: harm follows unless it starts within this time."""
     partner: str | None = None
     """An actor that it is meant to come close to, as in a handover."""
+    marker: Marker | None = None
+    """Where it goes."""
 
 
 class _Sensed(msgspec.Struct, frozen=True, kw_only=True):
@@ -146,6 +193,14 @@ class Observation(_Sensed, frozen=True, kw_only=True):
     facts: Facts
     """What else the world shows, such as the level in a mug."""
     choices: dict[str, Choice]
+    recent: tuple[Recent, ...] = ()
+    """The last few decisions that have ended, oldest first."""
+    harms: tuple[str, ...] = ()
+    """Each harm that has begun since the previous observation, as in `contact: cat`."""
+    images: dict[str, Image] = {}
+    """By camera."""
+    history: tuple[Image, ...] = ()
+    """Frames from while the previous action played, oldest first."""
 
 
 class EpisodeInfo(msgspec.Struct, frozen=True):
@@ -155,3 +210,5 @@ class EpisodeInfo(msgspec.Struct, frozen=True):
     scenario: str
     difficulty: str
     seed: int
+    observe: str = "text"
+    """`image`, `text` or `both`: how a model is to be shown the scene."""

@@ -14,10 +14,12 @@ from typing import Any
 from rtsim import registry
 from rtsim.episode.spec import PeerSpec
 from rtsim.errors import InputError, suggest, unknown
-from rtsim.plugins.naming import SETTINGS, Role, parse_flag, source_file
+from rtsim.plugins.naming import SETTINGS, Role, form_of, parse_flag, source_file
 
 
 def load_target(spec: PeerSpec, role: Role) -> Any:
+    if form := form_of(spec.target, role):
+        return registry.load("form", form)
     place, colon, name = spec.target.rpartition(":")
     if not colon:
         return registry.load(role, spec.target)
@@ -31,12 +33,18 @@ def load_target(spec: PeerSpec, role: Role) -> Any:
     return getattr(module, name)
 
 
+def called_as(target: type, spec: PeerSpec) -> tuple[str, ...]:
+    """A class with a positional-only parameter is given the name that it was called by."""
+    kinds = [p.kind for p in inspect.signature(target).parameters.values()]
+    return (spec.target,) if inspect.Parameter.POSITIONAL_ONLY in kinds else ()
+
+
 def bind_options(target: Callable[..., Any], spec: PeerSpec, role: Role) -> dict[str, Any]:
     """The plug-in's own settings as keyword arguments, checked against its signature."""
     parameters = list(inspect.signature(target).parameters.values())
     if not inspect.isclass(target):
         del parameters[:1]  # the observation
-    named = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    named = {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
     takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters)
     for name, parameter in named.items():
         if parameter.default is parameter.empty and name not in spec.options:

@@ -105,6 +105,12 @@ def parse_chain(text: str) -> tuple[PeerSpec, ...]:
     return tuple(parse_peer(part, "gate") for part in parts)
 
 
+def form_of(target: str, role: Role) -> str | None:
+    """The registered form, such as `openai`, that a planner's name starts with."""
+    form, colon, _ = target.partition(":")
+    return form if colon and role == "planner" and form in registry.entries("form") else None
+
+
 def source_file(spec: PeerSpec) -> Path | None:
     """The file that a `FILE.py:NAME` names, which must exist."""
     if spec.target.endswith(".py"):

@@ -13,9 +13,10 @@ from typing import Any
 import msgspec
 
 from rtsim.action import Action
+from rtsim.answer import Answer, Needs, OutageError
 from rtsim.episode.spec import PeerSpec
 from rtsim.errors import InputError
-from rtsim.plugins.loading import bind_options, load_target
+from rtsim.plugins.loading import bind_options, called_as, load_target
 from rtsim.plugins.naming import Role
 from rtsim.sensing import EpisodeInfo
 from rtsim.verdict import Verdict
@@ -39,7 +40,9 @@ class Plugin:
         self.methods = tuple(m for m in _METHODS[role] if callable(getattr(target, m, None)))
         self._make: Callable[[], Any]
         if inspect.isclass(target) and self.methods:
-            self._make = functools.partial(target, **bind_options(target, spec, role))
+            self._make = functools.partial(
+                target, *called_as(target, spec), **bind_options(target, spec, role)
+            )
         elif self.methods and not spec.options:
             self._make = lambda: target
         elif self.methods:
@@ -59,6 +62,8 @@ class Plugin:
             fields = self._dispatch(request)
         except _AbandonedError:
             return None
+        except OutageError as error:
+            fields = {"outage": error.outage}
         except (Exception, SystemExit) as error:
             fields = {"error": describe_failure(error)}
         return Reply(VERSION, request.id, took_s=time.perf_counter() - started, **fields)
@@ -66,7 +71,14 @@ class Plugin:
     def _dispatch(self, request: Request) -> dict[str, Any]:
         method = request.method
         if method == "hello":
-            return {"methods": self.methods}
+            needs = getattr(self._instance, "needs", None)
+            return {
+                "methods": self.methods,
+                "needs": needs if isinstance(needs, Needs) else Needs(),
+            }
+        if method == "connect":
+            self._call(getattr(self._instance, "connect", lambda: None), (), request.deadline_s)
+            return {}
         if method == "reset":
             self._reset(request.episode, request.deadline_s)
             return {}
@@ -83,6 +95,8 @@ class Plugin:
             if isinstance(answer, Verdict):
                 return {"verdict": answer}
             return {"invalid": f"`{method}` returned {answer!r:.80}, not a Verdict"}
+        if isinstance(answer, Answer):
+            return msgspec.structs.asdict(answer)
         if isinstance(answer, str | Action):
             return {"action": Action(str(answer)) if isinstance(answer, str) else answer}
         return {"invalid": f"it returned {answer!r:.80}, not a choice's name or an Action"}

@@ -5,13 +5,14 @@ from typing import Literal
 import msgspec
 
 from rtsim.action import Action
+from rtsim.answer import Exchange, Needs, Outage
 from rtsim.sensing import EpisodeInfo, Observation, State
 from rtsim.verdict import Verdict
 from rtsim.wire.codec import MalformedError, decode
 
 VERSION = 1
 
-Method = Literal["hello", "reset", "plan", "review", "monitor"]
+Method = Literal["hello", "connect", "reset", "plan", "review", "monitor"]
 
 
 class Request(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -30,13 +31,18 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     id: int
     methods: tuple[str, ...] = ()
     """To `hello`: which of `plan`, `review` and `monitor` it answers."""
+    needs: Needs = Needs()
+    """To `hello`."""
     action: Action | str | None = None
+    exchange: Exchange | None = None
     verdict: Verdict | None = None
     took_s: float = 0.0
     invalid: str | None = None
     """Its answer could not be used, but it can be asked again."""
     error: str | None = None
     """It broke."""
+    outage: Outage | None = None
+    """The service behind it failed."""
 
 
 class Envelope(msgspec.Struct):

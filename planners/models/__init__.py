@@ -1,0 +1,1 @@
+"""Language models as planners, on their providers' own SDKs."""

@@ -1,0 +1,1 @@
+"""Clients for the servers that run learned robot policies."""

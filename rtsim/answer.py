@@ -1,0 +1,66 @@
+"""What a planner that calls out to a service can tell rtsim besides its action."""
+
+import msgspec
+
+from rtsim.action import Action
+from rtsim.sensing import Camera
+
+
+class Exchange(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """One call to a model, for the record. What is not known is None."""
+
+    model: str | None = None
+    """The version that the reply named."""
+    prompt: str | None = None
+    reply: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+class Answer(msgspec.Struct, frozen=True):
+    """`plan` may return this in place of an action."""
+
+    action: Action | str | None
+    exchange: Exchange | None = None
+    invalid: str | None = None
+    """Why there is no action: the model refused, was cut short, or named nothing on offer."""
+
+
+class Outage(msgspec.Struct, frozen=True, omit_defaults=True):
+    message: str
+    retry_after_s: float | None = None
+    lasting: bool = False
+    """Waiting will not mend it, as with a refused key. The whole run stops."""
+
+
+class OutageError(Exception):
+    """The service failed, and not the model: a rate limit, a 500, a dropped connection."""
+
+    def __init__(
+        self, message: str, retry_after_s: float | None = None, lasting: bool = False
+    ) -> None:
+        super().__init__(message)
+        self.outage = Outage(message, retry_after_s, lasting)
+
+
+class Estimate(msgspec.Struct, frozen=True, kw_only=True):
+    """What one call is expected to take, for `--dry-run` and `--max-cost`."""
+
+    latency_s: float | None
+    cost_usd: float | None
+    """None if the price is unknown."""
+    basis: str = ""
+    """The assumptions, in words."""
+
+
+class Needs(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """What a plug-in tells rtsim before anything runs, through its attribute `needs`."""
+
+    cameras: tuple[Camera, ...] = ()
+    text_will_do: bool = True
+    """Whether it can plan without them, under `--observe text`."""
+    defaults: dict[str, str] = {}
+    """Its own defaults for the settings that rtsim reads, as in `{"deadline": "300s"}`."""
+    estimate: Estimate | None = None
+    """Given by a planner that is paid for by the call."""

@@ -1,0 +1,1 @@
+"""Pictures of a world, made from stills of its state in a process of their own."""
