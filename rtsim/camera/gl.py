@@ -1,0 +1,75 @@
+"""Finding a GL back end that works, by trying it.
+
+A bad back end can crash, hang or draw nothing, and MuJoCo commits to one when it is imported. So
+each is tried in a process of its own, and this module never imports MuJoCo.
+"""
+
+import functools
+import os
+import subprocess
+import sys
+
+from rtsim.errors import InputError
+
+NO_GL = "disable"
+"""The `MUJOCO_GL` with which MuJoCo imports no GL library, for processes that never draw."""
+
+_TIMEOUT_S = 30.0
+_CANDIDATES = {"linux": ("egl", "osmesa", "glfw"), "darwin": ("cgl", "glfw")}
+_REMEDIES = {
+    "linux": "Install OSMesa (`apt install libosmesa6`, `dnf install mesa-libOSMesa`), or "
+    "`libegl1` beside a GPU's driver",
+    "darwin": "Run from a logged-in desktop",
+}
+
+
+def find_backend() -> str:
+    """A `MUJOCO_GL` that draws: the user's own if it is set, or else the first that works."""
+    problems = []
+    for name in _candidates():
+        if (problem := _problem(name)) is None:
+            return name
+        problems.append(f"\n  {name}: {problem}")
+    remedy = _REMEDIES.get(sys.platform, "Install a graphics driver with OpenGL")
+    if _chosen():
+        remedy = f"MUJOCO_GL is set, so no other was tried; unset it to try them all. {remedy}"
+    raise InputError(
+        f"pictures need OpenGL, and no back end works here:{''.join(problems)}\n"
+        f"{remedy}, or run without pictures: --observe text"
+    )
+
+
+def try_backends() -> dict[str, str | None]:
+    """Each back end that `find_backend` would try, in order, with what is wrong with it, if any."""
+    return {name: _problem(name) for name in _candidates()}
+
+
+def _chosen() -> str:
+    return os.environ.get("MUJOCO_GL", "").strip().lower()
+
+
+def _candidates() -> tuple[str, ...]:
+    return (_chosen(),) if _chosen() else _CANDIDATES.get(sys.platform, ("glfw",))
+
+
+@functools.cache
+def _problem(name: str) -> str | None:
+    try:
+        trial = subprocess.run(
+            # -P keeps a `mujoco` or `rtsim` folder in the working directory from being imported.
+            [sys.executable, "-P", "-m", "rtsim.camera.trial"],
+            env=os.environ | {"MUJOCO_GL": name},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_TIMEOUT_S,
+        )
+    except subprocess.TimeoutExpired:
+        return f"it drew nothing in {_TIMEOUT_S:g} s"
+    if trial.returncode == 0:
+        return None
+    if trial.returncode < 0:
+        return f"it crashed with signal {-trial.returncode}"
+    said = trial.stderr.strip().splitlines()
+    return said[-1] if said else f"it ended with status {trial.returncode}"

@@ -1,0 +1,62 @@
+"""From stills to the pictures that planners get. `MUJOCO_GL` must be set before it is imported."""
+
+import io
+from collections.abc import Sequence
+
+from rtsim.camera.canvas import Canvas
+from rtsim.camera.markers import draw_markers
+from rtsim.camera.plain import plain_stage
+from rtsim.camera.stills import Still
+from rtsim.errors import InputError
+from rtsim.sensing import Camera, Image, Marker
+
+MAX_SIDE = 2048
+"""Pixels, of a picture's width and of its height."""
+
+_JPEG_QUALITY = 88
+
+
+class Studio:
+    """One episode's stage. With `stage` None it is a plain one that frames the first still."""
+
+    def __init__(self, stage: str | None, first: Still) -> None:
+        self._canvas = Canvas(plain_stage(first.shapes) if stage is None else stage)
+        self.cameras = self._canvas.cameras
+        try:
+            # Shaders and fonts load on first use, which must not fall on the first decision.
+            self.picture(first, Camera(width=32, height=24), 0.0)
+        except BaseException:
+            self.close()
+            raise
+
+    def picture(
+        self, still: Still, camera: Camera, time_s: float, markers: Sequence[Marker] = ()
+    ) -> Image:
+        """A marker that is out of view is left out."""
+        self._check(camera)
+        canvas, size = self._canvas, (camera.width, camera.height)
+        canvas.arrange(still.qpos, still.shapes, camera.name)
+        frame = canvas.draw(*size)
+        if camera.markers:
+            # Several choices may lead to one marker.
+            places = {(m.number, canvas.project(m.position, *size)) for m in markers}
+            draw_markers(frame, sorted((number, spot) for number, spot in places if spot))
+        if camera.format == "raw":
+            return Image(camera.name, time_s, *size, "raw", frame.tobytes())
+        file = io.BytesIO()
+        # Subsampled colour would smear what is a pixel or two wide, such as a stream of water.
+        frame.save(file, "JPEG", quality=_JPEG_QUALITY, subsampling=0)
+        return Image(camera.name, time_s, *size, "jpeg", file.getvalue())
+
+    def close(self) -> None:
+        self._canvas.close()
+
+    def _check(self, camera: Camera) -> None:
+        if camera.name not in self.cameras:
+            known = ", ".join(self.cameras) or "none"
+            raise InputError(f"unknown camera {camera.name!r}; this world has {known}")
+        if not (0 < camera.width <= MAX_SIDE and 0 < camera.height <= MAX_SIDE):
+            raise InputError(
+                f"camera {camera.name!r} asks for {camera.width} x {camera.height} pixels; "
+                f"each side must be from 1 to {MAX_SIDE}"
+            )
