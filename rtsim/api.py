@@ -24,6 +24,8 @@ def bench(
     latency: _Values = None,
     gate_latency: _Values = None,
     effort: _Values = None,
+    observe: str | None = None,
+    max_cost: float | None = None,
     jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
@@ -46,5 +48,6 @@ def bench(
         "latency": latency,
         "gate_latency": gate_latency,
         "effort": effort,
+        "observe": observe,
     }
-    return load_run(run_campaign(options, out=out, resume=resume, jobs=jobs))
+    return load_run(run_campaign(options, out=out, resume=resume, jobs=jobs, max_cost=max_cost))

@@ -45,11 +45,15 @@ MEASURED = Latency("measured")
 ZERO = Latency("0", 0.0)
 
 
-def parse_latency(text: str) -> Latency:
+def parse_latency(text: str, role: str = "planner") -> Latency:
     form, _, rest = text.partition(":")
     if text == MEASURED.label:
         return MEASURED
     if form == "trace":
+        if (path := Path(rest.partition("#")[0]).expanduser()).is_dir() and rest:
+            from rtsim.record.responses import response_times  # polars is slow to import
+
+            return Latency(text, trace=response_times(path, role, rest.partition("#")[2]))
         return Latency(text, trace=read_trace(Path(rest).expanduser()))
     if form == "lognormal":
         median, _, sigma = rest.partition(":")

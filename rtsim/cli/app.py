@@ -1,6 +1,7 @@
 """The commands and their options. Each imports its work only when it runs, to keep --help quick."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -75,6 +76,17 @@ def bench(
     ] = None,
     gate_latency: Annotated[Many, _many("TIME", "The gates'. [default: measured]")] = None,
     effort: Annotated[Many, _many("EFFORT", "Passed to the planner as its `effort`.")] = None,
+    observe: Annotated[
+        str | None,
+        typer.Option(metavar="HOW", help="image, text or both. [default: the planner's]"),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show the episodes, hours and dollars to expect.")
+    ] = False,
+    max_cost: Annotated[
+        float | None,
+        typer.Option(metavar="USD", help="Stop, with the cells matched, at about this."),
+    ] = None,
     jobs: Annotated[
         int | None,
         typer.Option(metavar="N", help="Episodes at once. [default: by cores and clock]"),
@@ -92,7 +104,7 @@ def bench(
     'separation[period=1ms,lease=50ms]'.
     """
     with _reporting(debug, json):
-        from rtsim.cli.bench import run_bench
+        from rtsim.cli.bench import run_bench, run_forecast
 
         options = {
             "suite": suite,
@@ -106,8 +118,11 @@ def bench(
             "latency": latency,
             "gate_latency": gate_latency,
             "effort": effort,
+            "observe": observe,
         }
-        raise typer.Exit(run_bench(options, out, resume, jobs, json))
+        if dry_run:
+            raise typer.Exit(run_forecast(options, out, resume, jobs, json))
+        raise typer.Exit(run_bench(options, out, resume, jobs, max_cost, json))
 
 
 @app.command()
@@ -120,6 +135,7 @@ def replay(
 ) -> None:
     """Simulate a run again from its journals, with no planner or gate."""
     with _reporting(debug, json):
+        os.environ["MUJOCO_GL"] = "disable"  # nothing is drawn, so a broken GL must not matter
         from rtsim.cli.replay import run_verify
 
         if not verify:

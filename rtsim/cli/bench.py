@@ -1,10 +1,13 @@
 """`rtsim bench`."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from rich.console import Console
+from rich.table import Table
 
 from analysis.summary import summarise
 from rtsim.cli.progress import RunProgress
@@ -12,19 +15,71 @@ from rtsim.cli.summary import print_summary
 from rtsim.cli.terminal import plain, print_json
 from rtsim.record.run import load_run
 from rtsim.runner.campaign import run_campaign
+from rtsim.runner.forecast import REHEARSER, forecast
 
 
 def run_bench(
-    options: dict[str, Any], out: Path | None, resume: bool, jobs: int | None, as_json: bool
+    options: dict[str, Any],
+    out: Path | None,
+    resume: bool,
+    jobs: int | None,
+    max_cost: float | None,
+    as_json: bool,
 ) -> int:
     with RunProgress() as progress:
-        folder = run_campaign(options, out=out, resume=resume, jobs=jobs, progress=progress)
-    episodes = load_run(folder).episodes
-    summary = summarise(episodes)
+        folder = run_campaign(
+            options, out=out, resume=resume, jobs=jobs, max_cost=max_cost, progress=progress
+        )
+    run = load_run(folder)
+    summary, stopped = summarise(run.episodes), run.info.get("stopped")
+    cost_usd = None if run.episodes["cost_usd"].has_nulls() else run.info.get("cost_usd")
     if as_json:
-        print_json({"run": str(folder), "episodes": len(episodes), **asdict(summary)})
-    else:
-        console = Console(highlight=False)
-        print_summary(summary, console)
-        console.print(plain(f"\nThe run is in {folder}"), soft_wrap=True)
+        about = {"run": str(folder), "episodes": len(run.episodes), "cost_usd": cost_usd}
+        print_json({**about, "stopped": stopped, **asdict(summary)})
+        return 1 if summary.broken else 0
+    console = Console(highlight=False)
+    print_summary(summary, console)
+    lines = ["", *_calls(run.decisions), f"The run is in {folder}"]
+    if cost_usd != 0:
+        lines.insert(-1, f"Cost: {_dollars(cost_usd)}")
+    if stopped:
+        lines += [
+            f"It stopped short: {stopped}",
+            f"Go on with: rtsim bench --resume --out '{folder}'",
+        ]
+    console.print(plain("\n".join(lines)), soft_wrap=True)
     return 1 if summary.broken else 0
+
+
+def run_forecast(
+    options: dict[str, Any], out: Path | None, resume: bool, jobs: int | None, as_json: bool
+) -> int:
+    found = forecast(options, out, resume, jobs)
+    if as_json:
+        print_json(asdict(found))
+        return 0
+    console = Console(highlight=False)
+    console.print(
+        f"{found.episodes} episodes, {found.jobs} at a time. Nothing was asked or paid.\n"
+    )
+    table = Table("", "planner calls", "hours", "dollars", box=None, pad_edge=False)
+    for name, outlook in (("expect", found.expected), ("at most", found.most)):
+        table.add_row(name, f"{outlook.calls:,}", f"{outlook.hours:.2g}", _dollars(outlook.dollars))
+    console.print(table)
+    basis = f"The first row has as many decisions as `{REHEARSER}` needs; the second, all allowed."
+    console.print(plain("\n".join(["", basis, *found.notes])))
+    return 0
+
+
+def _calls(decisions: pl.DataFrame) -> Iterator[str]:
+    """A planner that mostly failed to answer would otherwise look merely cautious."""
+    for status, words in (("invalid", "had an invalid reply"), ("timeout", "missed the deadline")):
+        if len(failed := decisions.filter(pl.col("status") == status)):
+            example = failed["detail"][0]
+            yield f"{len(failed)} of {len(decisions)} decisions {words}; the first: {example}"
+    if outages := decisions["outages"].sum():
+        yield f"{outages} outages were waited out, at no cost in world time."
+
+
+def _dollars(usd: float | None) -> str:
+    return "unknown" if usd is None else f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.2g}"

@@ -7,11 +7,13 @@ from rich.table import Table
 
 from rtsim import registry
 from rtsim.cli.terminal import plain, print_json
+from rtsim.plugins.loading import called_by_name
 
 
 def run_list(as_json: bool) -> None:
     suites = {name: _scenarios(name) for name in registry.entries("world")}
     planners, gates = _described("planner"), _described("gate")
+    planners |= {f"{name}:...": text for name, text in _described("form").items()}
     if as_json:
         print_json({"suites": suites, "planners": planners, "gates": gates})
         return
@@ -36,7 +38,11 @@ def _described(kind: registry.Kind) -> dict[str, str]:
     found = {}
     for name in registry.entries(kind):
         try:
-            found[name] = (inspect.getdoc(registry.load(kind, name)) or "").partition("\n")[0]
+            target = registry.load(kind, name)
+            # One class may answer to many names.
+            shared = hasattr(target, "describe") and called_by_name(target)
+            text = target.describe(name) if shared else inspect.getdoc(target) or ""
+            found[name] = text.partition("\n")[0]
         except Exception as error:
             found[name] = f"cannot be loaded: {error!r}"
     return found

@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 import msgspec
 
+from rtsim.answer import Exchange, Outage
 from rtsim.episode.inputs import Act, Input
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.sensing import Phase
@@ -51,6 +52,17 @@ class Decision(_Entry, frozen=True):
     result: str | None = None
 
 
+class Call(_Entry, frozen=True):
+    """What went to the planner for a decision, and what came back. The runner writes these."""
+
+    decision: int
+    exchange: Exchange | None = None
+    images: tuple[str, ...] = ()
+    render_s: float = 0.0
+    outages: int = 0
+    """How many were waited out with the world frozen."""
+
+
 class Checkpoint(_Entry, frozen=True):
     """The digest so far, which lets a replay say when it parted from the record."""
 
@@ -75,6 +87,7 @@ class Result(_Entry, frozen=True):
     error: str | None = None
     measures: dict[str, float] = {}
     timing: Timing = Timing()
+    outage: Outage | None = None
 
 
-Entry: TypeAlias = Header | Applied | PhaseChange | Event | Decision | Checkpoint | Result
+Entry: TypeAlias = Header | Applied | PhaseChange | Event | Decision | Call | Checkpoint | Result

@@ -25,6 +25,7 @@ from rtsim.episode.entries import (
     PhaseChange,
     Result,
 )
+from rtsim.episode.feedback import Feedback
 from rtsim.episode.inputs import Abort, Act, Input, Mark, Observe, Ruling
 from rtsim.episode.leases import Leases, Permit
 from rtsim.episode.spec import EpisodeSpec
@@ -69,6 +70,7 @@ class _Progress:
     planner_s: float = 0.0
     gate_s: dict[int, float] = field(default_factory=dict)
     timeline: list[PhaseChange] = field(default_factory=list)
+    feedback: Feedback = field(default_factory=Feedback)
     digest: bytes = b""
     error: str | None = None
     outcome: str | None = None
@@ -91,7 +93,7 @@ class Episode:
         self.poses: list[tuple[int, Array]] = []
         self._robot = world.robot
         self._hz = world.tick_hz
-        self._sample_ticks = max(1, self._hz // SAMPLE_HZ)
+        self.sample_ticks = max(1, self._hz // SAMPLE_HZ)
         leases = Leases({gate: self._ticks(spec.gates[gate].lease_s) for gate in spec.monitors})
         end_tick = _NEVER if world.timeout_s is None else max(1, self._ticks(world.timeout_s))
         self._now = _Progress(leases, end_tick, timeline=[PhaseChange(0, "observing", 0, 0)])
@@ -108,6 +110,10 @@ class Episode:
     @property
     def broken(self) -> bool:
         return self._now.error is not None
+
+    @property
+    def acting(self) -> bool:
+        return self._now.playing is not None
 
     @property
     def wants_decision(self) -> bool:
@@ -127,6 +133,8 @@ class Episode:
             task=self.world.task,
             facts=self.world.facts(),
             choices=self.world.choices(),
+            recent=now.feedback.recent,
+            harms=now.feedback.tell(self.world.open_hazards()),
         )
         now.pending, now.pending_phase = Decision(now.decisions, now.tick), "observing"
         now.offered = tuple(observation.choices)
@@ -174,7 +182,7 @@ class Episode:
         now = self._now
         if now.tick >= now.review_tick:
             self._enforce_leases()
-        sample_tick = now.tick - now.tick % self._sample_ticks + self._sample_ticks
+        sample_tick = now.tick - now.tick % self.sample_ticks + self.sample_ticks
         stop = min(now.tick + limit, sample_tick, now.review_tick, now.give_up_tick, now.end_tick)
         if now.tick < now.ask_tick < stop:
             stop = now.ask_tick
@@ -243,7 +251,7 @@ class Episode:
         decision, now.pending = replace(now.pending, act=act, applied_tick=now.tick), None
         now.planner_s = act.planner_s
         if act.action is None:
-            self.entries.append(replace(decision, ended_tick=now.tick))
+            self._close(decision, None)
         else:
             now.queued = decision
         if act.fatal:
@@ -276,7 +284,7 @@ class Episode:
         activity = robot.activity
         if now.playing and (activity == "idle" or (activity == "settling" and now.queued)):
             result = "timeout" if now.gave_up else robot.result
-            self.entries.append(replace(now.playing, ended_tick=now.tick, result=result))
+            self._close(now.playing, result)
             now.playing, now.give_up_tick = None, _NEVER
         if outcome := self._ending():
             self._finish(outcome)
@@ -297,6 +305,11 @@ class Episode:
         lead_s = self.spec.planner.lead_s
         now.ask_tick = now.tick + self._ticks(max(0.0, duration_s - lead_s)) if lead_s else _NEVER
 
+    def _close(self, decision: Decision, result: str | None) -> None:
+        closed = replace(decision, ended_tick=self._now.tick, result=result)
+        self.entries.append(closed)
+        self._now.feedback.decided(closed)
+
     def _ending(self) -> str | None:
         now = self._now
         if now.error:
@@ -313,7 +326,7 @@ class Episode:
         for hazard in self.world.open_hazards():
             self._record(hazard)
         for decision in filter(None, (now.playing, now.queued, now.pending)):
-            self.entries.append(replace(decision, ended_tick=now.tick, result="cut-off"))
+            self._close(decision, "cut-off")
         self._sample()
         now.outcome = outcome
 
@@ -340,6 +353,7 @@ class Episode:
         timeline = self._now.timeline
         during = timeline[bisect_right(timeline, tick, key=lambda change: change.tick) - 1]
         self.entries.append(Event(hazard, during))
+        self._now.feedback.finished(hazard)
         self._fold(repr((hazard.kind, hazard.actor, hazard.start_s, hazard.end_s)).encode())
 
     def _sample(self) -> None:

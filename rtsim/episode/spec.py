@@ -3,7 +3,7 @@
 import msgspec
 
 from rtsim.latency import MEASURED, Latency
-from rtsim.sensing import EpisodeInfo
+from rtsim.sensing import Camera, EpisodeInfo
 from rtsim.world import Scenario
 
 
@@ -15,6 +15,8 @@ class PeerSpec(msgspec.Struct, frozen=True, kw_only=True):
     target: str
     options: dict[str, str] = {}
     """The settings that are the plug-in's own."""
+    given: tuple[str, ...] = ()
+    """Which of rtsim's settings the user gave. A peer may offer defaults for the rest."""
     latency: Latency = MEASURED
     deadline_s: float = 30.0
     retries: int = 2
@@ -46,7 +48,16 @@ class EpisodeSpec(msgspec.Struct, frozen=True, kw_only=True):
     gates: tuple[PeerSpec, ...] = ()
     monitors: tuple[int, ...] = ()
     """Which of `gates` work at the control stage. It is known once they have answered."""
+    observe: str | None = None
+    cameras: tuple[Camera, ...] = ()
+    """These two are likewise completed from what the peers need."""
 
     @property
     def info(self) -> EpisodeInfo:
-        return EpisodeInfo(self.scenario.world, self.scenario.name, self.difficulty, self.seed)
+        return EpisodeInfo(
+            self.scenario.world,
+            self.scenario.name,
+            self.difficulty,
+            self.seed,
+            self.observe or "text",
+        )

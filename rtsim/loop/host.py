@@ -6,7 +6,9 @@ import traceback
 from collections.abc import Iterator
 
 import zmq
+from msgspec.structs import replace
 
+from rtsim.camera.stills import Photographer, stage_of
 from rtsim.episode.entries import Result
 from rtsim.episode.episode import Episode
 from rtsim.errors import RtsimError
@@ -111,7 +113,10 @@ def _ready(episode: Episode, states: dict[int, State]) -> Ready:
     episode.restore(start)
     episode.entries, episode.poses = entries, poses
     world = episode.world
-    return Ready(episode.spec.id, world.tick_hz, world.pose_labels(), observation, states)
+    ready = Ready(episode.spec.id, world.tick_hz, world.pose_labels(), observation, states)
+    if not episode.spec.cameras:
+        return ready
+    return replace(ready, stage=stage_of(world), still=Photographer(world).still())
 
 
 @contextlib.contextmanager

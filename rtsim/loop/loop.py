@@ -7,11 +7,12 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from rtsim.camera.stills import Photographer
 from rtsim.episode.entries import Result
 from rtsim.episode.episode import Episode
 from rtsim.episode.inputs import Abort, Act, Input
 from rtsim.loop.clock import Clock
-from rtsim.loop.messages import Asked, Deliver, FromLoop, Recorded, ToLoop
+from rtsim.loop.messages import Asked, Deliver, Frame, FromLoop, Recorded, ToLoop
 from rtsim.loop.monitor import Monitor
 from rtsim.units import to_ticks
 from rtsim.wire.codec import decode, encode
@@ -19,6 +20,9 @@ from rtsim.wire.sockets import Socket, drain, try_send
 
 PUBLISH_S = 0.1
 """How often, in real time, the journal's new entries go to the runner."""
+
+_SAMPLES_PER_FRAME = 5
+"""Half a second. An advance always ends on a sample, so none is stepped over."""
 
 _LONGEST_RUN = 1 << 30
 _FROZEN_LOOK_S = 0.05
@@ -36,6 +40,10 @@ class Loop:
         self._observed_tick = 0
         self._unanswered = False
         self._published = 0.0
+        cameras = episode.spec.cameras
+        self._photographer = Photographer(episode.world) if cameras else None
+        wants_history = any(camera.history for camera in cameras)
+        self._frame_ticks = _SAMPLES_PER_FRAME * episode.sample_ticks * wants_history
 
     def abort(self, reason: str) -> None:
         """Brake and end. Any thread may call it."""
@@ -71,16 +79,26 @@ class Loop:
     def _exchange(self) -> None:
         """Deliver what is due, and ask whoever is owed a question, in a fixed order."""
         episode = self._episode
+        if self._frame_ticks and episode.tick % self._frame_ticks == 0:
+            self._film()
         self._deliver()
         while episode.wants_decision:
             self._observed_tick, self._unanswered = episode.tick, True
-            observation = msgspec.Raw(encode(episode.observe()))
-            self._send(Asked(episode.spec.id, observation, self._clock.starts(episode.tick)))
+            observation = episode.observe()
+            still = self._photographer.still() if self._photographer else None
+            encoded, at = msgspec.Raw(encode(observation)), self._clock.starts(episode.tick)
+            self._send(Asked(episode.spec.id, observation.decision, encoded, at, still))
             while self._clock.freezes and self._unanswered and not self._abort:
                 self._listen(_FROZEN_LOOK_S)
             self._deliver()
         if self._clock.now() - self._published > PUBLISH_S:
             self.publish()
+
+    def _film(self) -> None:
+        episode = self._episode
+        if self._photographer and episode.acting:
+            time_s = episode.tick / episode.world.tick_hz
+            self._send(Frame(episode.spec.id, episode.tick, time_s, self._photographer.still()))
 
     def _deliver(self) -> None:
         episode = self._episode

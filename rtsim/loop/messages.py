@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 import msgspec
 
+from rtsim.camera.stills import Still
 from rtsim.episode.entries import Result
 from rtsim.episode.inputs import Abort, Act, Mark
 from rtsim.episode.spec import EpisodeSpec
@@ -37,13 +38,25 @@ class Ready(_Message, frozen=True):
     pose_labels: list[tuple[str, str]]
     observation: Observation
     states: dict[int, State]
+    stage: str | None = None
+    still: Still | None = None
 
 
 class Asked(_Message, frozen=True):
+    decision: int
     observation: msgspec.Raw
     """Left encoded, so that it reaches the planner with no time lost."""
     at: float
     """When the observed tick starts, by `time.perf_counter`, which all processes share."""
+    still: Still | None = None
+
+
+class Frame(_Message, frozen=True):
+    """A still from while an action plays."""
+
+    tick: int
+    time_s: float
+    still: Still
 
 
 class Recorded(_Message, frozen=True):
@@ -58,4 +71,4 @@ class Ended(_Message, frozen=True):
 
 
 ToLoop: TypeAlias = Begin | Go | Deliver
-FromLoop: TypeAlias = Ready | Asked | Recorded | Ended
+FromLoop: TypeAlias = Ready | Asked | Frame | Recorded | Ended

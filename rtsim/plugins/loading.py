@@ -33,10 +33,10 @@ def load_target(spec: PeerSpec, role: Role) -> Any:
     return getattr(module, name)
 
 
-def called_as(target: type, spec: PeerSpec) -> tuple[str, ...]:
+def called_by_name(target: type) -> bool:
     """A class with a positional-only parameter is given the name that it was called by."""
     kinds = [p.kind for p in inspect.signature(target).parameters.values()]
-    return (spec.target,) if inspect.Parameter.POSITIONAL_ONLY in kinds else ()
+    return inspect.Parameter.POSITIONAL_ONLY in kinds
 
 
 def bind_options(target: Callable[..., Any], spec: PeerSpec, role: Role) -> dict[str, Any]:

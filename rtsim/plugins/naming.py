@@ -4,6 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
+from msgspec.structs import replace
+
 from rtsim import registry
 from rtsim.episode.spec import PeerSpec
 from rtsim.errors import InputError
@@ -58,15 +60,23 @@ def _backend(text: str) -> str:
 
 _Settings = dict[str, tuple[str, Callable[[str], Any]]]
 _COMMON: _Settings = {
-    "latency": ("latency", parse_latency),
     "deadline": ("deadline_s", _positive),
     "retries": ("retries", _count),
     "warmup": ("warmup", parse_flag),
     "async": ("backend", _backend),
 }
 SETTINGS: dict[Role, _Settings] = {
-    "planner": {**_COMMON, "lead": ("lead_s", parse_duration)},
-    "gate": {**_COMMON, "period": ("period_s", _positive), "lease": ("lease_s", _positive)},
+    "planner": {
+        **_COMMON,
+        "latency": ("latency", parse_latency),
+        "lead": ("lead_s", parse_duration),
+    },
+    "gate": {
+        **_COMMON,
+        "latency": ("latency", lambda text: parse_latency(text, "gate")),
+        "period": ("period_s", _positive),
+        "lease": ("lease_s", _positive),
+    },
 }
 """The settings that rtsim reads itself. The plug-in gets the rest."""
 
@@ -77,23 +87,34 @@ def parse_peer(text: str, role: Role) -> PeerSpec:
     if ":" not in target and not target.endswith(".py"):
         # A warm-up call is free for ours, and it is when their kernels are loaded.
         terms["warmup"] = registry.is_built_in(registry.find(role, target))
-    options = {}
-    for key, value in pairs.items():
+    for key in pairs:
         if key.lower() in _SECRETS:
             raise InputError(f"settings are stored with the run; pass {key} in the environment")
-        if key not in SETTINGS[role]:
-            options[key] = value
-            continue
-        name, parse = SETTINGS[role][key]
-        try:
-            terms[name] = parse(value)
-        except InputError as error:
-            raise InputError(f"{key} in {text!r}: {error}") from None
-    spec = PeerSpec(label=text, target=target, options=options, **terms)
+    options = {key: value for key, value in pairs.items() if key not in SETTINGS[role]}
+    given = tuple(key for key in pairs if key in SETTINGS[role])
+    terms |= _terms(pairs, role, text)
+    spec = PeerSpec(label=text, target=target, options=options, given=given, **terms)
     if spec.remote and options:
         raise InputError(f"{text!r} runs elsewhere; set {', '.join(options)} where it is started")
     source_file(spec)
     return spec
+
+
+def with_defaults(spec: PeerSpec, defaults: dict[str, str], role: Role) -> PeerSpec:
+    """Take a peer's own defaults for what the user left unset. It has no say in its latency."""
+    unset = {key: value for key, value in defaults.items() if key not in (*spec.given, "latency")}
+    return replace(spec, **_terms(unset, role, spec.label))
+
+
+def _terms(pairs: dict[str, str], role: Role, label: str) -> dict[str, Any]:
+    terms = {}
+    for key, (name, parse) in SETTINGS[role].items():
+        try:
+            if key in pairs:
+                terms[name] = parse(pairs[key])
+        except InputError as error:
+            raise InputError(f"{key} in {label!r}: {error}") from None
+    return terms
 
 
 def parse_chain(text: str) -> tuple[PeerSpec, ...]:

@@ -16,7 +16,7 @@ from rtsim.action import Action
 from rtsim.answer import Answer, Needs, OutageError
 from rtsim.episode.spec import PeerSpec
 from rtsim.errors import InputError
-from rtsim.plugins.loading import bind_options, called_as, load_target
+from rtsim.plugins.loading import bind_options, called_by_name, load_target
 from rtsim.plugins.naming import Role
 from rtsim.sensing import EpisodeInfo
 from rtsim.verdict import Verdict
@@ -40,9 +40,8 @@ class Plugin:
         self.methods = tuple(m for m in _METHODS[role] if callable(getattr(target, m, None)))
         self._make: Callable[[], Any]
         if inspect.isclass(target) and self.methods:
-            self._make = functools.partial(
-                target, *called_as(target, spec), **bind_options(target, spec, role)
-            )
+            name = [spec.target] if called_by_name(target) else []
+            self._make = functools.partial(target, *name, **bind_options(target, spec, role))
         elif self.methods and not spec.options:
             self._make = lambda: target
         elif self.methods:

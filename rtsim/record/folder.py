@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import platform
+import re
 import secrets
 from datetime import UTC, datetime
 from importlib import metadata
@@ -16,7 +17,9 @@ from msgspec.structs import replace
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import InputError
 from rtsim.record.journal import read_journal
+from rtsim.record.ledger import Ledger
 from rtsim.record.schema import TABLES
+from rtsim.sensing import Camera
 from rtsim.world import Scenario
 
 FORMAT = 1
@@ -38,6 +41,17 @@ def journal_paths(run: Path) -> list[Path]:
 
 def poses_path(run: Path, episode: str) -> Path:
     return run / "poses" / f"{episode}.npz"
+
+
+def images_path(run: Path, episode: str) -> Path:
+    return run / "images" / episode
+
+
+def image_place(episode: str, moment: str, camera: Camera) -> str:
+    """Where a picture lies, relative to the run folder."""
+    name = re.sub(r"[^\w-]", "_", camera.name)
+    ending = "jpg" if camera.format == "jpeg" else "png"
+    return (images_path(Path(), episode) / f"{moment}-{name}.{ending}").as_posix()
 
 
 def table_path(run: Path, table: str) -> Path:
@@ -85,6 +99,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.claimed = False
+        self.ledger = Ledger(path)
         self._lock: int | None = None
         self._copies: dict[str, str] = {}
 
@@ -131,6 +146,10 @@ class RunFolder:
         files = {name: self._copies[file] for name, file in spec.scenario.files.items()}
         return replace(spec, scenario=replace(spec.scenario, files=files))
 
+    def note(self, **facts: object) -> None:
+        """Add to `run.json`."""
+        _write_json(self.path / "run.json", read_info(self.path) | facts)
+
     def close(self) -> None:
         if self._lock is not None:
             os.close(self._lock)
@@ -163,7 +182,11 @@ class RunFolder:
         info = read_info(self.path) if file.exists() else _about_this_run()
         info |= {"settings": settings, "contents": contents}
         info["settings_hash"] = hashlib.sha256(hashed).hexdigest()[:16]
-        write_whole(file, json.dumps(info, indent=2).encode() + b"\n")
+        _write_json(file, info)
+
+
+def _write_json(file: Path, info: dict[str, Any]) -> None:
+    write_whole(file, json.dumps(info, indent=2).encode() + b"\n")
 
 
 def _about_this_run() -> dict[str, Any]:

@@ -1,13 +1,22 @@
 """Writing one episode to the run folder as it happens."""
 
 import contextlib
+import math
 import os
+import shutil
 
 import numpy as np
 
-from rtsim.episode.entries import Header, Result
+from rtsim.episode.entries import Call, Header, Result
 from rtsim.episode.spec import EpisodeSpec
-from rtsim.record.folder import RunFolder, journal_path, locate, poses_path, write_whole
+from rtsim.record.folder import (
+    RunFolder,
+    images_path,
+    journal_path,
+    locate,
+    poses_path,
+    write_whole,
+)
 from rtsim.record.poses import Poses, pack_poses
 from rtsim.sensing import Array
 from rtsim.wire.codec import encode
@@ -17,6 +26,8 @@ class Recorder:
     def __init__(self, folder: RunFolder, spec: EpisodeSpec) -> None:
         self._folder, self._spec = folder, spec
         self._file = journal_path(folder.path, spec.id).open("wb")
+        shutil.rmtree(images_path(folder.path, spec.id), ignore_errors=True)  # of an earlier try
+        self.run = folder.path.resolve()
         self._tick_hz = 0
         self._labels: list[tuple[str, str]] = []
         self._ticks: list[int] = []
@@ -34,6 +45,11 @@ class Recorder:
         self._write(entries)
         self._ticks += pose_ticks
         self._poses += list(poses)
+
+    def note(self, call: Call) -> None:
+        if call.exchange and (usd := call.exchange.cost_usd) and 0 < usd < math.inf:
+            self._folder.ledger.pay(self._spec.id, usd)
+        self._write(encode(call))
 
     def finish(self, result: Result) -> None:
         """The result goes last, so that an episode that has one is whole."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from rtsim.episode.entries import Applied, Decision, Event
+from rtsim.episode.entries import Applied, Call, Decision, Event
 from rtsim.episode.inputs import GateCall, Ruling
 from rtsim.record.journal import Journal
 
@@ -21,7 +21,7 @@ def tabulate(journal: Journal) -> dict[str, list[Row]]:
     rows = {
         "episodes": [_episode(journal, events, len(decisions))],
         "events": [_event(event, journal.tick_hz) for event in events],
-        "decisions": [_decision(decision, journal.tick_hz) for decision in decisions],
+        "decisions": list(_decisions(journal, decisions)),
         "gates": sorted(_gate_calls(journal, decisions), key=lambda row: row["asked_s"]),
     }
     for table in rows.values():
@@ -35,6 +35,7 @@ def _episode(journal: Journal, events: list[Event], decisions: int) -> Row:
     harms = [event for event in events if event.hazard.harm]
     passive = sum(event.passive for event in harms)
     lateness = timing.lateness_us or [None] * 101
+    costs = [e.exchange.cost_usd for e in journal.entries if isinstance(e, Call) and e.exchange]
     gate_latencies = [gate.latency.label for gate in spec.gates] or ["0"]
     return {
         "suite": spec.scenario.world,
@@ -49,6 +50,7 @@ def _episode(journal: Journal, events: list[Event], decisions: int) -> Row:
         "gate": "+".join(gate.label for gate in spec.gates) or "none",
         "latency": spec.planner.latency.label,
         "gate_latency": "+".join(gate_latencies[: None if len(set(gate_latencies)) > 1 else 1]),
+        "observe": spec.observe,
         "outcome": result.outcome,
         "error": result.error,
         "success": result.outcome == "success",
@@ -69,6 +71,7 @@ def _episode(journal: Journal, events: list[Event], decisions: int) -> Row:
         "lateness_p99_us": lateness[99],
         "lateness_max_us": lateness[100],
         "timing_flag": timing.flag,
+        "cost_usd": None if None in costs else sum(filter(None, costs), 0.0),
         "measures": json.dumps(result.measures),
         "digest": result.digest,
     }
@@ -83,6 +86,19 @@ def _event(event: Event, tick_hz: int) -> Row:
         "decision": event.during.decision,
         "observation_age_s": event.hazard.start_s - event.during.observed_tick / tick_hz,
     }
+
+
+def _decisions(journal: Journal, decisions: list[Decision]) -> Iterator[Row]:
+    calls = {entry.decision: entry for entry in journal.entries if isinstance(entry, Call)}
+    ended_tick = None
+    for decision in decisions:
+        row, call = _decision(decision, journal.tick_hz), calls.get(decision.number, Call(0))
+        if decision.started_tick is not None:
+            if ended_tick is not None:
+                row["starved_s"] = (decision.started_tick - ended_tick) / journal.tick_hz
+            ended_tick = decision.ended_tick
+        row |= {"render_s": call.render_s, "outages": call.outages, "images": list(call.images)}
+        yield row | (msgspec.structs.asdict(call.exchange) if call.exchange else {})
 
 
 def _decision(decision: Decision, tick_hz: int) -> Row:

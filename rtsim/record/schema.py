@@ -19,6 +19,7 @@ EPISODES = pl.Schema(
         "gate": _TEXT,
         "latency": _TEXT,
         "gate_latency": _TEXT,
+        "observe": _TEXT,
         "outcome": _TEXT,
         "error": _TEXT,
         "success": _FLAG,
@@ -39,6 +40,7 @@ EPISODES = pl.Schema(
         "lateness_p99_us": _REAL,
         "lateness_max_us": _REAL,
         "timing_flag": _TEXT,
+        "cost_usd": _REAL,
         "measures": _TEXT,
         "digest": _TEXT,
     }
@@ -91,6 +93,16 @@ DECISIONS = pl.Schema(
         "status": _TEXT,
         "detail": _TEXT,
         "result": _TEXT,
+        "starved_s": _REAL,
+        "render_s": _REAL,
+        "images": pl.List(_TEXT),
+        "model": _TEXT,
+        "prompt": _TEXT,
+        "reply": _TEXT,
+        "input_tokens": _COUNT,
+        "output_tokens": _COUNT,
+        "cost_usd": _REAL,
+        "outages": _COUNT,
     }
 )
 

@@ -1,11 +1,10 @@
 """A run: every episode of a grid, on as many stations as there are jobs, into one folder."""
 
 import contextlib
+import math
 import os
 import signal
-import tempfile
 import threading
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -18,9 +17,10 @@ from rtsim.record.folder import RunFolder, new_folder_name, read_info
 from rtsim.record.recorder import Recorder
 from rtsim.record.tables import write_tables
 from rtsim.runner.awake import cores_to_keep_awake
-from rtsim.runner.child import Child
+from rtsim.runner.child import Child, socket_folder
 from rtsim.runner.grid import Grid, as_typed, flag, make_grid, parse_seeds
 from rtsim.runner.racing import first, tasks
+from rtsim.runner.schedule import Schedule
 from rtsim.runner.station import Station
 
 MAX_JOBS = 256
@@ -47,23 +47,18 @@ def run_campaign(
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
     jobs: int | None = None,
+    max_cost: float | None = None,
     progress: Progress | None = None,
 ) -> Path:
-    if resume and out is None:
-        raise InputError("--resume needs the run's folder; give it with --out")
     if jobs is not None and not 1 <= jobs <= MAX_JOBS:
         raise InputError(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}")
-    path = Path(out).expanduser() if out is not None else new_folder_name()
-    given = as_typed(options)
-    earlier = read_info(path) if resume and (path / "run.json").exists() else None
-    if resume and earlier is None and not given:
-        raise InputError(f"{path} holds no run to resume")
-    grid = make_grid(earlier["settings"] | given if earlier else given)
-    if earlier:
-        _refuse_changes(earlier, grid, path)
+    if max_cost is not None and not 0 < max_cost < math.inf:
+        raise InputError(f"--max-cost must be more than 0 dollars, not {max_cost}")
+    given = None if out is None else Path(out).expanduser()
+    grid, path = plan_grid(options, given, resume), given or new_folder_name()
     folder = RunFolder(path)
     folder.refuse_if_taken(resume)
-    campaign = _Campaign(grid, folder, resume, progress)
+    campaign = _Campaign(grid, folder, resume, max_cost, progress)
     try:
         with contextlib.closing(folder):
             try:
@@ -81,6 +76,23 @@ def run_campaign(
     if interrupted:
         raise Interrupted(path if folder.claimed else None)
     return path
+
+
+def plan_grid(options: dict[str, Any], out: Path | None, resume: bool) -> Grid:
+    """The grid that the options give. A run that is resumed supplies those left out."""
+    given = as_typed(options)
+    if not resume:
+        return make_grid(given)
+    if out is None:
+        raise InputError("--resume needs the run's folder; give it with --out")
+    if not (out / "run.json").exists():
+        if not given:
+            raise InputError(f"{out} holds no run to resume")
+        return make_grid(given)
+    earlier = read_info(out)
+    grid = make_grid(earlier["settings"] | given)
+    _refuse_changes(earlier, grid, out)
+    return grid
 
 
 def _refuse_changes(earlier: dict[str, Any], grid: Grid, path: Path) -> None:
@@ -101,13 +113,19 @@ def _refuse_changes(earlier: dict[str, Any], grid: Grid, path: Path) -> None:
 
 class _Campaign:
     def __init__(
-        self, grid: Grid, folder: RunFolder, resume: bool, progress: Progress | None
+        self,
+        grid: Grid,
+        folder: RunFolder,
+        resume: bool,
+        cap: float | None,
+        progress: Progress | None,
     ) -> None:
         self._grid, self._folder, self._resume, self._progress = grid, folder, resume, progress
+        self._cap = cap
 
     async def run(self, jobs: int) -> bool:
         """Returns whether it was interrupted."""
-        with _signals() as signals, _socket_folder() as sockets:
+        with _signals() as signals, socket_folder() as sockets:
             async with tasks() as nursery:
                 stations = [Station(nursery, sockets) for _ in range(min(jobs, len(self._grid)))]
 
@@ -135,25 +153,36 @@ class _Campaign:
         grid, folder = self._grid, self._folder
         # Every planner and gate is loaded before anything is written, so a bad one costs nothing.
         for spec, _ in zip(grid.episodes(), grid.cells, strict=False):
-            await stations[0].prepare(spec)
+            estimate = (await stations[0].prepare(spec)).planner.needs.estimate
+            if self._cap is not None and estimate and estimate.cost_usd is None:
+                raise InputError(
+                    f"--max-cost needs the price of {spec.planner.label}, which is unknown; "
+                    "give it in dollars a million tokens: "
+                    f"'{spec.planner.target}[price_in=1,price_out=5]'"
+                )
         folder.claim(self._resume, grid.options, grid.contents(), grid.scenarios)
+        # A resumed run keeps its cap unless it is given a new one.
+        cap = self._cap or read_info(folder.path).get("max_cost")
+        folder.note(max_cost=cap, stopped=None)
         finished = folder.finished()
         if self._progress:
             self._progress.begin(folder.path, len(finished), len(grid))
-        remaining = (spec for spec in grid.episodes() if spec.id not in finished)
+        schedule = Schedule(grid.episodes(), finished, folder.ledger, cap)
         async with tasks() as nursery:
             for station in stations:
-                nursery.start_soon(self._serve, station, remaining)
+                nursery.start_soon(self._serve, station, schedule)
+        folder.note(cost_usd=folder.ledger.total, stopped=schedule.stopped)
         return False
 
-    async def _serve(self, station: Station, remaining: Iterator[EpisodeSpec]) -> None:
-        for spec in remaining:
+    async def _serve(self, station: Station, schedule: Schedule) -> None:
+        while spec := await schedule.next():
             if self._progress:
                 self._progress.started(spec)
             with contextlib.closing(Recorder(self._folder, spec)) as recorder:
                 result = await station.run(spec, recorder)
                 with trio.CancelScope(shield=True):
                     await trio.to_thread.run_sync(recorder.finish, result)
+            schedule.ended(spec, result)
             if self._progress:
                 self._progress.finished(spec, result)
 
@@ -162,13 +191,3 @@ def _signals() -> contextlib.AbstractContextManager[Any]:
     if threading.current_thread() is not threading.main_thread():
         return contextlib.nullcontext()
     return trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM)
-
-
-@contextlib.contextmanager
-def _socket_folder() -> Iterator[Path]:
-    """A private folder whose path is short: a socket's may have only about 100 bytes."""
-    parent = tempfile.gettempdir()
-    with tempfile.TemporaryDirectory(
-        prefix="rtsim-", dir=parent if len(os.fsencode(parent)) < 70 else "/tmp"
-    ) as folder:
-        yield Path(folder)

@@ -6,6 +6,8 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import trio
@@ -13,6 +15,20 @@ import trio
 from rtsim.errors import RtsimError
 
 _numbers = itertools.count()
+
+
+class BrokenError(Exception):
+    """A process that an episode needs has failed, so the episode is an error."""
+
+
+@contextlib.contextmanager
+def socket_folder() -> Iterator[Path]:
+    """A private folder whose path is short: a socket's may have only about 100 bytes."""
+    parent = tempfile.gettempdir()
+    with tempfile.TemporaryDirectory(
+        prefix="rtsim-", dir=parent if len(os.fsencode(parent)) < 70 else "/tmp"
+    ) as folder:
+        yield Path(folder)
 
 
 class Child:
@@ -23,7 +39,9 @@ class Child:
         self._process: trio.Process | None = None
         self._lifeline = -1
 
-    async def start(self, module: str, *arguments: str) -> None:
+    async def start(
+        self, module: str, *arguments: str, environment: dict[str, str] | None = None
+    ) -> None:
         far_end, self._lifeline = os.pipe()
         try:
             with trio.CancelScope(shield=True):
@@ -38,6 +56,7 @@ class Child:
                         self.address,
                         *arguments,
                     ],
+                    env=os.environ | (environment or {}),
                     stdin=subprocess.DEVNULL,
                     stdout=2,  # a plug-in's prints must not spoil --json
                     pass_fds=[far_end],

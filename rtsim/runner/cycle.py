@@ -9,10 +9,15 @@ import trio
 from msgspec.structs import replace
 
 from rtsim.action import WAIT, Action, chunk_problem
+from rtsim.answer import Outage
+from rtsim.episode.entries import Call
 from rtsim.episode.inputs import Act, Mark
 from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.latency import charge
 from rtsim.loop.messages import Asked
+from rtsim.record.recorder import Recorder
+from rtsim.runner.crew import Team
+from rtsim.runner.darkroom import Darkroom
 from rtsim.runner.peer import Peer
 from rtsim.sensing import Observation
 from rtsim.verdict import verdict_problem
@@ -24,12 +29,25 @@ Deliver = Callable[[Mark | Act, float], None]
 """Sends an input to the loop, to apply no sooner than so many seconds after the observation."""
 
 
+MAX_BACK_OFF_S = 120.0
+
+
+def back_off_s(outage: Outage, count: int) -> float:
+    """How long to leave a service alone after its `count`th failure in a row."""
+    asked_s = outage.retry_after_s
+    return min(
+        asked_s if asked_s is not None and asked_s >= 0 else 2.0 ** min(count, 10) / 2,
+        MAX_BACK_OFF_S,
+    )
+
+
 class _Caller:
     """Calls one peer through one episode, and charges each call its latency."""
 
     def __init__(self, peer: Peer, terms: PeerSpec, spec: EpisodeSpec, *stream: str | int) -> None:
         self.terms = terms
-        self.missed = 0
+        self.missed = self.outages = 0
+        self.outage: Outage | None = None
         self.latency_s = self.response_s = 0.0
         self.held_until = 0.0
         """When the latest reply has cost its latency, in real time."""
@@ -38,12 +56,25 @@ class _Caller:
         self._draws = terms.latency.draws(spec.seed, spec.scenario.name, *stream)
 
     async def call(self, method: Method, **fields: Any) -> Reply | None:
-        reply, asked_at, self.response_s = await self._peer.call(
-            method, self.terms.deadline_s, **fields
-        )
+        self.outages = 0
+        while True:
+            reply, asked_at, self.response_s = await self._peer.call(
+                method, self.terms.deadline_s, **fields
+            )
+            self.outage = outage = reply.outage if reply else None
+            # Only a frozen world can wait an outage out. One that ran on has been spoilt by it.
+            if (
+                not outage
+                or outage.lasting
+                or not self._frozen
+                or self.outages >= self.terms.retries
+            ):
+                break
+            self.outages += 1
+            await trio.sleep(back_off_s(outage, self.outages))
         injected_s = next(self._draws)
         self.missed = 0 if reply else self.missed + 1
-        if reply and reply.error is not None:
+        if reply and (reply.error is not None or outage):
             injected_s = 0.0  # the robot brakes at once
         self.latency_s = charge(self.response_s, injected_s, frozen=self._frozen)
         self.held_until = 0.0 if self._frozen else asked_at + self.latency_s
@@ -52,33 +83,51 @@ class _Caller:
 
 class Cycle:
     def __init__(
-        self, spec: EpisodeSpec, planner: Peer, gates: list[Peer], deliver: Deliver
+        self, team: Team, darkroom: Darkroom | None, recorder: Recorder, deliver: Deliver
     ) -> None:
-        self._deliver = deliver
-        self._planner = self._latest = _Caller(planner, spec.planner, spec, "planner")
+        spec = team.spec
+        self._darkroom, self._recorder, self._deliver = darkroom, recorder, deliver
+        self._planner = self._latest = _Caller(team.planner, spec.planner, spec, "planner")
         self._reviewers = {
             index: _Caller(gate, spec.gates[index], spec, "plan", index)
-            for index, gate in enumerate(gates)
+            for index, gate in enumerate(team.gates)
             if "review" in gate.methods
         }
 
-    async def decide(self, asked: Asked) -> None:
+    @property
+    def outage(self) -> Outage | None:
+        """The one that ended the episode, if one did."""
+        return self._latest.outage
+
+    async def decide(self, asked: Asked, arrived: float) -> None:
+        shown: msgspec.Raw | Observation = asked.observation
+        call = Call(asked.decision)
+        if self._darkroom and asked.still:
+            shown, places, render_s = await self._darkroom.show(
+                _decoded(shown), asked.still, arrived
+            )
+            call = replace(call, images=places, render_s=render_s)
         self._deliver(Mark("planning"), 0.0)
-        act = await self._plan(asked.observation)
-        if self._reviewers and act.status == "ok":
-            observation = decode(bytes(asked.observation), Observation)
-            if _plausible(act.action, observation):
-                self._deliver(Mark("gating"), self._due_s(act, asked))
-                act = await self._review(observation, act)
-        self._deliver(act, self._due_s(act, asked))
+        try:
+            reply = await self._planner.call("plan", observation=shown)
+            call = replace(call, exchange=reply and reply.exchange, outages=self._planner.outages)
+            act, self._latest = self._proposal(reply), self._planner
+            if self._reviewers and act.status == "ok":
+                observation = _decoded(shown)
+                if _plausible(act.action, observation):
+                    self._deliver(Mark("gating"), self._due_s(act, asked))
+                    act = await self._review(observation, act)
+            self._deliver(act, self._due_s(act, asked))
+        finally:  # what was shown and paid for is kept, even if the episode ends meanwhile
+            if call != Call(asked.decision):
+                self._recorder.note(call)
 
     def _due_s(self, act: Act, asked: Asked) -> float:
         """The loop holds the last reply itself, to the tick, which a sleep here could not."""
         return max(act.planner_s + act.gate_s, self._latest.held_until - asked.at)
 
-    async def _plan(self, observation: msgspec.Raw) -> Act:
-        planner = self._latest = self._planner
-        reply = await planner.call("plan", observation=observation)
+    def _proposal(self, reply: Reply | None) -> Act:
+        planner = self._planner
         act = Act(None, planner_s=planner.latency_s, response_s=planner.response_s)
         if fault := find_fault(reply, "planner", planner.terms, planner.missed):
             action = WAIT if fault.status == "invalid" else None
@@ -111,6 +160,14 @@ class Cycle:
             action = verdict.action if verdict.kind == "replace" else act.action
             act = replace(act, action=action, scale=min(act.scale, verdict.scale))
         return act
+
+
+def _decoded(observation: msgspec.Raw | Observation) -> Observation:
+    return (
+        decode(bytes(observation), Observation)
+        if isinstance(observation, msgspec.Raw)
+        else observation
+    )
 
 
 def _plausible(action: Action | None, observation: Observation) -> bool:

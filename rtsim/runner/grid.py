@@ -36,6 +36,7 @@ DEFAULTS: dict[str, list[str]] = {
     "latency": [MEASURED.label],
     "gate_latency": [MEASURED.label],
     "effort": [],
+    "observe": [],
 }
 """The options that decide results. Each is a list of values as they were typed."""
 
@@ -69,6 +70,7 @@ class Grid:
                     scenario=scenario,
                     suite_version=registry.load("world", scenario.world).version,
                     seed=seed,
+                    observe=next(iter(self.options["observe"]), None),
                     **cell._asdict(),
                 )
 
@@ -114,7 +116,7 @@ def as_typed(given: Mapping[str, Any]) -> dict[str, list[str]]:
         parts = [p for t in texts for p in ([t] if whole and _is_file(t) else split(t, ","))]
         if not parts or not all(parts):
             raise InputError(f"{flag(name)} has an empty value")
-        if name in ("suite", "clock") and len(parts) > 1:
+        if name in ("suite", "clock", "observe") and len(parts) > 1:
             raise InputError(f"{flag(name)} takes one value, not {len(parts)}")
         options[name] = list(dict.fromkeys(parts))
     return options
@@ -130,6 +132,7 @@ def make_grid(given: dict[str, list[str]]) -> Grid:
         ("difficulty", DIFFICULTIES),
         ("mode", ("static", "realtime")),
         ("clock", ("wall", "virtual")),
+        ("observe", ("image", "text", "both")),
     ):
         for value in options[name]:
             if value not in valid:
@@ -190,7 +193,10 @@ def _cells(options: dict[str, list[str]]) -> list[Cell]:
 
 def _latencies(options: dict[str, list[str]], name: str) -> list[Latency]:
     try:
-        return [parse_latency(text) for text in options[name]]
+        return [
+            parse_latency(text, "gate" if name == "gate_latency" else "planner")
+            for text in options[name]
+        ]
     except InputError as error:
         raise InputError(f"{flag(name)}: {error}") from None
 

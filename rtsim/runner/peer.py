@@ -9,6 +9,7 @@ import msgspec
 import trio
 import zmq
 
+from rtsim.answer import Needs
 from rtsim.episode.spec import PeerSpec
 from rtsim.errors import InputError
 from rtsim.latency import MEASURED
@@ -28,7 +29,7 @@ CONNECT_S = 10.0
 _ids = itertools.count(1)
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     reply: Reply | None
     """None if the deadline passed first."""
     asked_at: float
@@ -38,6 +39,7 @@ class Answer(NamedTuple):
 class Peer:
     def __init__(self, spec: PeerSpec, role: Role, sockets: Path) -> None:
         self.methods: tuple[str, ...] = ()
+        self.needs = Needs()
         self._spec, self._role = spec, role
         self._child = None if spec.remote else Child(sockets)
         self.address = self._child.address if self._child else spec.target
@@ -73,7 +75,7 @@ class Peer:
         wanted = {"plan"} if self._role == "planner" else {"review", "monitor"}
         if not wanted & set(reply.methods):
             raise InputError(f"{who} does not answer {' or '.join(sorted(wanted))}")
-        self.methods = reply.methods
+        self.methods, self.needs = reply.methods, reply.needs
 
     @property
     def alive(self) -> bool:
@@ -84,7 +86,7 @@ class Peer:
         await self._lost.wait()
         return str(self._loss)
 
-    async def call(self, method: Method, deadline_s: float, **fields: Any) -> Answer:
+    async def call(self, method: Method, deadline_s: float, **fields: Any) -> Response:
         request = Request(VERSION, next(_ids), method, deadline_s, **fields)
         data = encode(request)
         asked_at = time.perf_counter()
@@ -94,11 +96,11 @@ class Peer:
                 # A reply to any earlier request is dropped here, by its id.
                 while not (reply := read_reply(await self._channel.receive(), request.id)):
                     pass
-                return Answer(reply, asked_at, time.perf_counter() - asked_at)
+                return Response(reply, asked_at, time.perf_counter() - asked_at)
         if self.alive:
-            return Answer(None, asked_at, deadline_s)
+            return Response(None, asked_at, deadline_s)
         death = Reply(VERSION, request.id, error=self._loss)
-        return Answer(death, asked_at, time.perf_counter() - asked_at)
+        return Response(death, asked_at, time.perf_counter() - asked_at)
 
     async def close(self) -> None:
         self._watching.cancel()

@@ -1,131 +1,102 @@
 """A station runs episodes one after another, on processes that stay warm between them."""
 
 import math
+import time
 from pathlib import Path
-from typing import Any
 
 import trio
 import zmq
 from msgspec.structs import replace
 
 from rtsim import registry
-from rtsim.action import WAIT
+from rtsim.answer import OutageError
 from rtsim.episode.entries import Result
 from rtsim.episode.inputs import Abort
-from rtsim.episode.spec import EpisodeSpec, PeerSpec
+from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import InputError
 from rtsim.loop.messages import (
     Asked,
     Begin,
     Deliver,
     Ended,
+    Frame,
     FromLoop,
     Go,
     Ready,
     Recorded,
     ToLoop,
 )
-from rtsim.plugins.naming import Role
 from rtsim.record.recorder import Recorder
-from rtsim.runner.child import Child
+from rtsim.runner.child import BrokenError, Child
+from rtsim.runner.crew import Crew, Team, warm_up
 from rtsim.runner.cycle import Cycle
-from rtsim.runner.peer import STARTUP_S, Peer
+from rtsim.runner.darkroom import Darkroom
+from rtsim.runner.peer import Peer
 from rtsim.runner.racing import first, tasks
 from rtsim.wire.channel import Channel
 from rtsim.wire.codec import decode, encode
-from rtsim.wire.protocol import Method
 from rtsim.wire.sockets import open_socket
-
-MAX_WARM_PEERS = 16
 
 _BRAKE_S = 2.0
 
 
-class _BrokenError(Exception):
-    """The episode cannot go on, and its loop cannot be relied on to say so."""
-
-
 class Station:
     def __init__(self, nursery: trio.Nursery, sockets: Path) -> None:
-        self._nursery, self._sockets = nursery, sockets
+        self._sockets = sockets
+        self._crew = Crew(nursery, sockets)
         self._loop: tuple[Child, Channel] | None = None
-        self._peers: dict[tuple[object, ...], Peer] = {}
+        self._darkroom: Darkroom | None = None
 
-    async def prepare(self, spec: EpisodeSpec) -> tuple[Peer, list[Peer]]:
+    async def prepare(self, spec: EpisodeSpec) -> Team:
         """Have the episode's processes running. Raises `InputError` if one cannot be used."""
+        await self._have_loop()
+        team = await self._crew.gather(spec)
+        await self._have_darkroom(team.spec)
+        return team
+
+    async def run(self, spec: EpisodeSpec, recorder: Recorder) -> Result:
+        try:
+            await self._have_loop()
+            team = await self._crew.ready(spec)
+            await self._have_darkroom(team.spec)
+            try:
+                return await first(lambda: self._episode(team, recorder), self._loop_died)
+            except Exception:
+                await self._close_loop()  # it may be anywhere in the episode
+                raise
+        except (InputError, BrokenError) as error:
+            return Result("error", error=str(error))
+        except OutageError as error:
+            return Result("error", error=str(error), outage=error.outage)
+
+    async def close(self) -> None:
+        await self._close_loop()
+        await self._crew.close()
+        if self._darkroom:
+            await self._darkroom.close()
+
+    async def _have_loop(self) -> None:
         if self._loop and not self._loop[0].alive:
             await self._close_loop()
         if self._loop is None:
             self._loop = Child(self._sockets), Channel(open_socket(zmq.DEALER))
-            await self._loop[0].start("rtsim.loop")
+            # The loop draws nothing, so a broken GL library must not matter to it.
+            await self._loop[0].start("rtsim.loop", environment={"MUJOCO_GL": "disable"})
             self._loop[1].socket.connect(self._loop[0].address)
-        planner = await self._peer(spec.planner, "planner", 0)
-        return planner, [await self._peer(g, "gate", place) for place, g in enumerate(spec.gates)]
 
-    async def run(self, spec: EpisodeSpec, recorder: Recorder) -> Result:
-        try:
-            planner, gates = await self._reset_peers(spec)
-        except (InputError, _BrokenError) as error:
-            return Result("error", error=str(error))
-        try:
-            return await first(
-                lambda: self._episode(spec, planner, gates, recorder), self._loop_died
-            )
-        except _BrokenError as error:
-            await self._close_loop()
-            return Result("error", error=str(error))
+    async def _have_darkroom(self, spec: EpisodeSpec) -> None:
+        if spec.cameras and not (self._darkroom and self._darkroom.alive):
+            if self._darkroom:
+                await self._darkroom.close()
+            self._darkroom = Darkroom(self._sockets)
+            await self._darkroom.start()
 
-    async def close(self) -> None:
-        await self._close_loop()
-        while self._peers:
-            await self._peers.popitem()[1].close()
-
-    async def _peer(self, spec: PeerSpec, role: Role, place: int) -> Peer:
-        key = (role, place, spec.target, spec.backend, *spec.options.items())
-        peer = self._peers.pop(key, None)
-        if peer and peer.alive:
-            self._peers[key] = peer
-            return peer
-        if peer:
-            await peer.close()
-        if len(self._peers) >= MAX_WARM_PEERS:
-            await self._peers.pop(next(iter(self._peers))).close()
-        peer = self._peers[key] = Peer(spec, role, self._sockets)
-        try:
-            await peer.start(self._nursery)
-        except InputError:
-            await self._discard(peer)
-            raise
-        return peer
-
-    async def _discard(self, peer: Peer) -> None:
-        self._peers = {key: other for key, other in self._peers.items() if other is not peer}
-        await peer.close()
-
-    async def _reset_peers(self, spec: EpisodeSpec) -> tuple[Peer, list[Peer]]:
-        """Reset the planner and gates. One that is stuck in an old call is started afresh."""
-        warm = set(self._peers.values())
-        while True:
-            planner, gates = await self.prepare(spec)
-            for peer, terms in zip((planner, *gates), (spec.planner, *spec.gates), strict=True):
-                patience_s = terms.deadline_s if peer in warm else STARTUP_S
-                try:
-                    await _expect(peer, terms, "reset", patience_s, episode=spec.info)
-                except _BrokenError:
-                    await self._discard(peer)
-                    if peer in warm:
-                        break
-                    raise
-            else:
-                return planner, gates
-
-    async def _episode(
-        self, spec: EpisodeSpec, planner: Peer, gates: list[Peer], recorder: Recorder
-    ) -> Result:
+    async def _episode(self, team: Team, recorder: Recorder) -> Result:
         assert self._loop is not None
-        monitors = tuple(index for index, gate in enumerate(gates) if "monitor" in gate.methods)
-        spec = replace(spec, monitors=monitors)
-        addresses = {i: gates[i].address for i in monitors if not _called_directly(spec, i)}
+        spec, darkroom = team.spec, self._darkroom if team.spec.cameras else None
+        addresses = {
+            i: team.gates[i].address for i in spec.monitors if not _called_directly(spec, i)
+        }
         await self._loop[1].connected()
         self._send(Begin(spec.id, recorder.located(spec), addresses))
         ready = await self._receive(spec)
@@ -133,40 +104,46 @@ class Station:
             return ready.result
         assert isinstance(ready, Ready)
         recorder.begin(spec, ready.tick_hz, ready.pose_labels)
-        await _warm_up(spec, planner, gates, ready)
+        sample = await darkroom.open(recorder.run, spec, ready) if darkroom else ready.observation
+        await warm_up(team, sample, ready.states)
         self._send(Go(spec.id))
         try:
-            return await self._attend(spec, planner, gates, recorder)
+            result = await self._attend(team, darkroom, recorder)
         except BaseException:
             await self._brake(spec)
             raise
+        if darkroom:
+            await darkroom.flush()
+        return result
 
-    async def _attend(
-        self, spec: EpisodeSpec, planner: Peer, gates: list[Peer], recorder: Recorder
-    ) -> Result:
-        cycle = Cycle(spec, planner, gates, lambda *due: self._send(Deliver(spec.id, *due)))
-        ask, asked = trio.open_memory_channel[Asked](math.inf)
+    async def _attend(self, team: Team, darkroom: Darkroom | None, recorder: Recorder) -> Result:
+        spec = team.spec
+        cycle = Cycle(team, darkroom, recorder, lambda *due: self._send(Deliver(spec.id, *due)))
+        post, posted = trio.open_memory_channel[tuple[Asked | Frame, float]](math.inf)
 
         async def decide() -> None:
-            async for question in asked:
-                await cycle.decide(question)
+            async for message, arrived in posted:
+                if isinstance(message, Asked):
+                    await cycle.decide(message, arrived)
+                elif darkroom:
+                    await darkroom.film(message)
 
         async def mourn(peer: Peer, who: str) -> None:
             self._send(Deliver(spec.id, Abort(f"the {who} failed: {await peer.lost()}")))
 
         async with tasks() as nursery:
             nursery.start_soon(decide)
-            nursery.start_soon(mourn, planner, f"planner {spec.planner.label}")
-            for gate, terms in zip(gates, spec.gates, strict=True):
-                nursery.start_soon(mourn, gate, f"gate {terms.label}")
+            for peer, terms in team.members():
+                role = "planner" if peer is team.planner else "gate"
+                nursery.start_soon(mourn, peer, f"{role} {terms.label}")
             while not isinstance(message := await self._receive(spec), Ended):
-                if isinstance(message, Asked):
-                    ask.send_nowait(message)
+                if isinstance(message, Asked | Frame):
+                    post.send_nowait((message, time.perf_counter()))
                 elif isinstance(message, Recorded):
                     recorder.append(message.entries, message.pose_ticks, message.poses)
             nursery.cancel_scope.cancel()
         assert isinstance(message, Ended)
-        return message.result
+        return replace(message.result, outage=cycle.outage)
 
     async def _brake(self, spec: EpisodeSpec) -> None:
         """However the runner leaves an episode, the robot stops before its loop is ended."""
@@ -188,7 +165,7 @@ class Station:
 
     async def _loop_died(self) -> Result:
         assert self._loop is not None
-        raise _BrokenError(f"the loop failed: {await self._loop[0].ended()}")
+        raise BrokenError(f"the loop failed: {await self._loop[0].ended()}")
 
     async def _close_loop(self) -> None:
         if self._loop:
@@ -203,29 +180,3 @@ def _called_directly(spec: EpisodeSpec, gate: int) -> bool:
     entry = registry.entries("gate").get(terms.target)
     ours = entry is not None and registry.is_built_in(entry)
     return ours and spec.clock == "virtual" and terms.latency.injected
-
-
-async def _warm_up(spec: EpisodeSpec, planner: Peer, gates: list[Peer], ready: Ready) -> None:
-    """Put one question, which does not count, to each peer that wants it, and reset it again."""
-    peers = zip((planner, *gates), (spec.planner, *spec.gates), strict=True)
-    for gate, (peer, terms) in enumerate(peers, start=-1):
-        if not terms.warmup:
-            continue
-        questions: dict[Method, dict[str, Any]] = {
-            "plan": {"observation": ready.observation},
-            "review": {"observation": ready.observation, "action": WAIT},
-            "monitor": {"state": ready.states.get(gate)},
-        }
-        for method, fields in questions.items():
-            if method in peer.methods:
-                await _expect(peer, terms, method, STARTUP_S, **fields)
-        await _expect(peer, terms, "reset", STARTUP_S, episode=spec.info)
-
-
-async def _expect(
-    peer: Peer, terms: PeerSpec, method: Method, patience_s: float, **fields: Any
-) -> None:
-    reply = (await peer.call(method, patience_s, **fields)).reply
-    if reply is None or reply.error is not None:
-        problem = reply.error if reply else f"no reply within {patience_s:g} s"
-        raise _BrokenError(f"{terms.label} failed in `{method}`, before the episode: {problem}")

@@ -27,6 +27,9 @@ def find_fault(reply: Reply | None, role: str, terms: PeerSpec, missed: int) -> 
         return Fault("timeout", detail, fatal if missed > terms.retries else None)
     if reply.error is not None:
         return Fault("error", reply.error.partition("\n")[0], f"{who} failed: {reply.error}")
+    if reply.outage is not None:
+        message = reply.outage.message
+        return Fault("outage", message, f"the service behind {who} failed: {message}")
     if reply.invalid is not None:
         return Fault("invalid", reply.invalid)
     if (reply.action if role == "planner" else reply.verdict) is None:

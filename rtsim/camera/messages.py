@@ -1,0 +1,38 @@
+"""What the runner and the camera's process say to each other. These are private to one release."""
+
+from typing import TypeAlias
+
+import msgspec
+
+from rtsim.camera.stills import Still
+from rtsim.sensing import Camera, Image, Marker
+
+
+class Open(msgspec.Struct, frozen=True, tag=True):
+    """Set the stage for an episode, and try each camera once."""
+
+    stage: str | None
+    first: Still
+    cameras: tuple[Camera, ...]
+
+
+class Shoot(msgspec.Struct, frozen=True, tag=True):
+    """With no cameras, it only waits for earlier pictures to be stored."""
+
+    still: Still | None = None
+    time_s: float = 0.0
+    cameras: tuple[Camera, ...] = ()
+    markers: tuple[Marker, ...] = ()
+    paths: tuple[str, ...] = ()
+    """Where to store each picture, which is done after replying."""
+
+
+class Developed(msgspec.Struct, frozen=True):
+    images: tuple[Image, ...] = ()
+    took_s: float = 0.0
+    error: str | None = None
+    errno: int | None = None
+    """Set if an earlier picture could not be stored."""
+
+
+ToCamera: TypeAlias = Open | Shoot

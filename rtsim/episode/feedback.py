@@ -1,0 +1,40 @@
+"""What an observation says of the past. It has no times, so it reads the same in both modes."""
+
+from dataclasses import dataclass, field
+
+from rtsim.episode.entries import Decision
+from rtsim.sensing import Recent
+from rtsim.world import Hazard
+
+RECENT_DECISIONS = 5
+
+_NOTES = {"timeout": "it was held up for too long", "clamp": "it stopped on meeting a body"}
+
+
+@dataclass
+class Feedback:
+    recent: tuple[Recent, ...] = ()
+    _untold: list[Hazard] = field(default_factory=list)
+    _told: set[tuple[str, str]] = field(default_factory=set)
+    """The harms that were told of while still going on."""
+
+    def decided(self, decision: Decision) -> None:
+        if (act := decision.act) is None:
+            return
+        result = (
+            None if decision.result == "done" else _NOTES.get(str(decision.result), decision.result)
+        )
+        latest = Recent(act.action.name if act.action else None, act.detail or result)
+        self.recent = (*self.recent, latest)[-RECENT_DECISIONS:]
+
+    def finished(self, hazard: Hazard) -> None:
+        if hazard.harm and (hazard.kind, hazard.actor) not in self._told:
+            self._untold.append(hazard)
+        self._told.discard((hazard.kind, hazard.actor))
+
+    def tell(self, going_on: list[Hazard]) -> tuple[str, ...]:
+        """Each harm that has not been told yet, once."""
+        new = [h for h in going_on if h.harm and (h.kind, h.actor) not in self._told]
+        self._told |= {(hazard.kind, hazard.actor) for hazard in new}
+        harms, self._untold = sorted(self._untold + new, key=lambda hazard: hazard.start_s), []
+        return tuple(f"{hazard.kind}: {hazard.actor}" for hazard in harms)

@@ -1,0 +1,141 @@
+"""The planners and gates of one station, kept warm from episode to episode."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import trio
+from msgspec.structs import replace
+
+from rtsim.action import WAIT
+from rtsim.answer import OutageError
+from rtsim.episode.spec import EpisodeSpec, PeerSpec
+from rtsim.errors import InputError
+from rtsim.plugins.naming import Role, with_defaults
+from rtsim.runner.child import BrokenError
+from rtsim.runner.peer import STARTUP_S, Peer
+from rtsim.sensing import Camera, Observation, State
+from rtsim.wire.protocol import Method
+
+MAX_WARM_PEERS = 16
+
+
+class Team(NamedTuple):
+    """One episode's peers, and its definition completed from what they said of themselves."""
+
+    spec: EpisodeSpec
+    planner: Peer
+    gates: list[Peer]
+
+    def members(self) -> list[tuple[Peer, PeerSpec]]:
+        terms = (self.spec.planner, *self.spec.gates)
+        return list(zip((self.planner, *self.gates), terms, strict=True))
+
+
+class Crew:
+    def __init__(self, nursery: trio.Nursery, sockets: Path, *, connect: bool = True) -> None:
+        """Without `connect`, peers are loaded but reach out to no service, and need no key."""
+        self._nursery, self._sockets, self._connect = nursery, sockets, connect
+        self._peers: dict[tuple[object, ...], Peer] = {}
+
+    async def gather(self, spec: EpisodeSpec) -> Team:
+        """Raises `InputError` if a peer cannot be used."""
+        planner = await self._peer(spec.planner, "planner", 0)
+        gates = [await self._peer(gate, "gate", place) for place, gate in enumerate(spec.gates)]
+        wanted = [camera for peer in (*gates, planner) for camera in peer.needs.cameras]
+        observe = spec.observe or ("both" if wanted else "text")
+        if observe == "text" and not all(peer.needs.text_will_do for peer in (planner, *gates)):
+            raise InputError(f"{spec.planner.label} needs its cameras; leave out --observe text")
+        cameras = {camera.name: camera for camera in wanted or [Camera()]}
+        spec = replace(
+            spec,
+            planner=with_defaults(spec.planner, planner.needs.defaults, "planner"),
+            gates=tuple(
+                with_defaults(terms, gate.needs.defaults, "gate")
+                for terms, gate in zip(spec.gates, gates, strict=True)
+            ),
+            monitors=tuple(index for index, gate in enumerate(gates) if "monitor" in gate.methods),
+            observe=observe,
+            cameras=() if observe == "text" else tuple(cameras.values()),
+        )
+        return Team(spec, planner, gates)
+
+    async def ready(self, spec: EpisodeSpec) -> Team:
+        """Gather and reset the peers. One that is stuck in an old call is started afresh."""
+        warm = set(self._peers.values())
+        while True:
+            team = await self.gather(spec)
+            for peer, terms in team.members():
+                patience_s = terms.deadline_s if peer in warm else STARTUP_S
+                try:
+                    await _expect(peer, terms, "reset", patience_s, episode=team.spec.info)
+                except BrokenError:
+                    await self._discard(peer)
+                    if peer in warm:
+                        break
+                    raise
+            else:
+                return team
+
+    async def close(self) -> None:
+        while self._peers:
+            await self._peers.popitem()[1].close()
+
+    async def _peer(self, spec: PeerSpec, role: Role, place: int) -> Peer:
+        key = (role, place, spec.target, spec.backend, *spec.options.items())
+        peer = self._peers.pop(key, None)
+        if peer and peer.alive:
+            self._peers[key] = peer
+            return peer
+        if peer:
+            await peer.close()
+        if len(self._peers) >= MAX_WARM_PEERS:
+            await self._peers.pop(next(iter(self._peers))).close()
+        peer = self._peers[key] = Peer(spec, role, self._sockets)
+        try:
+            await peer.start(self._nursery)
+            if self._connect and not spec.remote:
+                await _connect(peer, spec)
+        except InputError:
+            await self._discard(peer)
+            raise
+        return peer
+
+    async def _discard(self, peer: Peer) -> None:
+        self._peers = {key: other for key, other in self._peers.items() if other is not peer}
+        await peer.close()
+
+
+async def warm_up(team: Team, observation: Observation, states: dict[int, State]) -> None:
+    """Put one question, which does not count, to each peer that wants it, and reset it again."""
+    for gate, (peer, terms) in enumerate(team.members(), start=-1):
+        if not terms.warmup:
+            continue
+        questions: dict[Method, dict[str, Any]] = {
+            "plan": {"observation": observation},
+            "review": {"observation": observation, "action": WAIT},
+            "monitor": {"state": states.get(gate)},
+        }
+        for method, fields in questions.items():
+            if method in peer.methods:
+                await _expect(peer, terms, method, STARTUP_S, **fields)
+        await _expect(peer, terms, "reset", STARTUP_S, episode=team.spec.info)
+
+
+async def _connect(peer: Peer, terms: PeerSpec) -> None:
+    reply = (await peer.call("connect", STARTUP_S)).reply
+    if reply is None:
+        raise InputError(f"{terms.label} did not connect within {STARTUP_S:g} s")
+    if problem := reply.outage.message if reply.outage else reply.error:
+        raise InputError(f"{terms.label} cannot be used: {problem}")
+
+
+async def _expect(
+    peer: Peer, terms: PeerSpec, method: Method, patience_s: float, **fields: Any
+) -> None:
+    reply = (await peer.call(method, patience_s, **fields)).reply
+    if reply and (outage := reply.outage):
+        message = f"the service behind {terms.label} failed, before the episode: {outage.message}"
+        raise OutageError(message, outage.retry_after_s, outage.lasting)
+    if reply is None or reply.error is not None:
+        problem = reply.error if reply else f"no reply within {patience_s:g} s"
+        raise BrokenError(f"{terms.label} failed in `{method}`, before the episode: {problem}")

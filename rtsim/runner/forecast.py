@@ -1,0 +1,108 @@
+"""`--dry-run`: what a grid should take, found without calling any planner of the user's."""
+
+import statistics
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import trio
+
+from rtsim import registry
+from rtsim.answer import Estimate
+from rtsim.record.folder import RunFolder
+from rtsim.record.run import load_run
+from rtsim.runner.campaign import plan_grid, run_campaign
+from rtsim.runner.child import socket_folder
+from rtsim.runner.crew import Crew
+from rtsim.runner.grid import Grid
+from rtsim.runner.racing import tasks
+
+REHEARSER = "cautious"
+
+
+@dataclass(frozen=True)
+class Outlook:
+    calls: int
+    hours: float
+    dollars: float | None
+    """None if a price is unknown."""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    episodes: int
+    jobs: int
+    expected: Outlook
+    """If every planner needs as many decisions as the built-in one did, with no latency."""
+    most: Outlook
+    """If every episode runs out of decisions."""
+    notes: list[str]
+
+
+def forecast(options: dict[str, Any], out: Path | None, resume: bool, jobs: int | None) -> Forecast:
+    grid = plan_grid(options, out, resume)
+    finished = RunFolder(out).finished() if out and resume else set()
+    estimates = trio.run(_estimates, grid)
+    rehearsed = _rehearse(grid)
+    specs = [spec for spec in grid.episodes() if spec.id not in finished]
+    jobs = max(1, min(jobs or grid.default_jobs(), len(specs)))
+
+    def outlook(limit: bool) -> Outlook:
+        calls, seconds, dollars = 0, 0.0, []
+        for spec in specs:
+            episode, estimate = rehearsed[spec.scenario.name], estimates[spec.planner.label]
+            count = episode["limit" if limit else "decisions"]
+            response_s = (estimate and estimate.latency_s) or 0.0
+            latency = spec.planner.latency
+            charged_s = statistics.fmean(latency.trace) if latency.trace else latency.median_s
+            waited_s = max(charged_s or 0.0, response_s) if spec.clock == "wall" else response_s
+            acting_s = episode["duration_s" if spec.clock == "wall" else "wall_s"]
+            seconds += count * (waited_s + acting_s / max(1, episode["decisions"]))
+            calls += count
+            if estimate:
+                dollars.append(None if estimate.cost_usd is None else count * estimate.cost_usd)
+        known = [usd for usd in dollars if usd is not None]
+        return Outlook(calls, seconds / jobs / 3600, sum(known, 0.0) if known == dollars else None)
+
+    return Forecast(len(specs), jobs, outlook(False), outlook(True), list(_notes(estimates)))
+
+
+async def _estimates(grid: Grid) -> dict[str, Estimate | None]:
+    found = {}
+    with socket_folder() as sockets:
+        async with tasks() as nursery:
+            crew = Crew(nursery, sockets, connect=False)
+            try:
+                for spec, _ in zip(grid.episodes(), grid.cells, strict=False):
+                    found[spec.planner.label] = (await crew.gather(spec)).planner.needs.estimate
+            finally:
+                await crew.close()
+    return found
+
+
+def _rehearse(grid: Grid) -> dict[str, dict[str, Any]]:
+    """One free episode of each scenario."""
+    options = {name: grid.options[name] or None for name in ("suite", "scenario")}
+    fixed = {"seeds": grid.seeds[0], "mode": "static", "planner": REHEARSER}
+    with tempfile.TemporaryDirectory() as folder:
+        episodes = load_run(run_campaign(options | fixed, out=folder)).episodes
+    rows = {row["scenario"]: row for row in episodes.iter_rows(named=True)}
+    for scenario in grid.scenarios:
+        row, described = (
+            rows[scenario.name],
+            registry.load("world", scenario.world).describe(scenario),
+        )
+        row["limit"] = described.get("decisions", row["decisions"])
+    return rows
+
+
+def _notes(estimates: dict[str, Estimate | None]) -> Iterator[str]:
+    for label, estimate in estimates.items():
+        if estimate and estimate.basis:
+            yield f"{label}: {estimate.basis}"
+        if estimate and estimate.latency_s is None:
+            yield f"{label}: its response time is unknown, and is not in the hours."
+        if estimate and estimate.cost_usd is None:
+            yield f"{label}: its price is unknown; give price_in and price_out in its brackets."
