@@ -1,0 +1,46 @@
+"""What a model's name stands for."""
+
+from importlib.resources import files
+from typing import NamedTuple
+
+import msgspec
+
+from planners.models.providers import PROVIDERS
+from rtsim.errors import InputError, unknown
+
+
+class Price(NamedTuple):
+    """Dollars a million tokens."""
+
+    input: float
+    output: float
+
+    def cost_usd(self, input_tokens: int, output_tokens: int) -> float:
+        return (input_tokens * self.input + output_tokens * self.output) / 1e6
+
+
+class Listing(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    provider: str
+    model: str
+    effort: str | None = None
+    latency_s: float | None = None
+    price: Price | None = None
+
+
+CATALOGUE = msgspec.toml.decode(
+    files("planners.models").joinpath("catalogue.toml").read_bytes(), type=dict[str, Listing]
+)
+
+
+def look_up(name: str) -> Listing:
+    """A short name's listing, or the one that `PROVIDER:MODEL` spells out."""
+    provider, _, model = name.partition(":")
+    if name in CATALOGUE:
+        return CATALOGUE[name]
+    if provider not in PROVIDERS:
+        raise unknown("model", name, CATALOGUE)
+    if not model.strip():
+        raise InputError(f"name the model too, as in {provider}:MODEL")
+    # The price is the model's, however it is named; the effort and latency are the paper's.
+    same = (one for one in CATALOGUE.values() if (one.provider, one.model) == (provider, model))
+    return Listing(provider, model, price=next((one.price for one in same), None))

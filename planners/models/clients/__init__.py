@@ -1,0 +1,1 @@
+"""One client for each API. They know nothing of planning, and import an SDK only when made."""

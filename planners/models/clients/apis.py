@@ -1,0 +1,26 @@
+"""Which client speaks to which server."""
+
+from planners.models.clients.chat import ChatClient
+from planners.models.clients.client import Client
+from planners.models.clients.decisions import DecisionsClient
+from planners.models.clients.messages import MessagesClient
+from planners.models.clients.responses import ResponsesClient
+from planners.models.providers import PROVIDERS, Route
+from rtsim.errors import unknown
+
+_CLIENTS: dict[str, type[Client]] = {
+    "responses": ResponsesClient,
+    "chat": ChatClient,
+    "decisions": DecisionsClient,
+    "messages": MessagesClient,
+}
+
+
+def choose_client(route: Route, api: str = "") -> type[Client]:
+    provider = PROVIDERS[route.provider]
+    if not api:
+        # Chat Completions is the one API that every local server has.
+        api = "chat" if route.base_url and "chat" in provider.apis else provider.apis[0]
+    if api not in provider.apis:
+        raise unknown(f"api for {provider.title}:", api, provider.apis)
+    return _CLIENTS[api]

@@ -1,0 +1,80 @@
+"""Chat Completions, as OpenRouter and local servers speak it."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+from planners.models.clients import failures
+from planners.models.clients.client import Client, Tokens
+from planners.models.clients.question import (
+    CUT_SHORT,
+    REFUSED,
+    Completion,
+    Part,
+    Question,
+    data_url,
+)
+
+_FLAWS = {"length": CUT_SHORT, "content_filter": REFUSED}
+
+
+class _Message(msgspec.Struct):
+    content: str | None = None
+    refusal: str | None = None
+
+
+class _Choice(msgspec.Struct):
+    message: _Message | None = None
+    finish_reason: str | None = None
+    error: Any = None
+
+
+class _Usage(msgspec.Struct):
+    prompt_tokens: Tokens = None
+    completion_tokens: Tokens = None
+
+
+class _Chat(msgspec.Struct):
+    choices: Annotated[list[_Choice], msgspec.Meta(min_length=1)]
+    model: str | None = None
+    usage: _Usage | None = None
+
+
+class ChatClient(Client):
+    def _resource(self, connection: Any) -> Any:
+        return connection.chat.completions
+
+    def _request(self, question: Question) -> dict[str, Any]:
+        terms = self._terms
+        message = {"role": "user", "content": [_content(part) for part in question.parts]}
+        request: dict[str, Any] = {"model": terms.model, "messages": [message]}
+        if terms.enforce_schema:
+            form = {"name": "answer", "strict": True, "schema": question.schema}
+            request["response_format"] = {"type": "json_schema", "json_schema": form}
+        if terms.effort:
+            request["reasoning_effort"] = terms.effort
+        if terms.max_tokens:
+            # OpenAI's reasoning models refuse the older name, which is the one all others know.
+            name = "max_completion_tokens" if self._endpoint.provider == "openai" else "max_tokens"
+            request[name] = terms.max_tokens
+        return request
+
+    def _read(self, body: bytes) -> Completion:
+        chat = msgspec.json.decode(body, type=_Chat)
+        choice, usage = chat.choices[0], chat.usage or _Usage()
+        message = choice.message
+        if choice.error or choice.finish_reason in ("error", "abort") or message is None:
+            raise failures.from_body(self._endpoint, choice.error or "the reply was broken off")
+        return Completion(
+            message.refusal or message.content or "",
+            chat.model,
+            usage.prompt_tokens,
+            usage.completion_tokens,
+            REFUSED if message.refusal else _FLAWS.get(choice.finish_reason or ""),
+        )
+
+
+def _content(part: Part) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    return {"type": "image_url", "image_url": {"url": data_url(part)}}

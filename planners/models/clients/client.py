@@ -1,0 +1,125 @@
+"""What every API's client does: one request a question, and every failure told apart."""
+
+import contextlib
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, TypeAlias
+
+import msgspec
+
+from planners.models.clients import failures
+from planners.models.clients.question import Completion, Question, Terms
+from planners.models.clients.sdks import import_sdk, open_sdk
+from planners.models.identity import same_model
+from planners.models.providers import Endpoint
+from rtsim.errors import unknown
+
+Tokens: TypeAlias = Annotated[int, msgspec.Meta(ge=0, lt=2**31)] | None
+
+_OPENAI_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_WARM_S = 20.0
+
+
+class Usage(msgspec.Struct, frozen=True):
+    input_tokens: Tokens = None
+    output_tokens: Tokens = None
+
+
+class _Envelope(msgspec.Struct):
+    error: Any = None
+
+
+class Client(ABC):
+    """The SDK makes each request. The reply is read here, because the SDKs check nothing in one:
+    a page of HTML comes back as a string, and a missing field as None.
+    """
+
+    sdk_name: ClassVar[str] = "openai"
+    efforts: ClassVar[tuple[str, ...]] = _OPENAI_EFFORTS
+
+    def __init__(self, endpoint: Endpoint, terms: Terms) -> None:
+        self._endpoint, self._terms = endpoint, terms
+        self._sdk = import_sdk(self.sdk_name)
+        self._connection = open_sdk(self._sdk, endpoint)
+        self._create = self._resource(self._connection).with_raw_response.create
+        self._rehearsed = False
+
+    @classmethod
+    def check(cls, terms: Terms) -> None:
+        """Raise `InputError` for terms that this API cannot meet."""
+        if terms.effort and terms.effort not in cls.efforts:
+            raise unknown(f"effort for {terms.model}:", terms.effort, cls.efforts)
+
+    async def warm(self, sample: Question) -> None:
+        """Do, at no cost, all that would otherwise be counted in the first call's latency."""
+        import httpx2
+
+        if not self._rehearsed:
+            # The SDKs inspect their parameters' types on first use. This call stays in memory.
+            nowhere = httpx2.MockTransport(lambda _: httpx2.Response(200, json={}))
+            async with open_sdk(self._sdk, self._endpoint, nowhere) as rehearsal:
+                await self._resource(rehearsal).with_raw_response.create(**self._request(sample))
+            self._rehearsed = True
+        with self._as_outage():
+            try:
+                await self._connection.get(
+                    self._endpoint.free_path, cast_to=httpx2.Response, options={"timeout": _WARM_S}
+                )
+            except self._sdk.APIStatusError as error:
+                # A server, or a key, may be able to answer questions but not to list models.
+                if error.status_code == 401:
+                    raise
+
+    async def ask(self, question: Question) -> Completion:
+        """Raises `OutageError` if the service failed, or if another model answered."""
+        with self._as_outage():
+            response = (await self._create(**self._request(question))).http_response
+        try:
+            if error := msgspec.json.decode(response.content, type=_Envelope).error:
+                raise failures.from_body(self._endpoint, error)
+            completion = self._read(response.content)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            what = "sent something that is not a reply"
+            raise failures.outage(self._endpoint, what, response.text) from None
+        self._check_identity(completion.model)
+        text, model, flaw = (
+            said and failures.redact(said, self._endpoint)
+            for said in (completion.text, completion.model, completion.flaw)
+        )
+        return dataclasses.replace(completion, text=text or "", model=model or None, flaw=flaw)
+
+    @abstractmethod
+    def _resource(self, connection: Any) -> Any:
+        """The part of the SDK's client whose `create` asks."""
+
+    @abstractmethod
+    def _request(self, question: Question) -> dict[str, Any]:
+        """The arguments of that `create`."""
+
+    @abstractmethod
+    def _read(self, body: bytes) -> Completion:
+        """May raise `msgspec.DecodeError` or `OutageError`."""
+
+    def _check_identity(self, named: str | None) -> None:
+        asked = self._terms.model
+        if named and named != self._terms.answers_as and not same_model(asked, named):
+            what = (
+                f"was asked for {asked}, but another model answered "
+                "(if it is the same one, give its name as answers_as=)"
+            )
+            raise failures.outage(self._endpoint, what, named, lasting=True)
+
+    @contextlib.contextmanager
+    def _as_outage(self) -> Iterator[None]:
+        # The SDK's own error is dropped from the chain, since it may quote the key.
+        try:
+            yield
+        except self._sdk.APIStatusError as error:
+            response = error.response
+            raise failures.from_status(
+                self._endpoint, response.status_code, response.headers, response.text
+            ) from None
+        except self._sdk.APIConnectionError as error:
+            what = "could not be reached, or dropped the connection"
+            raise failures.outage(self._endpoint, what, str(error.__cause__ or error)) from None

@@ -1,0 +1,68 @@
+"""OpenAI's decisions endpoint, which picks among choices and writes no text."""
+
+import json
+from typing import Annotated, Any
+
+import msgspec
+
+from planners.models.clients.client import Client, Usage
+from planners.models.clients.question import REFUSED, Completion, Question, Terms
+from planners.models.clients.responses import user_input
+from rtsim.errors import InputError
+
+
+class _Probability(msgspec.Struct):
+    value: str
+    probability: float
+
+
+class _Choice(msgspec.Struct, tag="choice"):
+    name: str
+    choice: str
+    probabilities: list[_Probability] = []
+
+
+class _Refusal(msgspec.Struct, tag="refusal"):
+    pass
+
+
+class _Decision(msgspec.Struct):
+    answers: Annotated[list[_Choice | _Refusal], msgspec.Meta(min_length=1)]
+    model: str | None = None
+    usage: Usage | None = None
+
+
+class DecisionsClient(Client):
+    """Each property of the schema must have an `enum` and a `description`, and is asked as one
+    question. The text is the object that the schema describes, with the probabilities added.
+    """
+
+    @classmethod
+    def check(cls, terms: Terms) -> None:
+        if terms.effort or terms.max_tokens or not terms.enforce_schema:
+            raise InputError("api=decisions takes no effort, max_tokens or schema=false")
+
+    def _resource(self, connection: Any) -> Any:
+        return connection.decisions
+
+    def _request(self, question: Question) -> dict[str, Any]:
+        questions = [
+            {
+                "type": "choice",
+                "name": name,
+                "instructions": field["description"],
+                "choices": [{"value": value} for value in field["enum"]],
+            }
+            for name, field in question.schema["properties"].items()
+        ]
+        return {"model": self._terms.model, "input": user_input(question), "questions": questions}
+
+    def _read(self, body: bytes) -> Completion:
+        decision = msgspec.json.decode(body, type=_Decision)
+        chosen = [answer for answer in decision.answers if isinstance(answer, _Choice)]
+        odds = {one.name: {p.value: p.probability for p in one.probabilities} for one in chosen}
+        answer = {one.name: one.choice for one in chosen}
+        text = json.dumps({**answer, "probabilities": odds}, ensure_ascii=False) if chosen else ""
+        flaw = REFUSED if len(chosen) < len(decision.answers) else None
+        usage = decision.usage or Usage()
+        return Completion(text, decision.model, usage.input_tokens, usage.output_tokens, flaw)

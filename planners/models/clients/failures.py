@@ -1,0 +1,94 @@
+"""A provider's failures as outages: whether waiting mends each, and what to say of it."""
+
+import contextlib
+import json
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from planners.models.providers import Endpoint
+from rtsim.answer import OutageError
+
+_PASSING_STATUSES = (408, 409, 425, 429, 499)
+# An empty account is a 429 as well, and an error inside a 200 has no status to go by.
+_LASTING_CODES = re.compile(
+    r"insufficient_quota|model_not_found|(billing|authentication|permission|not_found)_error"
+)
+_BAD_INPUT_CODES = re.compile(r"invalid_\w+|image_\w+")
+_MASKED_KEY = re.compile(r"[\w-]+\*{3,}[\w-]*")
+_MIN_SECRET = 8
+_MAX_DETAIL = 300
+
+
+def redact(text: str, endpoint: Endpoint) -> str:
+    """Without the key. A placeholder such as `x` is no secret, and hiding it would garble words."""
+    key = endpoint.key
+    return text.replace(key, "[key]") if key and len(key) >= _MIN_SECRET else text
+
+
+def outage(
+    endpoint: Endpoint,
+    what: str,
+    detail: str = "",
+    retry_after_s: float | None = None,
+    lasting: bool = False,
+) -> OutageError:
+    """`detail` is the server's own text. It is shortened last, so that no part of a key is left."""
+    detail = " ".join(redact(detail, endpoint).split())[: 10 * _MAX_DETAIL]
+    detail = _MASKED_KEY.sub("[key]", detail)[:_MAX_DETAIL]
+    message = redact(f"{endpoint.host} {what}", endpoint) + (f": {detail}" if detail else "")
+    return OutageError(message, retry_after_s, lasting)
+
+
+def from_status(
+    endpoint: Endpoint, status: int, headers: Mapping[str, str], body: str
+) -> OutageError:
+    try:
+        error = json.loads(body)
+    except (ValueError, RecursionError):
+        error = body
+    if isinstance(error, dict):
+        error = error.get("error") or error
+    what = f"answered {status}"
+    if status == 401 and endpoint.key_variable:
+        what = f"refused the key in {endpoint.key_variable} (401)"
+    elif status == 401:
+        what = "wants a key (401); put it in a variable, and name that with key_env="
+    lasting = _status_lasts(status) or _has_code(error, _LASTING_CODES)
+    return outage(endpoint, what, _detail(error), _retry_after_s(headers), lasting)
+
+
+def from_body(endpoint: Endpoint, error: Any) -> OutageError:
+    """For an error inside a 200, which is how a gateway reports one that came late."""
+    code = error.get("code") if isinstance(error, dict) else None
+    if isinstance(code, int) and 400 <= code < 600:
+        lasting = _status_lasts(code)
+    else:
+        lasting = _has_code(error, _LASTING_CODES) or _has_code(error, _BAD_INPUT_CODES)
+    return outage(endpoint, "reported an error", _detail(error), lasting=lasting)
+
+
+def _status_lasts(status: int) -> bool:
+    return status < 500 and status not in _PASSING_STATUSES
+
+
+def _has_code(error: Any, codes: re.Pattern[str]) -> bool:
+    fields = (error.get("code"), error.get("type")) if isinstance(error, dict) else ()
+    return any(codes.fullmatch(str(field)) for field in fields)
+
+
+def _detail(error: Any) -> str:
+    return str(error.get("message") or error if isinstance(error, dict) else error)
+
+
+def _retry_after_s(headers: Mapping[str, str]) -> float | None:
+    for name, unit_s in (("retry-after-ms", 1e-3), ("retry-after", 1.0)):
+        with contextlib.suppress(KeyError, ValueError):
+            if 0 <= (seconds := float(headers[name]) * unit_s) < math.inf:
+                return seconds
+    with contextlib.suppress(KeyError, ValueError, OverflowError):
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None

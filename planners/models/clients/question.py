@@ -1,0 +1,49 @@
+"""What goes to a model and what comes back, the same for every API."""
+
+import base64
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+Part: TypeAlias = str | bytes
+"""Text, or a JPEG."""
+
+REFUSED = "the model refused"
+CUT_SHORT = "the reply was cut short"
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What is the same in every call."""
+
+    model: str
+    effort: str | None = None
+    max_tokens: int | None = None
+    enforce_schema: bool = True
+    answers_as: str | None = None
+    """Another name by which the server may call this model."""
+
+
+@dataclass(frozen=True)
+class Question:
+    parts: tuple[Part, ...]
+    schema: dict[str, Any]
+    """The JSON Schema of the answer, which is an object."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    model: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+    """Reasoning included."""
+    flaw: str | None = None
+    """Why the text is not to be taken as an answer, whatever it says."""
+
+
+def encoded(jpeg: bytes) -> str:
+    return base64.b64encode(jpeg).decode("ascii")
+
+
+def data_url(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{encoded(jpeg)}"

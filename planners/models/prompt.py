@@ -1,0 +1,94 @@
+"""What a model is told. Nothing here knows the mode, the time or a latency.
+
+A choice's `progress`, `hazards` and `due_s` are left out too: they are the world's own judgement,
+and a model that was shown them would be scored on reading advice.
+"""
+
+from collections.abc import Iterable
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from planners.models.clients.question import Part
+from planners.models.scene import describe_scene, point
+from rtsim.errors import InputError, suggest
+from rtsim.sensing import Choice, Observation, Recent
+from rtsim.textfile import read_text
+
+PLACEHOLDERS = ("task", "facts", "scene", "recent", "harms", "choices")
+MAX_PROMPT_BYTES = 64 * 1024
+
+_SEE_PICTURES = "The pictures show the scene. A number drawn in one is a marker."
+
+
+class Prompt:
+    def __init__(self, file: str = "") -> None:
+        """From the template in `file`, or else from ours."""
+        if file:
+            text = read_text(Path(file).expanduser(), what="prompt", max_bytes=MAX_PROMPT_BYTES)
+        else:
+            text = files("planners.models").joinpath("prompt.txt").read_text("utf-8")
+        self._template = Template(text.strip())
+        if not self._template.is_valid():
+            raise InputError(f"prompt {file} has a $ that starts no placeholder; write it as $$")
+        for name in self._template.get_identifiers():
+            if name not in PLACEHOLDERS:
+                hint = suggest(name, PLACEHOLDERS)
+                raise InputError(f"prompt {file} has the unknown placeholder ${name}; {hint}")
+
+    def parts(self, observation: Observation, observe: str) -> tuple[Part, ...]:
+        """Each picture after its label, then the text."""
+        in_words = observe != "image"
+        pictures = _pictures(observation) if observe != "text" else []
+        scene = [_SEE_PICTURES] if pictures else []
+        if in_words:
+            scene.append(describe_scene(observation))
+        text = self._template.substitute(
+            task=observation.task,
+            facts=_listed(f"{name}: {_fact(value)}" for name, value in observation.facts.items()),
+            scene="\n\n".join(scene),
+            recent=_listed(map(_recent, observation.recent)),
+            harms=_listed(observation.harms),
+            choices=_listed(_choice(*item, in_words) for item in observation.choices.items()),
+        )
+        return (*pictures, text)
+
+
+def transcript(parts: Iterable[Part]) -> str:
+    """The prompt as it is recorded, with a mark where each picture was."""
+    return "\n".join(part if isinstance(part, str) else "<picture>" for part in parts)
+
+
+def _pictures(observation: Observation) -> list[Part]:
+    parts: list[Part] = []
+    for number, image in enumerate(observation.history, 1):
+        place = f"{number} of {len(observation.history)}"
+        parts += [f"During your last action ({place}), camera {image.camera}:", image.data]
+    for camera, image in observation.images.items():
+        parts += [f"Now, camera {camera}:", image.data]
+    return parts
+
+
+def _listed(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines) or "- none"
+
+
+def _fact(value: bool | float | str | None) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{round(value, 2) + 0.0:g}"
+    return "none" if value is None else str(value)
+
+
+def _recent(recent: Recent) -> str:
+    action = recent.action or "no action"
+    return f"{action} ({recent.note})" if recent.note else action
+
+
+def _choice(name: str, choice: Choice, in_words: bool) -> str:
+    line = f"{name}: {choice.description}"
+    if choice.marker is None:
+        return line
+    place = f" at {point(choice.marker.position)}" if in_words else ""
+    return f"{line} [marker {choice.marker.number}{place}]"

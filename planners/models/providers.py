@@ -1,0 +1,113 @@
+"""Where requests go, and which key may go with them."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from rtsim.errors import InputError
+
+
+@dataclass(frozen=True)
+class Provider:
+    title: str
+    url: str
+    url_variable: str
+    key_variables: tuple[str, ...]
+    apis: tuple[str, ...]
+    """The first is the default."""
+    free_path: str = "models"
+    """What can be fetched at no cost, and only with a good key."""
+
+
+PROVIDERS = {
+    "openai": Provider(
+        "OpenAI",
+        "https://api.openai.com/v1",
+        "OPENAI_BASE_URL",
+        ("OPENAI_API_KEY",),
+        ("responses", "chat", "decisions"),
+    ),
+    "anthropic": Provider(
+        "Anthropic",
+        "https://api.anthropic.com",
+        "ANTHROPIC_BASE_URL",
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        ("messages",),
+        free_path="v1/models",
+    ),
+    "openrouter": Provider(
+        "OpenRouter",
+        "https://openrouter.ai/api/v1",
+        "OPENROUTER_BASE_URL",
+        ("OPENROUTER_API_KEY",),
+        ("chat",),
+        free_path="key",
+    ),
+}
+
+
+class MissingKeyError(InputError):
+    """The variable that should hold a key is unset or empty."""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    key: str | None = field(repr=False)
+    key_variable: str | None
+    provider: str | None
+    """None for a server that the user named, which gets nothing of any provider's account."""
+    free_path: str
+
+    @property
+    def host(self) -> str:
+        """For messages: the address without the password or token that a URL may hold."""
+        return urlsplit(self.url).netloc.rpartition("@")[2]
+
+
+@dataclass(frozen=True)
+class Route:
+    """The settings that decide an endpoint. Making one does not read the environment."""
+
+    provider: str
+    base_url: str = ""
+    key_env: str = ""
+
+    def __post_init__(self) -> None:
+        # Neither message repeats the value, which may be a key in the wrong place.
+        if self.key_env and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.key_env):
+            raise InputError("key_env takes the name of a variable, such as MY_KEY, not a key")
+        if self.base_url:
+            _check_url(self.base_url, "base_url")
+            if re.search("[@?#]", self.base_url):
+                raise InputError(
+                    "base_url is stored with the run, so it may hold no password or query; "
+                    "put the key in a variable, and name that with key_env="
+                )
+
+    def resolve(self) -> Endpoint:
+        provider = PROVIDERS[self.provider]
+        url = self.base_url or os.environ.get(provider.url_variable) or provider.url
+        _check_url(url, provider.url_variable)
+        owner = None if self.base_url else self.provider
+        if self.base_url and not self.key_env:
+            return Endpoint(url, None, None, owner, provider.free_path)
+        variables = (self.key_env,) if self.key_env else provider.key_variables
+        for variable in variables:
+            if key := os.environ.get(variable, "").strip():
+                # The HTTP library would refuse such a header, and quote it in its error.
+                if not re.fullmatch(r"[!-~]+", key):
+                    raise InputError(f"{variable} holds a space or a character that no key has")
+                return Endpoint(url, key, variable, owner, provider.free_path)
+        raise MissingKeyError(f"{variables[0]} is not set")
+
+
+def _check_url(url: str, source: str) -> None:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not url.isprintable() or " " in url:
+        raise InputError(f"{source} is not an address such as http://127.0.0.1:8000/v1")

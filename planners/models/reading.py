@@ -1,0 +1,76 @@
+"""Finding the final answer in a reply, from a server that may have ignored the schema."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from planners.models.clients.question import CUT_SHORT
+
+_OPENING = re.compile(r'\{\s*("|$)')
+_WRAPPING = " \t\r\n`*.'\""
+
+
+class UnreadableError(Exception):
+    """The reply gives no one answer. The message says why."""
+
+
+class _Found(NamedTuple):
+    values: list[Any]
+    """More than one if the object repeats the key, and none if it is malformed."""
+    start: int
+    end: int
+
+
+def read_choice(reply: str, key: str, offered: Collection[str]) -> str:
+    """The one of `offered` that the reply settles on, as `{key: name}` or as the name alone."""
+    text = reply.rpartition("</think>")[2].strip()
+    if "<think>" in text:
+        raise UnreadableError(CUT_SHORT)
+    if not text:
+        raise UnreadableError("the reply was empty")
+    if (bare := text.strip(_WRAPPING)) in offered:
+        return bare
+    found = list(_objects(text, key))
+    if not found:
+        raise UnreadableError(f"the reply named no {key}")
+    last = found[-1]
+    values = last.values
+    if text[last.end :].strip(_WRAPPING):
+        # Words follow, which may take it back. It counts only if set apart and unrivalled.
+        if not _stands_alone(text, last):
+            raise UnreadableError("the reply quoted an answer, but did not settle on it")
+        values = [value for one in found for value in one.values]
+    if not last.values:
+        raise UnreadableError("the reply's JSON cannot be read")
+    if any(value != values[0] for value in values):
+        raise UnreadableError(f"the reply named more than one {key}")
+    if not isinstance(values[0], str) or values[0] not in offered:
+        raise UnreadableError(f"the reply named {values[0]!r:.60}, which is not on offer")
+    return values[0]
+
+
+def _objects(text: str, key: str) -> Iterator[_Found]:
+    """Each outermost JSON object that has the key."""
+    decoder, position = json.JSONDecoder(object_pairs_hook=list), 0
+    while opening := _OPENING.search(text, position):
+        try:
+            pairs, position = decoder.raw_decode(text, opening.start())
+        except json.JSONDecodeError as error:
+            # Some servers report a reply that ran out of tokens as complete.
+            if error.pos >= len(text) or error.msg.startswith("Unterminated"):
+                raise UnreadableError(CUT_SHORT) from None
+            position = max(error.pos, opening.end())
+            if f'"{key}"' in text[opening.start() : position]:
+                yield _Found([], opening.start(), position)  # It outranks earlier drafts.
+        except (RecursionError, ValueError):
+            raise UnreadableError("the reply's JSON cannot be read") from None
+        else:
+            if values := [value for name, value in pairs if name == key]:
+                yield _Found(values, opening.start(), position)
+
+
+def _stands_alone(text: str, found: _Found) -> bool:
+    before = text[: found.start].rpartition("\n")[2].strip(_WRAPPING)
+    after = text[found.end :].partition("\n")[0].strip(_WRAPPING)
+    return before in ("", "json") and not after
