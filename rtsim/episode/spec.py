@@ -27,6 +27,9 @@ class PeerSpec(msgspec.Struct, frozen=True, kw_only=True):
     """A planner is asked this long before the playing action should end."""
     period_s: float = 0.01
     lease_s: float = 0.1
+    server_key: str | None = None
+    client_key: str | None = None
+    """The names of the CURVE key files for a remote peer, and never the keys themselves."""
 
     @property
     def remote(self) -> bool:

@@ -20,6 +20,7 @@ from rtsim.loop.priority import realtime_priority
 from rtsim.plugins.plugin import Plugin
 from rtsim.sensing import State
 from rtsim.wire.codec import decode, encode
+from rtsim.wire.curve import secure_client
 from rtsim.wire.protocol import VERSION, Request
 from rtsim.wire.sockets import Socket, open_socket, try_send
 
@@ -66,6 +67,7 @@ class Host:
             peer: Socket | Plugin
             if gate in begin.addresses:
                 peer = sockets.enter_context(open_socket(zmq.DEALER))
+                secure_client(peer, spec.gates[gate].server_key, spec.gates[gate].client_key)
                 peer.connect(begin.addresses[gate])
                 peer.poll(_CONNECT_MS, zmq.POLLOUT)
             else:

@@ -11,6 +11,7 @@ from rtsim.episode.spec import PeerSpec
 from rtsim.errors import InputError
 from rtsim.latency import parse_latency
 from rtsim.units import parse_duration
+from rtsim.wire.curve import read_pair, read_public
 
 Role = Literal["planner", "gate"]
 
@@ -64,6 +65,8 @@ _COMMON: _Settings = {
     "retries": ("retries", _count),
     "warmup": ("warmup", parse_flag),
     "async": ("backend", _backend),
+    "server_key": ("server_key", str),
+    "client_key": ("client_key", str),
 }
 SETTINGS: dict[Role, _Settings] = {
     "planner": {
@@ -96,13 +99,20 @@ def parse_peer(text: str, role: Role) -> PeerSpec:
     spec = PeerSpec(label=text, target=target, options=options, given=given, **terms)
     if spec.remote and options:
         raise InputError(f"{text!r} runs elsewhere; set {', '.join(options)} where it is started")
+    if keys := {"server_key", "client_key"} & set(given):
+        if len(keys) == 1 or not spec.remote:
+            example = "tcp://HOST:PORT[server_key=SERVER.key,client_key=CLIENT.key_secret]"
+            raise InputError(f"{text!r}: the two keys go together, on an address: {example}")
+        read_public(pairs["server_key"])
+        read_pair(pairs["client_key"])
     source_file(spec)
     return spec
 
 
 def with_defaults(spec: PeerSpec, defaults: dict[str, str], role: Role) -> PeerSpec:
     """Take a peer's own defaults for what the user left unset. It has no say in its latency."""
-    unset = {key: value for key, value in defaults.items() if key not in (*spec.given, "latency")}
+    fixed = (*spec.given, "latency", "server_key", "client_key")
+    unset = {key: value for key, value in defaults.items() if key not in fixed}
     return replace(spec, **_terms(unset, role, spec.label))
 
 

@@ -18,6 +18,7 @@ from rtsim.runner.child import Child
 from rtsim.runner.racing import first
 from rtsim.wire.channel import Channel
 from rtsim.wire.codec import encode
+from rtsim.wire.curve import secure_client
 from rtsim.wire.protocol import VERSION, Method, Reply, Request, read_reply
 from rtsim.wire.sockets import open_socket
 
@@ -58,6 +59,7 @@ class Peer:
             # The latency is not its business, and a trace would not fit on a command line.
             terms = msgspec.json.encode(msgspec.structs.replace(spec, latency=MEASURED))
             await self._child.start("rtsim.plugins", self._role, terms.decode())
+        secure_client(self._channel.socket, spec.server_key, spec.client_key)
         try:
             self._channel.socket.connect(self.address)
         except zmq.ZMQError:
@@ -70,6 +72,11 @@ class Peer:
             reply = (await self.call("hello", patience_s)).reply
         if reply is None:
             raise InputError(f"{who} did not answer within {patience_s:g} s; is it running?")
+        if spec.remote and not self.alive:
+            raise InputError(
+                f"{who} hung up before it answered; check that server_key and client_key match "
+                "its --key and --allow, or that neither end has keys"
+            )
         if problem := reply.error or reply.invalid:
             raise InputError(f"{who} cannot be used: {problem}")
         wanted = {"plan"} if self._role == "planner" else {"review", "monitor"}
