@@ -1,0 +1,149 @@
+"""A profile: all that a policy and a robot must agree on, and that neither can tell the other."""
+
+import tomllib
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import Field, Strict, ValidationError, model_validator
+
+from rtsim.action import MAX_CHUNK_ROWS, MAX_CHUNK_S, Space
+from rtsim.errors import InputError, suggest
+from rtsim.scenario import Section, _explain, one_of
+from rtsim.textfile import read_text
+
+MAX_PROFILE_BYTES = 64 << 10
+MAX_IMAGE_SIDE = 2048
+
+_SHIPPED = Path(__file__).parent / "profiles"
+
+# Strict, or `true` would pass for 1.
+_Number = Annotated[float, Strict()]
+_Positive = Annotated[_Number, Field(gt=0)]
+_Count = Annotated[int, Strict(), Field(ge=0, le=MAX_CHUNK_ROWS)]
+_Side = Annotated[int, Strict(), Field(ge=1, le=MAX_IMAGE_SIDE)]
+_Key = Annotated[str, Field(min_length=1)]
+
+
+class Instruction(Section):
+    key: _Key
+    text: Annotated[str, Field(min_length=1)] | None = None
+    """If None, the world's own words for its task."""
+
+
+class View(Section):
+    name: _Key
+    key: _Key
+    size: tuple[_Side, _Side]
+    """Width and height, as rendered."""
+    pad_to: tuple[_Side, _Side] | None = None
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if self.pad_to and (self.size[0] > self.pad_to[0] or self.size[1] > self.pad_to[1]):
+            raise ValueError(f"size {list(self.size)} does not fit in pad_to {list(self.pad_to)}")
+        return self
+
+
+class StateKeys(Section):
+    joints_key: _Key
+    gripper_key: _Key
+
+
+class Actions(Section):
+    key: _Key
+    gripper_key: _Key | None = None
+    """If None, the gripper is one more column of `key`, the last."""
+    space: Annotated[Space, one_of("space", *get_args(Space))]
+    columns: Annotated[_Count, Field(ge=1)]
+    clip: _Positive | None = None
+    scale: _Positive | tuple[_Positive, ...]
+    max_speeds: tuple[_Positive, ...] | None = None
+    rate_hz: Annotated[_Positive, Field(le=1000)]
+    play: Annotated[_Count, Field(ge=1)]
+    overlap: _Count
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.space == "tool_delta" and self.columns != 6:
+            raise ValueError(f"columns is {self.columns}, but a tool_delta row has 6")
+        if self.max_speeds is not None and self.space != "joint_velocity":
+            raise ValueError(f"max_speeds is for joint_velocity; remove it for {self.space}")
+        for name, values in (("scale", self.scale), ("max_speeds", self.max_speeds)):
+            if isinstance(values, tuple) and len(values) != self.columns:
+                raise ValueError(f"{name} has {len(values)} values for {self.columns} columns")
+        if self.gripper_key == self.key:
+            raise ValueError("gripper_key repeats key; leave it out if it is the last column")
+        if self.overlap >= self.play:
+            raise ValueError(f"overlap is {self.overlap}; it must be less than play, {self.play}")
+        if self.play / self.rate_hz > MAX_CHUNK_S:
+            raise ValueError(f"play at this rate_hz lasts over the limit of {MAX_CHUNK_S:g} s")
+        return self
+
+
+class Gripper(Section):
+    """The policy's numbers for the two ends of the stroke, in its state and its actions alike."""
+
+    open: _Number
+    closed: _Number
+    binary: Annotated[bool, Strict()]
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        if self.open == self.closed:
+            raise ValueError(f"open and closed are both {self.open:g}")
+        return self
+
+
+class GrootDialect(Section):
+    layout: Annotated[Literal["flat", "nested"], one_of("layout", "flat", "nested")]
+    arrays: Annotated[Literal["npy", "msgpack-numpy"], one_of("encoding", "npy", "msgpack-numpy")]
+
+
+class Profile(Section):
+    server: Annotated[str, one_of("server", "openpi", "groot")]
+    groot: GrootDialect | None = None
+    instruction: Instruction
+    cameras: Annotated[tuple[View, ...], Field(min_length=1, max_length=8)]
+    state: StateKeys
+    action: Actions
+    gripper: Gripper
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.groot is None) == (self.server == "groot"):
+            raise ValueError('a [groot] table, with layout and arrays, goes with server = "groot"')
+        keys = [self.instruction.key, self.state.joints_key, self.state.gripper_key]
+        keys += [view.key for view in self.cameras]
+        for what, names in (("key", keys), ("camera", [view.name for view in self.cameras])):
+            name, count = Counter(names).most_common(1)[0]
+            if count > 1:
+                raise ValueError(f"the {what} {name!r} is used {count} times")
+        return self
+
+
+def shipped_profiles(server: str) -> dict[str, Path]:
+    files = sorted(_SHIPPED.glob(f"{server}-*.toml"))
+    return {file.stem.removeprefix(f"{server}-"): file for file in files}
+
+
+def load_profile(name: str, server: str) -> Profile:
+    """The profile that ships under `name`, or the one in the `.toml` file of that name."""
+    shipped = shipped_profiles(server)
+    path = shipped.get(name.lower(), Path(name).expanduser())
+    if path.suffix.lower() != ".toml":
+        raise InputError(
+            f"unknown {server} profile {name!r}; name a .toml file, or {suggest(name, shipped)}"
+        )
+    text = read_text(path, what="profile", max_bytes=MAX_PROFILE_BYTES)
+    try:
+        profile = Profile.model_validate(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: its tables or arrays are nested too deeply") from None
+    except ValidationError as error:
+        raise InputError(f"{path}: {_explain(error)}") from None
+    if profile.server != server:
+        raise InputError(f"{path} is a profile for {profile.server}, not {server}")
+    return profile
