@@ -16,6 +16,10 @@ from rtsim.sensing import Array
 
 _PIECES = 10  # ruckig's two for coming back within limits, its seven, and one for ever after
 _EPSILON = 1e-9
+_RANGE_MARGIN = 0.01
+_SLOWEST = 1e-4
+_HORIZON_S = 3600.0
+"""How long a velocity is planned to be kept. ruckig refuses a plan of over two hours."""
 
 _PROGRESS = np.dtype([("elapsed_s", "f8"), ("duration_s", "f8"), ("on_line", "?")], align=True)
 
@@ -132,36 +136,53 @@ class Motion:
     def drive(self, velocity: Array) -> None:
         """Take up `velocity`. A joint stops by itself at the end of its range."""
         lower, upper, speeds, accelerations, jerks = self._arm.limits
-        turning = np.abs(velocity) > 1e-4
-        target = np.where(velocity > 0, upper, lower)
+        # The joints that are to stand still keep their part of a stop. ruckig can mix the two kinds
+        # of goal, but then misreports how far each joint goes.
+        self._stop_each_joint()
+        turning, pieces = np.abs(velocity) > _SLOWEST, self.plan.pieces
+        if not turning.any():
+            return
+        target = (pieces[:, -1, 1] + velocity * _HORIZON_S).clip(lower, upper)
+        target = np.where(turning, target, self.position)
         speeds = np.where(turning, np.minimum(np.abs(velocity), speeds), speeds)
+        state = [self.position, *(self.plan.command[1:] * turning)]
         solver = self._joints
-        solver.aim(*self.plan.command.tolist(), target, 0 * target, speeds, accelerations, jerks)
-        solver.input.per_dof_control_interface = [_POSITION if t else _VELOCITY for t in turning]
+        solver.aim(*state, target, 0 * target, speeds, accelerations, jerks)
         if solver.solve() and solver.within(lower - _EPSILON, upper + _EPSILON):
-            self._take_joints()
-        else:
-            self.brake()
+            pieces[turning] = np.array(solver.pieces())[turning]
+            stop_s = self._progress["duration_s"]
+            self._progress["duration_s"] = max(stop_s, solver.trajectory.duration)
 
     def brake(self) -> None:
         """Stop as fast as the limits allow. It stays on a line, so a cup stays level."""
         speed = math.hypot(*self.velocity)
         if self._progress["on_line"] and speed > _EPSILON:
             direction = self.velocity / speed
-            solver, state = self._line, [[0.0], [speed], [float(self.acceleration @ direction)]]
-            limits = [[limit] for limit in self.fastest(direction)]
-        else:
-            solver, state = self._joints, self.plan.command.tolist()
-            limits = self._arm.limits[2:].tolist()
-        zeros = [0.0] * len(state[0])
-        solver.aim(*state, zeros, zeros, *limits)
-        solver.input.control_interface = _VELOCITY
-        if not solver.solve():
-            raise ArithmeticError(f"no stop could be planned from {self.plan.command.tolist()}")
-        if solver is self._line:
+            state = [[0.0], [speed], [float(self.acceleration @ direction)]]
+            self._line.stop(state, [[limit] for limit in self.fastest(direction)])
             self._take_line(direction)
         else:
-            self._take_joints()
+            self._stop_each_joint()
+            self._stop_together()
+
+    def _stop_each_joint(self) -> None:
+        self._joints.stop(self.plan.command.tolist(), self._arm.limits[2:].tolist())
+        self._take_joints()
+
+    def _stop_together(self) -> None:
+        """Draw each joint's stop out to the slowest one's, if the ranges leave room for that.
+
+        Joints that turn against each other hide their speed from the tool. Were one to stop first,
+        the tool would speed up, and go farther than its reported stopping distance.
+        """
+        solver, (lower, upper) = self._joints, self._arm.limits[:2]
+        duration_s = self._progress["duration_s"]
+        # Even at its present speed all the way, no joint may reach the end of its range.
+        farthest = self.position + self.velocity * duration_s
+        if (farthest > lower + _RANGE_MARGIN).all() and (farthest < upper - _RANGE_MARGIN).all():
+            solver.input.synchronization = ruckig.Synchronization.Time
+            if solver.solve():
+                self._take_joints()
 
     def _take_line(self, direction: Array) -> None:
         along = np.array(self._line.pieces()[0])
@@ -193,16 +214,23 @@ class _Solver:
         given.target_position, given.target_velocity = rows[3:5]
         given.max_velocity, given.max_acceleration, given.max_jerk = rows[5:]
         given.control_interface, given.synchronization = _POSITION, ruckig.Synchronization.No
-        given.minimum_duration = given.per_dof_control_interface = None
-        # A used trajectory keeps parts of its last answer, and a replay must not depend on those.
-        self.trajectory = ruckig.Trajectory(given.degrees_of_freedom)
+        given.minimum_duration = None
+
+    def stop(self, state: list[list[float]], limits: list[list[float]]) -> None:
+        zeros = [0.0] * len(state[0])
+        self.aim(*state, zeros, zeros, *limits)
+        self.input.control_interface = _VELOCITY
+        if not self.solve():
+            raise ArithmeticError(f"no stop could be planned from {state}")
 
     def solve(self) -> bool:
+        # A used trajectory keeps parts of its last answer, and a replay must not depend on those.
+        self.trajectory = ruckig.Trajectory(self.input.degrees_of_freedom)
         try:
             return bool(
                 self._ruckig.calculate(self.input, self.trajectory) == ruckig.Result.Working
             )
-        except ruckig.RuckigError:
+        except (ruckig.RuckigError, ValueError):  # its bindings have no name for some failures
             return False
 
     def within(self, lower: Any, upper: Any) -> bool:
