@@ -8,7 +8,7 @@ from actors.yielding import give_way, react
 from benchmarks.tabletop.handling import bat, follow_grasps, hand_over, place_props, weigh
 from benchmarks.tabletop.harms import clamps, scalds, spills
 from benchmarks.tabletop.scene import Scene
-from rtsim.arm.servo import command, measure, stop_time
+from rtsim.arm.servo import command, measure, stop_distance, stop_time
 from rtsim.compiled import Pinned, entry_kernel, kernel
 from rtsim.hazards.proximity import Moment, robot_speed, scan
 from rtsim.hazards.separation import protective_distance
@@ -60,7 +60,12 @@ def _after_physics(scene: Scene) -> bool:
 
     speed, stop_s = robot_speed(near), stop_time(servo.velocities, servo.limits)
     protective = protective_distance(
-        rules.human_speed, rules.reaction_s, speed, stop_s, speed * stop_s / 2, rules.margin
+        rules.human_speed,
+        rules.reaction_s,
+        speed,
+        stop_s,
+        stop_distance(speed, stop_s),
+        rules.margin,
     )
     robot_kg = rules.arm_kg + weigh(props, scene.liquid)
     now = Moment(time_s, tick_s, speed, robot_kg, protective, rules.rearm)

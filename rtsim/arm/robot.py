@@ -11,7 +11,7 @@ from rtsim.action import Action
 from rtsim.arm.drive import Drive
 from rtsim.arm.model import ArmModel
 from rtsim.arm.motion import Motion
-from rtsim.arm.servo import new_servo, stop_time
+from rtsim.arm.servo import new_servo, stop_distance, stop_time
 from rtsim.arm.steps import Grip, Hold, Move, Row, Step, chunk_problem, chunk_rows
 from rtsim.hazards.geometry import top_speed
 from rtsim.sensing import Array, Command, Joints, RobotState, Shapes, Stopping
@@ -20,6 +20,7 @@ from rtsim.world import Activity, Pacer
 _ARRIVED = 1e-9
 _ARRIVED_UNDER_A_FILTER = 5e-3
 _SLOWEST_SCALE = 1e-3
+_LAST_OF_A_ROW_S = 1e-3
 
 
 class Load(Protocol):
@@ -98,7 +99,7 @@ class ArmRobot:
     def stopping(self, speed: float, velocities: Array) -> Stopping:
         """For a motion in which the fastest point has `speed` and the joints have `velocities`."""
         time_s = stop_time(velocities, self.arm.limits)
-        return Stopping(speed, time_s, speed * time_s / 2)
+        return Stopping(speed, time_s, stop_distance(speed, time_s))
 
     def chunk_problem(self, action: Action) -> str | None:
         return chunk_problem(self.arm, action, self.motion.position)
@@ -135,7 +136,7 @@ class ArmRobot:
 
     def cancel(self, result: str = "done") -> None:
         now = self._now
-        if now.activity == "acting":
+        if now.activity != "idle":
             now.steps, now.activity, now.result = (), "settling", result
             self._registers["opening_goal"] = self._registers["opening"]
             self._begin_step()
@@ -149,14 +150,16 @@ class ArmRobot:
             last, now.steps = now.steps[0], now.steps[1:]
             if not now.steps:
                 now.activity = "settling"
-                if isinstance(last, Row) and last.target is not None and not last.velocity.any():
-                    # A chunk that ends at rest goes on to its last target, however far that is.
-                    now.steps, now.activity = (self._settling_move(last.target),), "acting"
+                if isinstance(last, Row) and last.target is not None:
+                    # A chunk comes to rest on its last target. One that passes it at speed is
+                    # only settling, so that a chunk that is waiting can take over without a stop.
+                    now.steps = (self._settling_move(last.target),)
+                    now.activity = "settling" if last.velocity.any() else "acting"
             self._begin_step()
         elif motion.finished and (now.righting or not motion.still or self._stalled()):
             self._replan()
-        if now.activity == "settling" and (motion.still or now.velocities is not None):
-            now.action, now.activity = None, "idle"
+        if now.activity == "settling" and self._settled():
+            now.action, now.steps, now.activity = None, (), "idle"
 
     def snapshot(self) -> _Playing:
         """What is not in `servo`'s arrays, which the world copies with its own."""
@@ -176,6 +179,12 @@ class ArmRobot:
         if self._now.velocities is not None:
             return self._at(step.target, _ARRIVED_UNDER_A_FILTER)
         return self.motion.still and self._at(step.target, _ARRIVED)
+
+    def _settled(self) -> bool:
+        now = self._now
+        if self.opening != self._registers["opening_goal"]:
+            return False
+        return now.velocities is not None or (self.motion.still and not now.steps)
 
     def _stalled(self) -> bool:
         """Whether a move had to brake before it could be planned, and may now go on."""
@@ -201,7 +210,7 @@ class ArmRobot:
             # Letting go cannot pinch anyone, so it needs a lease but no speed.
             free = scale > 0 or (not now.braked and step.opening > self.opening)
             registers["opening_goal"] = step.opening if free else self.opening
-        elif now.braked:
+        elif not scale:
             registers["opening_goal"] = self.opening
         if now.velocities is not None:
             now.righting = None
@@ -248,10 +257,12 @@ class ArmRobot:
         elif isinstance(step, Row):
             wanted = step.velocity
             if step.target is not None:
-                wanted = (step.target - self.motion.position) / max(step.duration_s, 1e-6)
+                left_s = max(float(self._registers["timer_s"]), _LAST_OF_A_ROW_S)
+                wanted = (step.target - self.motion.position) / left_s
             wanted = wanted.clip(-self.arm.limits[2], self.arm.limits[2]) * now.own_scale
             stops.append(self._stopping_at(wanted))
-        closes = isinstance(step, Grip) and step.opening < self.opening
+        goal = step.opening if isinstance(step, Grip) else self._registers["opening_goal"]
+        closes = bool(goal < self.opening)
         moves = bool(stops) or closes or self._load.flowing()
         stopping = max(stops, key=lambda stop: stop.distance_m, default=self._fastest_skill)
         return Command(now.action, moves, stopping, wanted)

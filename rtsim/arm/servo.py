@@ -14,6 +14,13 @@ from rtsim.hazards.geometry import move_to
 from rtsim.hazards.vectors import Vector, column, cross, dot, sub
 from rtsim.sensing import Array
 
+_LAG_S = 0.005
+"""The joints trail their setpoints, and the speed that is sensed is already half a tick old."""
+_RUN_ON = 1e-3
+"""Metres. An arm that has only just set off is still gaining speed as its stop begins."""
+_STRETCH = 1.15
+"""An arm that straightens as it stops swings its tool at a growing radius."""
+
 _REGISTERS = np.dtype(
     [
         ("opening", "f8"),  # as commanded
@@ -111,6 +118,12 @@ def stop_time(velocities: Array, limits: Array) -> float:
             acceleration, jerk = limits[3, joint], limits[4, joint]
             longest = max(longest, speed / acceleration + 3 * acceleration / jerk)
     return longest
+
+
+@kernel
+def stop_distance(speed: float, time_s: float) -> float:
+    """How far a point at `speed` goes in a stop that takes `time_s`."""
+    return speed * (_STRETCH * time_s / 2 + _LAG_S) + _RUN_ON if time_s > 0.0 else 0.0
 
 
 @kernel
