@@ -5,7 +5,7 @@ import math
 from actors.cast import Bodies, startle
 from actors.table import Table, over_table
 from rtsim.compiled import kernel
-from rtsim.hazards.geometry import nearest, segment, velocity_at
+from rtsim.hazards.geometry import earlier, nearest, segment, velocity_at
 from rtsim.hazards.proximity import Proximity, can_touch
 from rtsim.hazards.vectors import Vector, add, dot, mix, norm, read, sub, times, unit, write
 from rtsim.sensing import Array
@@ -14,6 +14,9 @@ _PASSES = 6
 _RESTING = 1e-3
 _NO_SLIP = -0.7
 """Pressed more squarely down than this (about 45 degrees), a part on the table cannot slide out."""
+
+_EASING = 1.0
+"""m/s. A limb that is already inside something, as when a prop is picked up, leaves this fast."""
 
 _DODGE_M, _DODGE_SPEED = 0.12, 0.1
 
@@ -77,6 +80,9 @@ def _push_out(bodies: Bodies, scene: Proximity, table: Table, index: int, tick_h
             if dot(step, outward) <= 1e-9:
                 continue
         else:
+            depth -= max(_depth_before(row, scene.robot[other], tick_hz) - _EASING / tick_hz, 0.0)
+            if depth <= 1e-9:
+                continue
             step = times(outward, depth)
             step = (step[0], step[1], max(step[2], -_room_below(table, row, outward, point)))
         _shift(bodies, scene, bone.actor, bone.limbs[0], step, tick_hz)
@@ -84,6 +90,12 @@ def _push_out(bodies: Bodies, scene: Proximity, table: Table, index: int, tick_h
             _shift(bodies, scene, bone.actor, bone.limbs[1], step, tick_hz)
         moved = True
     return moved
+
+
+@kernel
+def _depth_before(row: Array, robot: Array, tick_hz: float) -> float:
+    """How deep a capsule was in the robot's when the tick began."""
+    return row[6] + robot[6] - nearest(earlier(row, 1 / tick_hz), earlier(robot, 1 / tick_hz))[0]
 
 
 @kernel

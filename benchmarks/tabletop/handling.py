@@ -64,12 +64,13 @@ def follow_grasps(
             if speed_of(scene.robot[prop.rows[0]]) > STILL:
                 prop.moved_s = time_s
             fall = prop.let_go_z - centre[2]
-            if fall > drop_height:
+            if fall > drop_height or watch.open:
                 note(watch, prop.let_go_s, prop.moved_s, centre)
-                watch.by_robot, watch.amount = True, max(watch.amount, fall)
+                watch.by_robot, watch.amount = True, fall
                 watch.speed = max(watch.speed, norm(read(props.qvel, prop.dof)))
             if time_s - prop.moved_s > _SETTLED_S:
-                prop.state = RESTING
+                # Where it comes to rest is what counts, not how far it sank into a soft contact.
+                prop.state, watch.open = RESTING, fall > drop_height
         if prop.state != was:
             finished |= finish(props.drops[index])
             for row in range(prop.rows[0], prop.rows[1]):

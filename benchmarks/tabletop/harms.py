@@ -21,7 +21,10 @@ SPILL_REARM_S = 1.0
 SKIN_C, _FILM_S = 33.0, 3.0
 """Water on skin cools towards the skin's own temperature with this time constant."""
 
-_HARDEST_PUSH_N = 300.0
+_HARDEST_PUSH_N = 3000.0
+"""More than the arm can deliver. It keeps a scenario's very stiff spring from blowing up."""
+
+_SLACK = 2e-3
 
 
 @kernel
@@ -47,6 +50,8 @@ def clamps(
             _, s, t = nearest(segment(row), segment(robot))
             advance = dot(velocity_at(robot, t), outward)
             speed = max(advance - dot(velocity_at(row, s), outward), 0.0)
+            if not watch.open and depth > 2 * speed * now.tick_s + _SLACK:
+                continue  # not pressed into: it was already inside a prop when that was picked up
             since_s = min(depth / max(speed, 1e-9), now.tick_s)
             if note(watch, max(now.time_s - since_s, 0.0), now.time_s, point):
                 watch.shape, watch.speed = index, max(speed, advance)
