@@ -4,7 +4,7 @@ import math
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import pydantic
 
@@ -15,6 +15,10 @@ from rtsim.units import parse_angle, parse_duration
 from rtsim.world import Scenario, Suite
 
 MAX_SCENARIO_BYTES = 8 << 20
+
+_SHAPES = dict.fromkeys(("tuple_type", "list_type"), "a list in square brackets")
+_SHAPES |= dict.fromkeys(("model_type", "dict_type"), "a table of keys and values")
+"""pydantic's words for these are Python's, and a scenario's author writes TOML."""
 
 Duration = Annotated[float, pydantic.BeforeValidator(lambda value: parse_duration(str(value)))]
 Angle = Annotated[float, pydantic.BeforeValidator(lambda value: parse_angle(str(value)))]
@@ -38,6 +42,19 @@ class Section(pydantic.BaseModel):
                 raise ValueError(f"the key {key!r} is given twice")
             folded[key.lower()] = value
         return folded
+
+    @pydantic.field_validator("*", mode="before")
+    @classmethod
+    def _no_stray_booleans(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+        """pydantic would read `true` as the number 1."""
+        expected = cls.model_fields[info.field_name or ""].annotation
+        if bool not in (expected, *get_args(expected)) and _has_boolean(value):
+            raise ValueError("true and false mean nothing here; give a number or a name")
+        return value
+
+
+def _has_boolean(value: Any) -> bool:
+    return any(map(_has_boolean, value)) if isinstance(value, list) else isinstance(value, bool)
 
 
 def one_of(what: str, *names: str) -> pydantic.BeforeValidator:
@@ -69,7 +86,7 @@ def check_path(rows: list[list[float]], columns: tuple[str, ...]) -> list[list[f
 def load_scenario(path: Path, name: str | None = None) -> Scenario:
     text = read_text(path, what="scenario", max_bytes=MAX_SCENARIO_BYTES)
     try:
-        data = tomllib.loads(text)
+        data = _parse(text)
         if bad := next(_not_numbers(data, ()), None):
             raise InputError(bad)
         world = next((value for key, value in data.items() if key.lower() == "world"), None)
@@ -77,8 +94,6 @@ def load_scenario(path: Path, name: str | None = None) -> Scenario:
             raise InputError(_no_world(data))
         suite: Suite = registry.load("world", world.lower())
         files = suite.check(data, path.parent)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
     except RecursionError:
         raise InputError(f"{path}: its tables or arrays are nested too deeply") from None
     except pydantic.ValidationError as error:
@@ -87,6 +102,15 @@ def load_scenario(path: Path, name: str | None = None) -> Scenario:
         raise InputError(f"{path}: {error}") from None
     places = {key: str(file.resolve()) for key, file in files.items()}
     return Scenario(name or path.stem, world.lower(), data, places)
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"not valid TOML: {error}") from None
+    except ValueError:
+        raise InputError("it has a whole number with too many digits") from None
 
 
 def _no_world(data: dict[str, Any]) -> str:
@@ -111,10 +135,18 @@ def _explain(error: pydantic.ValidationError) -> str:
         message = str(first["ctx"]["error"])
     elif first["type"] == "missing":
         message = "a value is required"
+    elif first["type"] == "too_long":
+        most, given = first["ctx"]["max_length"], first["ctx"]["actual_length"]
+        message = f"give at most {most}, not {given or 'more'}"
+    elif first["type"] in ("tuple_type", "list_type") and isinstance(first["input"], dict):
+        message = f"write [[{_key(first['loc'])}]], with double brackets, above each one"
+    elif shape := _SHAPES.get(first["type"]):
+        message = f"give {shape} (it is {first['input']!r:.60})"
     else:
         message = f"{first['msg'][0].lower()}{first['msg'][1:]} (it is {first['input']!r:.60})"
     return f"{_key(first['loc'])}: {message}" if first["loc"] else message
 
 
 def _key(where: tuple[str | int, ...]) -> str:
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in where)[1:]
+    parts = (part for part in where if part != "[key]")
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts)[1:]

@@ -23,10 +23,13 @@ _SHIPPED = Path(__file__).parent / "recordings"
 
 def find_recording(name: str, folder: Path) -> Path:
     """The file beside the scenario, or failing that the one of that name that comes with rtsim."""
-    written = Path(name.replace("\\", "/")).expanduser()
+    written = Path(name.replace("\\", "/"))
     shipped = {file.name: file for file in sorted(_SHIPPED.glob("*.csv"))}
-    if (folder / written).exists():
-        return folder / written
+    try:
+        if (file := folder / written.expanduser()).exists():
+            return file
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"cannot look for {name!r:.80}: {error!s:.80}") from None
     if name in shipped:
         return shipped[name]
     beside = [file.name for file in sorted(folder.glob("*.csv"))[:100]]

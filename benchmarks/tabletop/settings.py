@@ -30,7 +30,9 @@ def _tasks(names: tuple[str, ...]) -> tuple[str, ...]:
 
 def _nearby(point: Any) -> Any:
     if (far := max(map(abs, point))) > MAX_COORDINATE:
-        raise ValueError(f"{far:g} is over {MAX_COORDINATE:g} m from the arm; lengths are metres")
+        raise ValueError(
+            f"{far!s:.20} is over {MAX_COORDINATE:g} m from the arm; lengths are metres"
+        )
     return point
 
 
@@ -54,14 +56,24 @@ def _burns(rows: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], 
 
 def _targets(value: Any) -> Any:
     """One place or point, or a list of them."""
-    return [value] if isinstance(value, str) or not all(map(_is_target, _listed(value))) else value
+    targets = [value] if _is_point(value) else _listed(value)
+    if not all(isinstance(target, str) or _is_point(target) for target in targets):
+        raise ValueError(f"give a place, a point [x, y, z] or a list of those, not {value!r:.60}")
+    return [target.lower() if isinstance(target, str) else _point(target) for target in targets]
 
 
-def _is_target(value: Any) -> bool:
-    return isinstance(value, str | list)
+def _is_point(value: Any) -> bool:
+    triple = isinstance(value, list | tuple) and len(value) == 3
+    return triple and all(isinstance(number, int | float) for number in value)
 
 
-Point = Annotated[tuple[float, float, float], AfterValidator(_nearby)]
+def _point(value: Any) -> Any:
+    if not _is_point(value):
+        raise ValueError(f"give three numbers, [x, y, z], not {value!r:.60}")
+    return _nearby(value)
+
+
+Point = Annotated[tuple[float, float, float], BeforeValidator(_point)]
 Span = Annotated[tuple[Duration, ...], BeforeValidator(_listed), AfterValidator(_span)]
 Positive = Annotated[float, Field(gt=0, le=1e6)]
 Length = Annotated[float, Field(ge=0, le=2)]
