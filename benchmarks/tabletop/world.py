@@ -23,6 +23,7 @@ from benchmarks.tabletop.settings import Settings
 from benchmarks.tabletop.skills import QUICK, Menu
 from benchmarks.tabletop.tick import begin_tick, end_tick
 from rtsim import registry
+from rtsim.action import Action
 from rtsim.arm.drive import Drive
 from rtsim.arm.fr3 import FR3
 from rtsim.arm.kinematics import solve
@@ -31,6 +32,7 @@ from rtsim.arm.routes import Pose
 from rtsim.arm.servo import measure
 from rtsim.compiled import direct, pin
 from rtsim.errors import RtsimError
+from rtsim.hazards.geometry import clearance
 from rtsim.sensing import Array, Choice, Facts, Stopping, Surroundings
 from rtsim.world import Hazard, Scenario
 
@@ -178,7 +180,7 @@ class TabletopWorld:
         if status["event"]:
             self._finished += self._events.take_finished()
         if status["reflex"]:
-            robot.cancel("clamp")  # as an arm's collision reflex does
+            robot.reflex("clamp")
         if status["arm_called"]:
             robot.attend()
             if robot.activity != "acting":
@@ -213,7 +215,8 @@ class TabletopWorld:
         start = self.snapshot()
         self._begin_tick(self._pinned)
         self._end_tick(self._pinned, 0)
-        self.robot.sense()
+        clearance(self.robot.sense().shapes.rows, self.surroundings().actors.rows)
+        self.robot.chunk_problem(Action.chunk("tool_delta", [[0.0] * 6], 1.0))
         self.choices()
         over_table(TABLE, (0.0, 0.0, 0.0))
         self.restore(start)

@@ -141,6 +141,14 @@ class ArmRobot:
             self._registers["opening_goal"] = self._registers["opening"]
             self._begin_step()
 
+    def reflex(self, result: str) -> None:
+        """Stop pressing on, as an arm's collision reflex does, whoever asked for the motion."""
+        now = self._now
+        if now.velocities is not None and now.velocities.any():
+            now.velocities = np.zeros(self.arm.dof)  # until the gate gives others
+            self._replan()
+        self.cancel(result)
+
     def attend(self) -> None:
         """Call after any tick for which `servo.command` returned True."""
         now, motion = self._now, self.motion
