@@ -1,0 +1,90 @@
+import math
+
+import numpy as np
+import pytest
+
+from leash.gates.separation import Separation
+from rtsim.action import Action
+from rtsim.errors import InputError
+from rtsim.sensing import Command, Shapes, State, Stopping
+from tests.benchmarks.tabletop.rig import Rig, hand, scene
+
+NOTHING = Shapes((), (), np.zeros((0, 13)))
+AT_REST, FULL_SPEED = Stopping(0.0, 0.0, 0.0), Stopping(1.0, 0.2, 0.1)
+
+
+def state(clearance, *, stopping=AT_REST, moves=True, latency_s=0.0, age_s=0.0, valid=True):
+    return State(
+        time_s=1.0,
+        sensed_s=1.0 - age_s,
+        valid=valid,
+        robot=NOTHING,
+        actors=NOTHING,
+        clearance=clearance,
+        command=Command("go", moves, FULL_SPEED),
+        stopping=stopping,
+        joints=None,
+        latency_s=latency_s,
+        phase="acting",
+        period_s=0.01,
+        lease_s=0.1,
+    )
+
+
+def distance(reaction_s, scale=1.0, human_speed=1.6, margin=0.07):
+    """ISO/TS 15066's S, for FULL_SPEED at `scale` and the same deceleration."""
+    return human_speed * (reaction_s + 0.2 * scale) + scale * reaction_s + 0.1 * scale**2 + margin
+
+
+@pytest.mark.parametrize(
+    ("gate", "timing", "needed"),
+    [
+        (Separation(), {}, distance(0.01)),
+        (Separation(), {"latency_s": 0.004}, distance(0.014)),
+        (Separation(), {"latency_s": 0.04}, distance(0.08)),
+        (Separation(), {"age_s": 0.03}, distance(0.04)),
+        (Separation(reaction="200ms"), {"latency_s": 0.04}, distance(0.2)),
+        (Separation(2.0, 0.2, 0.1), {}, distance(0.01, human_speed=2.0, margin=0.3)),
+    ],
+)
+def test_it_allows_full_speed_exactly_outside_the_protective_distance(gate, timing, needed):
+    assert gate.monitor(state(needed + 1e-6, stopping=FULL_SPEED, **timing)).kind == "allow"
+    assert gate.monitor(state(needed - 1e-6, stopping=FULL_SPEED, **timing)).kind == "stop"
+
+
+@pytest.mark.parametrize("scale", [0.05, 0.5, 0.95])
+def test_it_offers_the_fastest_speed_that_fits(scale):
+    verdict = Separation().monitor(state(distance(0.01, scale) + 1e-6))
+    assert (verdict.kind, verdict.scale) == ("slow", scale)
+
+
+def test_too_close_to_move_it_still_lets_the_robot_let_go():
+    assert Separation().monitor(state(0.05)).kind == "stop"
+    verdict = Separation().monitor(state(0.05, moves=False))
+    assert (verdict.kind, verdict.scale) == ("slow", 0.0)
+
+
+@pytest.mark.parametrize("unknown", [state(math.inf, valid=False), state(math.nan)])
+def test_unknown_space_is_not_clear(unknown):
+    assert Separation().monitor(unknown).kind == "stop"
+
+
+@pytest.mark.parametrize(
+    "setting", [{"human_speed": -1}, {"intrusion": math.nan}, {"reaction": "x"}]
+)
+def test_a_bad_setting_is_refused(setting):
+    with pytest.raises(InputError):
+        Separation(**setting)
+
+
+@pytest.mark.parametrize("gated", [True, False])
+def test_it_has_the_arm_still_before_a_hand_at_its_assumed_speed_arrives(gated):
+    oncoming = hand((0, 1.5, 0, 0.412), (1, -0.1, 0, 0.412))
+    rig = Rig(scene("pick-place", oncoming), gated=gated)
+    rig.begin(Action.chunk("tool_delta", [[0.015, 0, 0, 0, 0, 0]] * 20, 0.05))
+    for _ in range(100):
+        if gated:
+            rig.rule(Separation().monitor(rig.state(0)))
+        rig.run(10)
+    assert [touch.by_robot for touch in rig.hazards("contact")] == [not gated]
+    assert rig.joints.tool[0, 3] > 0.33
