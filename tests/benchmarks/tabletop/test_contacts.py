@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from rtsim.action import Action
+from rtsim.hazards import geometry
 from rtsim.verdict import Verdict
 from tests.benchmarks.tabletop.rig import Rig, hand, holding, open_fingers, scene
 
@@ -31,7 +32,9 @@ def hand_at(rig):
 
 
 def clearance(rig):
-    return rig._sensed(0.0)["clearance"]
+    return geometry.clearance(
+        rig.world.robot.sense().shapes.rows, rig.world.surroundings().actors.rows
+    )
 
 
 @pytest.mark.parametrize("speed", [0.37, 1.0, 3.6, 10.0])
@@ -227,7 +230,8 @@ def test_a_hand_cannot_wedge_itself_under_a_still_arm():
 def test_a_reactive_hand_flinches_after_its_reaction_time(reactive):
     rig = from_behind((0, 0.1), (0.101, -0.001), reactive=reactive, reaction="200ms")
     assert clearance(rig.run(299)) == pytest.approx(0, abs=1e-4)
-    assert clearance(rig.run(302)) > 0.15 if reactive else clearance(rig.run(302)) < 1e-4
+    gap = clearance(rig.run(302))
+    assert gap > 0.15 if reactive else gap < 1e-4
 
 
 def carrying(task, actor_at):

@@ -13,10 +13,10 @@ def test_energy_and_force_follow_the_two_body_model():
     assert contact_force(energy_j, 75) == pytest.approx(1.5 * math.sqrt(reduced_kg * 75_000))
 
 
-@pytest.mark.parametrize(("name", "transient"), [("hand", 2), ("forearm", 2), ("chest", 2)])
-def test_energy_limits_are_near_what_the_transient_force_stores(name, transient):
+@pytest.mark.parametrize("name", ["hand", "forearm", "chest"])
+def test_energy_limits_are_near_what_the_transient_force_stores(name):
     region = REGIONS[name]
-    stored_j = (transient * region.force_n) ** 2 / (2000 * region.spring_n_per_mm)
+    stored_j = (2 * region.force_n) ** 2 / (2000 * region.spring_n_per_mm)
     assert region.energy_j == pytest.approx(stored_j, rel=0.07)
 
 
