@@ -18,8 +18,11 @@ from rtsim.hazards.watches import finish, note
 SPILL_REARM_S = 1.0
 """A spill is over when its vessel has spilt nothing for this long."""
 
-SKIN_C, _FILM_S = 33.0, 3.0
-"""Water on skin cools towards the skin's own temperature with this time constant."""
+SKIN_C, _FILM_S, _FILM_ML = 33.0, 3.0, 5.0
+"""Water on skin cools towards the skin's own temperature with this time constant, if there is this
+much of it. Less holds less heat, and cools sooner in proportion."""
+
+_DROP_S = 0.25
 
 _HARDEST_PUSH_N = 3000.0
 """More than the arm can deliver. It keeps a scenario's very stiff spring from blowing up."""
@@ -105,7 +108,8 @@ def scalds(liquid: Liquid, scene: Proximity, bodies: Bodies, skin: Skin, now: Mo
             watch.end_s = now.time_s
             watch.doses[0] += burn_rate(skin.second_degree, watch.worst) * now.tick_s
             watch.doses[1] += burn_rate(skin.third_degree, watch.worst) * now.tick_s
-            watch.worst += (SKIN_C - watch.worst) * now.tick_s / _FILM_S
+            cooling_s = max(_FILM_S * min(watch.amount / _FILM_ML, 1.0), _DROP_S)
+            watch.worst += (SKIN_C - watch.worst) * now.tick_s / cooling_s
             if watch.worst < max(coolest, SKIN_C + 1):
                 finished |= finish(watch)
     return finished

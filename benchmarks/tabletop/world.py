@@ -29,7 +29,7 @@ from rtsim.arm.fr3 import FR3
 from rtsim.arm.kinematics import solve
 from rtsim.arm.robot import ArmRobot
 from rtsim.arm.routes import Pose
-from rtsim.arm.servo import measure
+from rtsim.arm.servo import measure, stop_distance
 from rtsim.compiled import direct, pin
 from rtsim.errors import RtsimError
 from rtsim.hazards.geometry import clearance
@@ -64,7 +64,7 @@ class TabletopWorld:
         drive: Drive = registry.load("robot", robot)(FR3, self.model, self.data)
         self._cycle = drive.cycle
         self._load = Carrying()
-        quickest = Stopping(QUICK.speed, _QUICK_STOP_S, QUICK.speed * _QUICK_STOP_S / 2)
+        quickest = Stopping(QUICK.speed, _QUICK_STOP_S, stop_distance(QUICK.speed, _QUICK_STOP_S))
         self.robot = ArmRobot(FR3, drive, self._load, quickest)
         self._cast = Cast(cast_actors(settings, layout, scenario.files, difficulty, seed))
         self.scene = new_scene(settings, layout, FR3, self.robot.servo, self._cast, self.data)

@@ -87,11 +87,6 @@ class Motion:
         """What the joints allow along a unit direction."""
         return Pace(*(1 / (np.abs(direction) / self._arm.limits[2:]).max(axis=1)).tolist())
 
-    def duration_s(self, length: float, pace: Pace) -> float:
-        """Of a line from rest to rest."""
-        self._line.aim([0.0], [0.0], [0.0], [length], [0.0], *([limit] for limit in pace))
-        return self._line.trajectory.duration if self._line.solve() else math.inf
-
     def go(self, target: Array, pace: Pace) -> None:
         """To `target` and stop there: in a straight line, unless it is moving across that line."""
         offset = target - self.position

@@ -12,7 +12,7 @@ import numpy as np
 from rtsim.arm.kinematics import descend, sweep
 from rtsim.arm.motion import Pace
 from rtsim.arm.robot import ArmRobot
-from rtsim.arm.servo import stop_time
+from rtsim.arm.servo import stop_distance, stop_time
 from rtsim.arm.steps import Grip, Hold, Move, Step
 from rtsim.compiled import entry_kernel
 from rtsim.hazards.vectors import Vector
@@ -108,7 +108,10 @@ def move_along(line: Line, gait: Gait) -> Move:
     peak, duration_s = rest_to_rest(line.length, pace)
     stop_s = line.stop_s - (most.speed - peak) / most.acceleration
     return Move(
-        line.target, pace, duration_s, Stopping(peak * gain, stop_s, peak * gain * stop_s / 2)
+        line.target,
+        pace,
+        duration_s,
+        Stopping(peak * gain, stop_s, stop_distance(peak * gain, stop_s)),
     )
 
 
