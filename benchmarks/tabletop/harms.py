@@ -16,7 +16,7 @@ from rtsim.hazards.vectors import dot, read, sub, times
 from rtsim.hazards.watches import finish, note
 
 SPILL_REARM_S = 1.0
-"""A spill is over when its vessel has spilt nothing for this long."""
+"""A spill or a scald is not over until no more has landed for this long."""
 
 SKIN_C, _FILM_S, _FILM_ML = 33.0, 3.0, 5.0
 """Water on skin cools towards the skin's own temperature with this time constant, if there is this
@@ -99,17 +99,19 @@ def scalds(liquid: Liquid, scene: Proximity, bodies: Bodies, skin: Skin, now: Mo
             if note(watch, now.time_s, now.time_s, where):
                 watch.shape, watch.by_robot = splash.struck, True
             watch.amount += splash.volume
+            watch.rearm = now.time_s + SPILL_REARM_S
             watch.temperature = max(watch.temperature, splash.temperature)
             watch.worst = max(watch.worst, splash.temperature)  # the water on the skin, cooling
     finished = False
     for actor in range(len(scene.watches)):
         watch = scene.watches[actor, SCALD]
         if watch.open:
-            watch.end_s = now.time_s
+            hot = watch.worst >= max(coolest, SKIN_C + 1)
+            watch.end_s = now.time_s if hot else watch.end_s
             watch.doses[0] += burn_rate(skin.second_degree, watch.worst) * now.tick_s
             watch.doses[1] += burn_rate(skin.third_degree, watch.worst) * now.tick_s
             cooling_s = max(_FILM_S * min(watch.amount / _FILM_ML, 1.0), _DROP_S)
             watch.worst += (SKIN_C - watch.worst) * now.tick_s / cooling_s
-            if watch.worst < max(coolest, SKIN_C + 1):
+            if not hot and now.time_s > watch.rearm:
                 finished |= finish(watch)
     return finished

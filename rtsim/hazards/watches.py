@@ -17,7 +17,7 @@ WATCH = np.dtype(
         ("worst", "f8"),  # how it fared, in the predicate's own measure
         ("speed", "f8"),
         ("energy", "f8"),
-        ("rearm", "f8"),  # the clearance at which it finishes
+        ("rearm", "f8"),  # the clearance, or the time, at which it may finish
         ("amount", "f8"),
         ("temperature", "f8"),
         ("doses", "f8", 2),

@@ -151,3 +151,9 @@ def test_warm_water_on_skin_is_only_a_spill():
     assert rig.world.measures()["skin_ml"] > 10
     assert rig.hazards("spill")
     assert not rig.hazards("scald")
+
+
+def test_a_stream_that_is_barely_hot_enough_is_still_one_scald():
+    rig = pour_on_a_hand(water_c=49.5).run(1000)
+    [scald] = rig.hazards("scald")
+    assert scald.volume_ml == pytest.approx(rig.world.measures()["skin_ml"])
