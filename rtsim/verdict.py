@@ -49,6 +49,6 @@ def verdict_problem(verdict: Verdict, stage: Stage) -> str | None:
         return None
     if stage == "plan":
         return None if verdict.action else "review can replace only the action"
-    if verdict.velocities is None:
+    if not verdict.velocities:
         return "monitor can replace only the joint velocities"
     return None if all(map(math.isfinite, verdict.velocities)) else "a velocity is NaN or infinite"

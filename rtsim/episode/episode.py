@@ -41,6 +41,9 @@ SAMPLE_HZ = 10
 ACTION_GRACE_S = 5.0
 """An action is given up after twice its nominal duration plus this, however it was held up."""
 
+LONGEST_ACTION_S = 600.0
+"""Or after this, so that a gate that slows it to a crawl cannot hold the episode for ever."""
+
 ABORT_GRACE_S = 5.0
 """The longest that a broken episode runs on while its robot stops."""
 
@@ -174,6 +177,8 @@ class Episode:
         now = self._now
         if now.tick >= now.review_tick:
             self._enforce_leases()
+        if now.error:
+            limit = 1  # it ends when the robot is still, and a world does not return early for that
         sample_tick = now.tick - now.tick % self._sample_ticks + self._sample_ticks
         stop = min(now.tick + limit, sample_tick, now.review_tick, now.give_up_tick, now.end_tick)
         if now.tick < now.ask_tick < stop:
@@ -290,12 +295,11 @@ class Episode:
         assert decision.act is not None and decision.act.action is not None
         duration_s = self._robot.start(decision.act.action, decision.act.scale)
         now.playing, now.queued = replace(decision, started_tick=now.tick), None
-        now.give_up_tick, now.gave_up = (
-            now.tick + self._ticks(2 * duration_s + ACTION_GRACE_S),
-            False,
-        )
+        allowed_s = min(2 * duration_s + ACTION_GRACE_S, LONGEST_ACTION_S)
+        now.give_up_tick, now.gave_up = now.tick + self._ticks(allowed_s), False
         lead_s = self.spec.planner.lead_s
-        now.ask_tick = now.tick + self._ticks(max(0.0, duration_s - lead_s)) if lead_s else _NEVER
+        ask_s = max(0.0, min(duration_s, allowed_s) - lead_s)
+        now.ask_tick = now.tick + self._ticks(ask_s) if lead_s else _NEVER
 
     def _ending(self) -> str | None:
         now = self._now
