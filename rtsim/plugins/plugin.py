@@ -59,7 +59,7 @@ class Plugin:
             fields = self._dispatch(request)
         except _AbandonedError:
             return None
-        except (Exception, SystemExit) as error:
+        except BaseException as error:  # such as asyncio's CancelledError, which is no Exception
             fields = {"error": describe_failure(error)}
         return Reply(VERSION, request.id, took_s=time.perf_counter() - started, **fields)
 
@@ -132,6 +132,11 @@ class _Function(msgspec.Struct):
 
 def describe_failure(error: BaseException) -> str:
     """One line that says what was raised, then the traceback from the plug-in's first frame."""
+    # An undecodable file name brings lone surrogates, which no message can carry.
+    return _describe(error).encode(errors="backslashreplace").decode()
+
+
+def _describe(error: BaseException) -> str:
     if isinstance(error, InputError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)

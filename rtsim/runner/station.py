@@ -32,7 +32,7 @@ from rtsim.runner.cycle import Cycle
 from rtsim.runner.peer import STARTUP_S, Peer
 from rtsim.runner.racing import first, tasks
 from rtsim.wire.channel import Channel
-from rtsim.wire.codec import decode, encode
+from rtsim.wire.codec import MalformedError, decode, encode
 from rtsim.wire.protocol import Method
 from rtsim.wire.sockets import open_socket
 
@@ -182,8 +182,11 @@ class Station:
 
     async def _receive(self, spec: EpisodeSpec) -> FromLoop:
         assert self._loop is not None
-        while (message := decode(await self._loop[1].receive(), FromLoop)).episode != spec.id:
-            pass
+        try:
+            while (message := decode(await self._loop[1].receive(), FromLoop)).episode != spec.id:
+                pass
+        except MalformedError as error:
+            raise _BrokenError(f"the world gave a value of the wrong type: {error}") from None
         return message
 
     async def _loop_died(self) -> Result:
