@@ -14,7 +14,7 @@ import trio
 from rtsim.episode.entries import Result
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import InputError, RtsimError
-from rtsim.record.folder import RunFolder, new_folder_name, read_info
+from rtsim.record.folder import RunFolder, new_folder_name, read_info, versions
 from rtsim.record.recorder import Recorder
 from rtsim.record.tables import write_tables
 from rtsim.runner.awake import cores_to_keep_awake
@@ -24,6 +24,9 @@ from rtsim.runner.racing import first, tasks
 from rtsim.runner.station import Station
 
 MAX_JOBS = 256
+
+_RESULT_LIBRARIES = ("rtsim", "mujoco", "numba", "numpy", "ruckig")
+"""Those whose version can change a digest."""
 
 
 class Progress(Protocol):
@@ -55,17 +58,21 @@ def run_campaign(
         raise InputError(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}")
     path = Path(out).expanduser() if out is not None else new_folder_name()
     given = as_typed(options)
-    earlier = read_info(path) if resume and (path / "run.json").exists() else None
+    try:
+        holds_run = (path / "run.json").exists()
+    except OSError as error:
+        raise InputError(f"cannot use {path}: {error.strerror}; choose another --out") from None
+    earlier = read_info(path) if resume and holds_run else None
     if resume and earlier is None and not given:
         raise InputError(f"{path} holds no run to resume")
     grid = make_grid(earlier["settings"] | given if earlier else given)
     if earlier:
         _refuse_changes(earlier, grid, path)
     folder = RunFolder(path)
-    folder.refuse_if_taken(resume)
     campaign = _Campaign(grid, folder, resume, progress)
     try:
         with contextlib.closing(folder):
+            folder.refuse_if_taken(resume)
             try:
                 interrupted = trio.run(campaign.run, jobs or grid.default_jobs())
             finally:
@@ -85,6 +92,9 @@ def run_campaign(
 
 def _refuse_changes(earlier: dict[str, Any], grid: Grid, path: Path) -> None:
     problem = None
+    for name, version in versions().items():
+        if name in _RESULT_LIBRARIES and (then := earlier["versions"][name]) != version:
+            problem = f"{name} was {then} and is now {version}"
     contents = grid.contents()
     for name, was in earlier["contents"].items():
         if contents.get(name) != was:
