@@ -1,6 +1,7 @@
 """The commands and their options. Each imports its work only when it runs, to keep --help quick."""
 
 import contextlib
+import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -152,13 +153,17 @@ def list_names(json: Json = False, debug: Debug = False) -> None:
 @contextlib.contextmanager
 def _reporting(debug: bool, as_json: bool) -> Iterator[None]:
     """Turn whatever goes wrong into one message and the right exit status."""
+    from rtsim.cli.terminal import stdout_reserved_for_json
+
     try:
-        yield
+        with stdout_reserved_for_json() if as_json else contextlib.nullcontext():
+            yield
     except typer.Exit:
         raise
     except KeyboardInterrupt as interrupt:
         folder = getattr(interrupt, "folder", None)
-        kept = f"; finished episodes are kept. Go on with: rtsim bench --resume --out '{folder}'"
+        resume = shlex.join(["rtsim", "bench", "--resume", "--out", str(folder)])
+        kept = f"; finished episodes are kept. Go on with: {resume}"
         _fail(f"interrupted{kept if folder else ''}", 130, as_json)
     except Exception as error:
         if debug or _debug:

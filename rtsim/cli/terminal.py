@@ -1,7 +1,11 @@
 """Puts text that came from outside on a terminal, as text."""
 
+import contextlib
 import json
 import re
+import sys
+from collections.abc import Iterator
+from typing import TextIO
 
 from rich.text import Text
 
@@ -24,6 +28,21 @@ def _spell_out(match: re.Match[str]) -> str:
     return match[0].encode("unicode_escape").decode("ascii")
 
 
+_reserved: TextIO | None = None
+
+
+@contextlib.contextmanager
+def stdout_reserved_for_json() -> Iterator[None]:
+    """Send what a stranger's world or plug-in prints in this process to standard error."""
+    global _reserved
+    _reserved = sys.stdout
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _reserved = None
+
+
 def print_json(document: object) -> None:
     """Strict JSON in plain ASCII, which no text inside it can turn into a terminal command."""
-    print(json.dumps(document, indent=2, allow_nan=False))
+    print(json.dumps(document, indent=2, allow_nan=False), file=_reserved)
