@@ -1,0 +1,59 @@
+"""The kernel cache, across processes."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.rtsim.rig import PATIENCE_S
+
+CALLEE = "from rtsim.compiled import kernel\n@kernel\ndef step(x):\n    return x + {}\n"
+CONSTANTS = "LIMIT = {}\nPAIR = ({}, 0)\n"
+CALLER = """
+from callee import step
+from constants import LIMIT, PAIR
+from rtsim.compiled import kernel
+
+@kernel
+def total(x):
+    return step(x) + LIMIT + PAIR[0]
+
+print(total(0), "cached" if total.stats.cache_hits else "compiled")
+"""
+
+
+@pytest.fixture
+def total(tmp_path):
+    def run(step=1, limit=10, pair=100, cache=tmp_path / "cache"):
+        (tmp_path / "callee.py").write_text(CALLEE.format(step))
+        (tmp_path / "constants.py").write_text(CONSTANTS.format(limit, pair))
+        return subprocess.check_output(
+            [sys.executable, "-B", tmp_path / "caller.py"],
+            env=os.environ | {"RTSIM_CACHE": str(cache), "TMPDIR": str(tmp_path)},
+            text=True,
+            timeout=PATIENCE_S,
+        ).strip()
+
+    (tmp_path / "caller.py").write_text(CALLER)
+    return run
+
+
+def test_the_cache_is_used_until_a_callee_or_a_constant_changes(total):
+    assert total() == "111 compiled"
+    assert total() == "111 cached"
+    assert total(step=2) == "112 compiled"
+    assert total(limit=20) == "121 compiled"
+
+
+@pytest.mark.xfail(strict=True, reason="the fingerprint covers imported numbers, but not tuples")
+def test_a_changed_tuple_is_not_stale(total):
+    assert total() == "111 compiled"
+    assert total(pair=200) == "211 compiled"
+
+
+def test_it_runs_where_no_cache_can_be_written(total, tmp_path):
+    # A file in a folder's place stops root too, which permissions do not.
+    (tmp_path / "file").touch()
+    (tmp_path / f"rtsim-cache-{os.getuid()}").touch()
+    assert total(cache=tmp_path / "file" / "cache") == "111 compiled"
