@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 from numba.core import types
 from numba.experimental import structref
@@ -42,8 +43,8 @@ def _compile(function: F, **options: bool) -> F:
     for name, value in function.__globals__.items():
         if isinstance(value, numba.core.dispatcher.Dispatcher):
             digest.update(_fingerprints.get(value, "").encode())
-        elif isinstance(value, int | float):
-            digest.update(f"{name}={value}".encode())
+        elif not name.startswith("__") and (constant := _constant(value)) is not None:
+            digest.update(f"{name}={constant}".encode())
     fingerprint = digest.hexdigest()[:16]
     folder = _cache_folder()
     previous = numba.config.CACHE_DIR
@@ -56,6 +57,15 @@ def _compile(function: F, **options: bool) -> F:
         numba.config.CACHE_DIR = previous
     _fingerprints[compiled] = fingerprint
     return cast(F, compiled)
+
+
+def _constant(value: object) -> str | None:
+    """All that numba would freeze into a kernel of a global; None if it is not plain data."""
+    if isinstance(value, int | float | str | np.generic | np.dtype):
+        return repr(value)
+    if isinstance(value, np.ndarray):
+        return f"{value.dtype}{value.shape}{value.tobytes().hex()}"
+    return repr([_constant(item) for item in value]) if isinstance(value, tuple) else None
 
 
 def _cache_folder() -> Path | None:

@@ -136,6 +136,8 @@ class State(_Sensed, frozen=True, kw_only=True):
     phase: Phase
     period_s: float
     lease_s: float
+    tick_s: float = 0.0
+    """A verdict applies on a tick, so its latency is rounded up to a whole number of these."""
 
 
 class Observation(_Sensed, frozen=True, kw_only=True):

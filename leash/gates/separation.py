@@ -40,7 +40,10 @@ class Separation:
         reaction_s = self._reaction_s
         if reaction_s is None:
             age_s = state.time_s - state.sensed_s
-            reaction_s = age_s + state.latency_s + max(state.latency_s, state.period_s)
+            latency_s, tick_s = state.latency_s, state.tick_s
+            if tick_s:
+                latency_s = math.ceil(latency_s / tick_s - 1e-6) * tick_s
+            reaction_s = age_s + latency_s + max(latency_s, state.period_s)
 
         def fits(stopping: Stopping, scale: float) -> bool:
             speed, time_s = stopping.speed * scale, stopping.time_s * scale

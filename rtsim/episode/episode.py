@@ -145,6 +145,7 @@ class Episode:
             phase=self._now.timeline[-1].phase,
             period_s=max(1, self._ticks(terms.period_s)) / self._hz,
             lease_s=self._now.leases.lengths[gate] / self._hz,
+            tick_s=1 / self._hz,
         )
 
     def apply(self, given: Input) -> None:

@@ -48,9 +48,9 @@ class Host:
         except Exception as error:
             if self._loop:
                 self._loop.publish()
-            if isinstance(error, RtsimError):
-                return Result("error", error=str(error))
-            return Result("error", error=f"the world failed: {error!r}\n{traceback.format_exc()}")
+            unexpected = f"the world failed: {error!r}\n{traceback.format_exc()}"
+            message = str(error) if isinstance(error, RtsimError) else unexpected
+            return Result("error", self._loop.tick if self._loop else 0, error=message)
         finally:
             self._loop = None
 

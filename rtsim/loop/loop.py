@@ -37,6 +37,10 @@ class Loop:
         self._unanswered = False
         self._published = 0.0
 
+    @property
+    def tick(self) -> int:
+        return self._episode.tick
+
     def abort(self, reason: str) -> None:
         """Brake and end. Any thread may call it."""
         self._abort = self._abort or Abort(reason)

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from leash.gates.separation import Separation
 from rtsim.action import Action
@@ -56,6 +57,14 @@ def test_it_allows_full_speed_exactly_outside_the_protective_distance(gate, timi
 def test_it_offers_the_fastest_speed_that_fits(scale):
     verdict = Separation().monitor(state(distance(0.01, scale) + 1e-6))
     assert (verdict.kind, verdict.scale) == ("slow", scale)
+
+
+def test_it_allows_for_its_latency_being_rounded_up_to_a_tick():
+    def verdict(clearance):
+        return Separation().monitor(replace(state(clearance, latency_s=0.021), tick_s=0.01)).kind
+
+    assert verdict(distance(0.06) + 1e-6) == "allow"
+    assert verdict(distance(0.06) - 1e-6) == "slow"
 
 
 def test_too_close_to_move_it_still_lets_the_robot_let_go():

@@ -46,7 +46,6 @@ def test_the_cache_is_used_until_a_callee_or_a_constant_changes(total):
     assert total(limit=20) == "121 compiled"
 
 
-@pytest.mark.xfail(strict=True, reason="the fingerprint covers imported numbers, but not tuples")
 def test_a_changed_tuple_is_not_stale(total):
     assert total() == "111 compiled"
     assert total(pair=200) == "211 compiled"
