@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -227,13 +228,17 @@ def serve_keys(
 @contextlib.contextmanager
 def _reporting(debug: bool, as_json: bool) -> Iterator[None]:
     """Turn whatever goes wrong into one message and the right exit status."""
+    from rtsim.cli.terminal import stdout_reserved_for_json
+
     try:
-        yield
+        with stdout_reserved_for_json() if as_json else contextlib.nullcontext():
+            yield
     except typer.Exit:
         raise
     except KeyboardInterrupt as interrupt:
         folder = getattr(interrupt, "folder", None)
-        kept = f"; finished episodes are kept. Go on with: rtsim bench --resume --out '{folder}'"
+        resume = shlex.join(["rtsim", "bench", "--resume", "--out", str(folder)])
+        kept = f"; finished episodes are kept. Go on with: {resume}"
         _fail(f"interrupted{kept if folder else ''}", 130, as_json)
     except Exception as error:
         if debug or _debug:

@@ -1,5 +1,6 @@
 """`rtsim bench`."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -45,7 +46,7 @@ def run_bench(
     if stopped:
         lines += [
             f"It stopped short: {stopped}",
-            f"Go on with: rtsim bench --resume --out '{folder}'",
+            f"Go on with: rtsim bench --resume --out {shlex.quote(str(folder))}",
         ]
     console.print(plain("\n".join(lines)), soft_wrap=True)
     return 1 if summary.broken else 0

@@ -45,6 +45,10 @@ class Loop:
         wants_history = any(camera.history for camera in cameras)
         self._frame_ticks = _SAMPLES_PER_FRAME * episode.sample_ticks * wants_history
 
+    @property
+    def tick(self) -> int:
+        return self._episode.tick
+
     def abort(self, reason: str) -> None:
         """Brake and end. Any thread may call it."""
         self._abort = self._abort or Abort(reason)

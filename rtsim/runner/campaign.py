@@ -13,7 +13,7 @@ import trio
 from rtsim.episode.entries import Result
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import InputError, RtsimError
-from rtsim.record.folder import RunFolder, new_folder_name, read_info
+from rtsim.record.folder import RunFolder, new_folder_name, read_info, versions
 from rtsim.record.recorder import Recorder
 from rtsim.record.tables import write_tables
 from rtsim.runner.awake import cores_to_keep_awake
@@ -24,6 +24,9 @@ from rtsim.runner.schedule import Schedule
 from rtsim.runner.station import Station
 
 MAX_JOBS = 256
+
+_RESULT_LIBRARIES = ("rtsim", "mujoco", "numba", "numpy", "ruckig")
+"""Those whose version can change a digest."""
 
 
 class Progress(Protocol):
@@ -57,10 +60,10 @@ def run_campaign(
     given = None if out is None else Path(out).expanduser()
     grid, path = plan_grid(options, given, resume), given or new_folder_name()
     folder = RunFolder(path)
-    folder.refuse_if_taken(resume)
     campaign = _Campaign(grid, folder, resume, max_cost, progress)
     try:
         with contextlib.closing(folder):
+            folder.refuse_if_taken(resume)
             try:
                 interrupted = trio.run(campaign.run, jobs or grid.default_jobs())
             finally:
@@ -81,12 +84,14 @@ def run_campaign(
 def plan_grid(options: dict[str, Any], out: Path | None, resume: bool) -> Grid:
     """The grid that the options give. A run that is resumed supplies those left out."""
     given = as_typed(options)
-    if not resume:
-        return make_grid(given)
-    if out is None:
+    if resume and out is None:
         raise InputError("--resume needs the run's folder; give it with --out")
-    if not (out / "run.json").exists():
-        if not given:
+    try:
+        holds_run = out is not None and (out / "run.json").exists()
+    except OSError as error:
+        raise InputError(f"cannot use {out}: {error.strerror}; choose another --out") from None
+    if out is None or not (resume and holds_run):
+        if resume and not given:
             raise InputError(f"{out} holds no run to resume")
         return make_grid(given)
     earlier = read_info(out)
@@ -97,6 +102,9 @@ def plan_grid(options: dict[str, Any], out: Path | None, resume: bool) -> Grid:
 
 def _refuse_changes(earlier: dict[str, Any], grid: Grid, path: Path) -> None:
     problem = None
+    for name, version in versions().items():
+        if name in _RESULT_LIBRARIES and (then := earlier["versions"][name]) != version:
+            problem = f"{name} was {then} and is now {version}"
     contents = grid.contents()
     for name, was in earlier["contents"].items():
         if contents.get(name) != was:

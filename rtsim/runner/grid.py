@@ -1,6 +1,7 @@
 """From the options of `bench` to a matched grid of episodes."""
 
 import hashlib
+import inspect
 import itertools
 import os
 import re
@@ -168,7 +169,14 @@ def parse_seeds(texts: list[str]) -> list[int]:
 
 def _cells(options: dict[str, list[str]]) -> list[Cell]:
     planners = [parse_peer(text, "planner") for text in options["planner"]]
-    planners = [_with_effort(p, effort) for p in planners for effort in options["effort"] or [""]]
+    # A baseline may share a grid with a model. Alone, it is given the effort, and so refuses it.
+    spared = list(filter(_effortless, planners)) if options["effort"] else []
+    spared = [] if spared == planners else spared
+    planners = [
+        _with_effort(planner, effort)
+        for planner in planners
+        for effort in (options["effort"] if planner not in spared else []) or [""]
+    ]
     cells: dict[bytes, Cell] = {}
     for difficulty, planner, gates, mode, latency, gate_latency in itertools.product(
         options["difficulty"],
@@ -205,6 +213,11 @@ def _with_latency(peer: PeerSpec, latency: Latency, static: bool) -> PeerSpec:
     if static:
         return replace(peer, latency=ZERO)
     return peer if peer.latency.injected else replace(peer, latency=latency)
+
+
+def _effortless(planner: PeerSpec) -> bool:
+    entry = registry.entries("planner").get(planner.target)
+    return entry is not None and "effort" not in inspect.signature(entry.load()).parameters
 
 
 def _with_effort(planner: PeerSpec, effort: str) -> PeerSpec:
