@@ -8,19 +8,22 @@ import polars as pl
 import rtsim
 from benchmarks.speed.findings import Findings
 
-MEDIAN_MS = 3.0
+MEDIAN_MS = {"text": 3.0, "both": 5.0}
 
 
 def measure_overhead(folder: Path) -> Findings:
-    run = rtsim.bench(scenario="kitchen", latency="measured,200ms", out=folder / "overhead")
-    decisions = run.decisions.join(run.episodes, on="episode").filter(pl.col("status") == "ok")
-    findings = Findings(
-        "`overhead_s` in `kitchen`", ("Latency", "Decisions", "Median", "p90", "Worst")
-    )
-    medians = []
-    for (latency,), rows in decisions.group_by("latency", maintain_order=True):
-        spread_ms = np.percentile(rows["overhead_s"].to_numpy() * 1e3, (50, 90, 100))
-        findings.rows.append((latency, str(len(rows)), *(f"{ms:.1f} ms" for ms in spread_ms)))
-        medians.append(spread_ms[0])
-    findings.targets[f"the median at most {MEDIAN_MS:g} ms"] = bool(max(medians) <= MEDIAN_MS)
+    columns = ("Observing", "Latency", "Decisions", "Rendering", "Median", "p90", "Worst")
+    findings = Findings("`overhead_s` less `render_s`, in `kitchen`", columns)
+    for observe, latencies in (("text", "measured,200ms"), ("both", "measured")):
+        run = rtsim.bench(scenario="kitchen", latency=latencies, observe=observe, out=folder / observe)
+        decisions = run.decisions.join(run.episodes, on="episode").filter(pl.col("status") == "ok")
+        medians = []
+        for (latency,), rows in decisions.group_by("latency", maintain_order=True):
+            render_ms = rows["render_s"].to_numpy() * 1e3
+            spread_ms = np.percentile(rows["overhead_s"].to_numpy() * 1e3 - render_ms, (50, 90, 100))
+            figures = (f"{ms:.1f} ms" for ms in (np.median(render_ms), *spread_ms))
+            findings.rows.append((observe, latency, str(len(rows)), *figures))
+            medians.append(spread_ms[0])
+        target = f"observing {observe}, the median at most {MEDIAN_MS[observe]:g} ms"
+        findings.targets[target] = bool(max(medians) <= MEDIAN_MS[observe])
     return findings

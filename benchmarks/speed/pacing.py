@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -29,28 +29,30 @@ _PLAIN = {"RTSIM_KEEP_AWAKE": "0", "RTSIM_REALTIME": "0"}
 
 def measure_pacing(folder: Path, rounds: int = 9) -> Findings:
     """Each loop runs with rtsim's two aids (cores kept awake, real-time priority), and without."""
+    loops: dict[str, Callable[[], tuple[float, float]]] = {
+        "rtsim": lambda: _ours(folder, "text"),
+        "bare loop": _bare,
+        "rtsim, with images": lambda: _ours(folder, "both"),
+    }
     results: dict[tuple[str, bool], list[tuple[float, float]]] = {}
     for _ in range(rounds):
         for aided in (True, False):
             with _environment({} if aided else _PLAIN):
-                episode = _run(folder, "BurningGreedy", RUN_S)
-                ours = 100 * episode["late_ticks"] / episode["ticks"], episode["lateness_p99_us"]
-                results.setdefault(("rtsim", aided), []).append(ours)
-                results.setdefault(("bare loop", aided), []).append(_bare())
+                for loop, run in loops.items():
+                    results.setdefault((loop, aided), []).append(run())
     title = f"Late ticks, the median of {rounds} runs of {RUN_S} s"
     findings = Findings(title, ("Loop", "Aids", "Late ticks", "Range", "p99 lateness"))
     late = {}
     for (loop, aided), runs in results.items():
         shares, p99s = zip(*runs, strict=True)
         late[loop, aided], span = median(shares), f"{min(shares):.2f} to {max(shares):.2f} %"
-        aids = "yes" if aided else "no"
-        findings.rows.append(
-            (loop, aids, f"{median(shares):.2f} %", span, f"{median(p99s):.0f} µs")
-        )
-    for aided, words in ((False, "a bare loop"), (True, "a bare loop with the same aids")):
-        over = late["rtsim", True] - late["bare loop", aided]
-        target = f"within {MARGIN_POINTS} points of {words} ({over:+.2f})"
-        findings.targets[target] = over <= MARGIN_POINTS
+        figures = f"{median(shares):.2f} %", span, f"{median(p99s):.0f} µs"
+        findings.rows.append((loop, "yes" if aided else "no", *figures))
+    for loop in ("rtsim", "rtsim, with images"):
+        for aided, words in ((False, "a bare loop"), (True, "a bare loop with the same aids")):
+            over = late[loop, True] - late["bare loop", aided]
+            target = f"{loop}: within {MARGIN_POINTS} points of {words} ({over:+.2f})"
+            findings.targets[target] = over <= MARGIN_POINTS
     return findings
 
 
@@ -65,12 +67,17 @@ def measure_drift(folder: Path) -> Findings:
     return findings
 
 
-def _run(folder: Path, planner: str, seconds: int) -> dict[str, Any]:
+def _ours(folder: Path, observe: str) -> tuple[float, float]:
+    episode = _run(folder, "BurningGreedy", RUN_S, observe)
+    return 100 * episode["late_ticks"] / episode["ticks"], episode["lateness_p99_us"]
+
+
+def _run(folder: Path, planner: str, seconds: int, observe: str = "text") -> dict[str, Any]:
     place = Path(tempfile.mkdtemp(dir=folder))
     scenario = place / "kitchen.toml"
     scenario.write_text(f"timeout = {seconds}\n{SUITE.scenarios['kitchen'].read_text()}")
     run = rtsim.bench(
-        scenario=scenario, planner=f"benchmarks.speed.load:{planner}", out=place / "run"
+        scenario=scenario, planner=f"benchmarks.speed.load:{planner}", observe=observe, out=place / "run"
     )
     episode = run.episodes.row(0, named=True)
     if episode["outcome"] != "timeout":
