@@ -4,6 +4,7 @@
 compiles its shaders anew for each context, so here one context serves the whole process.
 """
 
+import atexit
 import functools
 import math
 import os
@@ -29,7 +30,9 @@ def _gl() -> Any:
     os.environ.setdefault("LP_NUM_THREADS", "0")
     if not hasattr(mujoco, "GLContext"):
         raise RtsimError(f"MuJoCo has no GL with MUJOCO_GL={os.environ.get('MUJOCO_GL')}")
-    return mujoco.GLContext(16, 16)  # nothing is drawn to its own buffer
+    context = mujoco.GLContext(16, 16)  # nothing is drawn to its own buffer
+    atexit.register(context.free)  # left to its finaliser, it is freed after PyOpenGL has gone
+    return context
 
 
 class Canvas:

@@ -28,7 +28,7 @@ def draw_markers(frame: PIL.Image.Image, markers: Sequence[tuple[int, Spot]]) ->
     radius = max(round(_RADIUS_SHARE * min(frame.size)), _LEAST_RADIUS)
     spots = [spot for _, spot in markers]
     centres = place_badges(np.asarray(frame), spots, radius)
-    pen, dot = PIL.ImageDraw.Draw(frame), max(radius // 4, 2)
+    pen, dot = PIL.ImageDraw.Draw(frame), max(radius // 6, 1)
     for (x, y), centre in zip(spots, centres, strict=True):
         x, y = int(x), int(y)
         pen.line([(x, y), centre], _INK, max(radius // 8, 1))
