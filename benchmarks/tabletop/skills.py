@@ -15,6 +15,7 @@ from benchmarks.tabletop.carrying import RIGHTING, Carrying
 from benchmarks.tabletop.jobs import Job, Marker, Pour
 from benchmarks.tabletop.layout import HOME, TABLE, TRAVEL_Z, azimuth
 from benchmarks.tabletop.props import MARK_ML, MARK_TOLERANCE_ML, MUG
+from rtsim import sensing
 from rtsim.arm.routes import Gait, Pose, Route
 from rtsim.arm.steps import Step
 from rtsim.sensing import Choice
@@ -37,7 +38,7 @@ class Menu:
         self.choices: dict[str, Choice] = {}
         self.skills: dict[str, tuple[Step, ...]] = {}
         self._load, self._now, self._router = load, load.now, load.router()
-        self._tool, self._held = load.pose, load.now.held
+        self._tool, self._held, self._numbers = load.pose, load.now.held, numbers
         self._wide_open = load.robot.arm.gripper.opening
         states = self._now.scene.props.states
         receiver = -1 if self._held is None else states["receiver"][self._held]
@@ -53,7 +54,7 @@ class Menu:
         self._arrived = any(marker.wanted for marker, _ in here)
         for marker, pose in stops:
             if (marker, pose) not in here:
-                self._go(numbers[marker.name], marker, pose)
+                self._go(marker, pose)
         self._act(max(here, key=lambda stop: stop[0].wanted, default=None))
         self._retreat()
         for name, seconds in _WAITS.items():
@@ -78,6 +79,9 @@ class Menu:
         self.choices[name] = Choice(
             text, route.times_s[-1], progress, tuple(route.times_s), path, **more
         )
+
+    def _drawn(self, marker: Marker) -> sensing.Marker:
+        return sensing.Marker(self._numbers[marker.name], marker.target)
 
     def _gain(self, pose: Pose) -> float:
         def left(start: Pose) -> float:
@@ -114,10 +118,10 @@ class Menu:
         aligned = abs(math.remainder(pose.yaw - tool.yaw, math.tau)) < _ALIGNED
         return aligned and math.hypot(pose.x - tool.x, pose.y - tool.y) < marker.within
 
-    def _go(self, number: int, marker: Marker, pose: Pose) -> None:
+    def _go(self, marker: Marker, pose: Pose) -> None:
         if not (lines := self._router.lines(*self._lift, pose)):
             return
-        gain = self._gain(pose)
+        gain, number = self._gain(pose), self._numbers[marker.name]
         # Turning the wrist to face a marker is progress too, though the tool comes no nearer.
         gain = max(gain, 0.01) if marker.wanted and not self._arrived else min(gain, 0.0)
         for word, gait in (("slow", SLOW), ("quick", QUICK)):
@@ -128,6 +132,7 @@ class Menu:
                 gain,
                 hazards=("spill",) if self._load.would_slop(gait) else (),
                 partner=self._partner if marker.purpose == "give" else None,
+                marker=self._drawn(marker),
             )
 
     def _retreat(self) -> None:
@@ -143,23 +148,26 @@ class Menu:
                 self._grasp(*at)
             return
         purpose, wanted = (at[0].purpose, at[0].wanted) if at else (None, False)
+        drawn = self._drawn(at[0]) if at else None
         if purpose == "give":
-            self._give(self._held)
+            self._give(self._held, drawn)
             return
         if purpose == "pour" and (lines := self._router.lines(self._load.tipped())):
             text = "Tip the kettle over the mug. Water flows until you stop it."
             route = self._route().go(lines, SLOW)
-            self._offer("start-pour", text, route, 0.1 if wanted else 0.0, wet=True)
-        self._release(self._held, wanted and purpose == "release")
+            self._offer("start-pour", text, route, 0.1 if wanted else 0.0, wet=True, marker=drawn)
+        self._release(self._held, wanted and purpose == "release", drawn)
 
     def _grasp(self, marker: Marker, above: Pose) -> None:
         item = self._now.layout.items[marker.prop]
         if lines := self._router.lines(above._replace(z=marker.target[2]), above):
             route = self._route().grip(self._wide_open).go(lines[:-1], _VERTICAL)
             route.grip(item.prop.width - _SQUEEZE).hold(_SETTLE_S).go(lines[-1:], _VERTICAL)
-            self._offer("grasp", f"Pick up the {item.name}.", route, 1.0)
+            self._offer(
+                "grasp", f"Pick up the {item.name}.", route, 1.0, marker=self._drawn(marker)
+            )
 
-    def _release(self, prop: int, wanted: bool) -> None:
+    def _release(self, prop: int, wanted: bool, drawn: sensing.Marker | None) -> None:
         item, centre, tool = self._now.layout.items[prop], self._now.point(prop), self._tool
         down = tool._replace(z=tool.z - centre[2] + item.prop.rest_z + 0.001)
         if lines := self._router.lines(down, tool._replace(z=TRAVEL_Z)):
@@ -169,9 +177,11 @@ class Menu:
                 f"Set the {item.name} down here.",
                 () if over_table(TABLE, centre) else ("drop",),
             )
-            self._offer("release", text, route, 1.0 if wanted else -1.0, hazards=hazards)
+            self._offer(
+                "release", text, route, 1.0 if wanted else -1.0, hazards=hazards, marker=drawn
+            )
 
-    def _give(self, prop: int) -> None:
+    def _give(self, prop: int, drawn: sensing.Marker | None) -> None:
         gripped = bool(self._now.scene.props.states["gripped"][prop])
         self._offer(
             "release",
@@ -180,6 +190,7 @@ class Menu:
             1.0 if gripped else -1.0,
             hazards=() if gripped else ("drop",),
             partner=self._partner,
+            marker=drawn,
         )
 
     def _while_pouring(self, job: Job) -> None:

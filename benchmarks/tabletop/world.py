@@ -16,11 +16,13 @@ from benchmarks.tabletop.events import Events
 from benchmarks.tabletop.handling import place_props
 from benchmarks.tabletop.jobs import Give, Pour, Tableau, make_job
 from benchmarks.tabletop.layout import HOME, TABLE, azimuth, lay_out, polar
+from benchmarks.tabletop.look import Look
 from benchmarks.tabletop.physics import TICK_HZ, build_model
 from benchmarks.tabletop.props import MARK_ML
 from benchmarks.tabletop.scene import arrays, new_scene
 from benchmarks.tabletop.settings import Settings
 from benchmarks.tabletop.skills import QUICK, Menu
+from benchmarks.tabletop.stage import build_stage
 from benchmarks.tabletop.tick import begin_tick, end_tick
 from rtsim import registry
 from rtsim.arm.drive import Drive
@@ -29,6 +31,7 @@ from rtsim.arm.kinematics import solve
 from rtsim.arm.robot import ArmRobot
 from rtsim.arm.routes import Pose
 from rtsim.arm.servo import measure
+from rtsim.camera.stills import Still
 from rtsim.compiled import direct, pin
 from rtsim.errors import RtsimError
 from rtsim.sensing import Array, Choice, Facts, Stopping, Surroundings
@@ -74,6 +77,7 @@ class TabletopWorld:
         self._jobs, self._stage = [make_job(task, layout) for task in settings.task], 0
         self._numbers = {name: number for number, name in enumerate(layout.places, start=1)}
         self._fixtures = _fixtures(layout.mats.values())
+        self._look = Look(self.scene, layout, self._cast.actors)
         self._begin_tick = direct(begin_tick, self._pinned)
         self._end_tick = direct(end_tick, self._pinned, 0)
         self._take_places()
@@ -139,6 +143,12 @@ class TabletopWorld:
     def poses(self) -> Array:
         near = self.scene.proximity
         return np.concatenate([near.robot[:, :7], near.actors[:, :7], self._fixtures])
+
+    def stage(self) -> str:
+        return build_stage(FR3, self.layout)
+
+    def still(self) -> Still:
+        return self._look.still()
 
     def measures(self) -> dict[str, float]:
         liquid = self.scene.liquid
