@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from planners.models.clients.question import CUT_SHORT
 
-_OPENING = re.compile(r'\{\s*("|$)')
 _WRAPPING = " \t\r\n`*.'\""
 
 
@@ -53,21 +52,22 @@ def read_choice(reply: str, key: str, offered: Collection[str]) -> str:
 def _objects(text: str, key: str) -> Iterator[_Found]:
     """Each outermost JSON object that has the key."""
     decoder, position = json.JSONDecoder(object_pairs_hook=list), 0
-    while opening := _OPENING.search(text, position):
+    malformed = re.compile(rf"\{{[^{{}}]*\b{re.escape(key)}['\"]?\s*:")
+    while (start := text.find("{", position)) >= 0:
         try:
-            pairs, position = decoder.raw_decode(text, opening.start())
+            pairs, position = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             # Some servers report a reply that ran out of tokens as complete.
             if error.pos >= len(text) or error.msg.startswith("Unterminated"):
                 raise UnreadableError(CUT_SHORT) from None
-            position = max(error.pos, opening.end())
-            if f'"{key}"' in text[opening.start() : position]:
-                yield _Found([], opening.start(), position)  # It outranks earlier drafts.
+            position = max(error.pos, start + 1)
+            if malformed.match(text, start):
+                yield _Found([], start, position)  # It outranks earlier drafts.
         except (RecursionError, ValueError):
             raise UnreadableError("the reply's JSON cannot be read") from None
         else:
             if values := [value for name, value in pairs if name == key]:
-                yield _Found(values, opening.start(), position)
+                yield _Found(values, start, position)
 
 
 def _stands_alone(text: str, found: _Found) -> bool:
