@@ -55,9 +55,7 @@ class Darkroom:
     async def start(self) -> None:
         """Raises `InputError` where there is no GL."""
         backend = await trio.to_thread.run_sync(find_backend)
-        # A software renderer would otherwise take every core, the loop's too.
-        settings = {"MUJOCO_GL": backend, "LP_NUM_THREADS": "0"}
-        await self._child.start("rtsim.camera", environment=settings)
+        await self._child.start("rtsim.camera", environment={"MUJOCO_GL": backend})
         self._channel.socket.connect(self._child.address)
 
     async def open(self, run: Path, spec: EpisodeSpec, ready: Ready) -> Observation:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from rtsim import registry
 from rtsim.answer import OutageError
+from rtsim.camera.gl import NO_GL
 from rtsim.episode.entries import Result
 from rtsim.episode.inputs import Abort
 from rtsim.episode.spec import EpisodeSpec
@@ -81,7 +82,7 @@ class Station:
         if self._loop is None:
             self._loop = Child(self._sockets), Channel(open_socket(zmq.DEALER))
             # The loop draws nothing, so a broken GL library must not matter to it.
-            await self._loop[0].start("rtsim.loop", environment={"MUJOCO_GL": "disable"})
+            await self._loop[0].start("rtsim.loop", environment={"MUJOCO_GL": NO_GL})
             self._loop[1].socket.connect(self._loop[0].address)
 
     async def _have_darkroom(self, spec: EpisodeSpec) -> None:
