@@ -15,12 +15,16 @@ def measure_overhead(folder: Path) -> Findings:
     columns = ("Observing", "Latency", "Decisions", "Rendering", "Median", "p90", "Worst")
     findings = Findings("`overhead_s` less `render_s`, in `kitchen`", columns)
     for observe, latencies in (("text", "measured,200ms"), ("both", "measured")):
-        run = rtsim.bench(scenario="kitchen", latency=latencies, observe=observe, out=folder / observe)
+        run = rtsim.bench(
+            scenario="kitchen", latency=latencies, observe=observe, out=folder / observe
+        )
         decisions = run.decisions.join(run.episodes, on="episode").filter(pl.col("status") == "ok")
         medians = []
         for (latency,), rows in decisions.group_by("latency", maintain_order=True):
             render_ms = rows["render_s"].to_numpy() * 1e3
-            spread_ms = np.percentile(rows["overhead_s"].to_numpy() * 1e3 - render_ms, (50, 90, 100))
+            spread_ms = np.percentile(
+                rows["overhead_s"].to_numpy() * 1e3 - render_ms, (50, 90, 100)
+            )
             figures = (f"{ms:.1f} ms" for ms in (np.median(render_ms), *spread_ms))
             findings.rows.append((observe, latency, str(len(rows)), *figures))
             medians.append(spread_ms[0])

@@ -77,7 +77,10 @@ def _run(folder: Path, planner: str, seconds: int, observe: str = "text") -> dic
     scenario = place / "kitchen.toml"
     scenario.write_text(f"timeout = {seconds}\n{SUITE.scenarios['kitchen'].read_text()}")
     run = rtsim.bench(
-        scenario=scenario, planner=f"benchmarks.speed.load:{planner}", observe=observe, out=place / "run"
+        scenario=scenario,
+        planner=f"benchmarks.speed.load:{planner}",
+        observe=observe,
+        out=place / "run",
     )
     episode = run.episodes.row(0, named=True)
     if episode["outcome"] != "timeout":

@@ -125,7 +125,10 @@ class Carry:
 class Pour:
     kettle: int
     mug: int
-    text = f"Fill the mug to its {MARK_ML:g} ml mark from the kettle, then put the kettle back."
+    text = (
+        f"Fill the mug to its {MARK_ML:g} ml mark from the kettle, then put the kettle back. "
+        "The gauge behind the arm repeats the mug's level, and its red line is the mark."
+    )
 
     def markers(self, now: Tableau) -> list[Marker]:
         filled = self._filled(now)
