@@ -1,6 +1,7 @@
 """Injected latencies: what `--latency` and `--gate-latency` accept, and their seeded draws."""
 
 import math
+import statistics
 from collections.abc import Iterator
 from itertools import repeat
 from pathlib import Path
@@ -26,6 +27,11 @@ class Latency(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def injected(self) -> bool:
         return self.median_s is not None or bool(self.trace)
+
+    @property
+    def expected_s(self) -> float:
+        """What a peer is told before its first answer, so that even that one can allow for it."""
+        return statistics.median(self.trace) if self.trace else self.median_s or 0.0
 
     def draws(self, seed: int, *names: str | int) -> Iterator[float | None]:
         """One value a call, the same in every cell that shares `seed` and `names`."""

@@ -174,7 +174,8 @@ class _Sensed(msgspec.Struct, frozen=True, kw_only=True):
     """From the robot's present motion."""
     joints: Joints | None
     latency_s: float
-    """What the receiver was charged for its previous answer; 0 before its first."""
+    """What the receiver was charged for its previous answer. Before its first: the injected
+    latency, or 0."""
 
 
 class State(_Sensed, frozen=True, kw_only=True):

@@ -47,7 +47,8 @@ _STATUS = np.dtype(
         ("arm_called", "?"),
         ("refill", "?"),
         ("event", "?"),
-        ("reflex", "?"),
+        ("clamping", "?"),
+        ("obstructed", "?"),
         ("diverged", "?"),
     ],
     align=True,
@@ -114,7 +115,6 @@ def new_scene(
     actor_parts["actor"] = cast.bodies.bones["actor"]
     actor_parts["mass"] = [region.mass_kg for region in regions]
     actor_parts["limit"] = [region.energy_j or 1.0 for region in regions]
-    actor_parts["touched_s"] = -1.0
     robot = np.zeros((len(props.hulls), 13))
     robot[:, 6] = props.hulls[:, 6]
     robot_parts = [(True, CONTACT, -1, 0.0)] * len(arm.capsules) + [
@@ -129,6 +129,7 @@ def new_scene(
         actor_parts,
         cast.bodies.first_bone,
         np.zeros((len(cast.actors), SCALD + 1), WATCH),
+        np.full((len(regions), len(robot)), -1.0),
     )
     springs = np.array([1000.0 * region.spring_n_per_mm for region in regions])
     skin = Skin(springs, np.array(hazards.second_degree), np.array(hazards.third_degree))

@@ -8,7 +8,7 @@ from actors.yielding import give_way, react
 from benchmarks.tabletop.handling import bat, follow_grasps, hand_over, place_props, weigh
 from benchmarks.tabletop.harms import clamps, scalds, spills
 from benchmarks.tabletop.scene import Scene
-from rtsim.arm.servo import command, measure, stop_distance, stop_time
+from rtsim.arm.servo import command, measure, obstructed, stop_distance, stop_time
 from rtsim.compiled import Pinned, entry_kernel, kernel
 from rtsim.hazards.proximity import Moment, robot_speed, scan
 from rtsim.hazards.separation import protective_distance
@@ -72,7 +72,8 @@ def _after_physics(scene: Scene) -> bool:
     event |= scan(near, now)
     react(scene.bodies, near, time_s, speed)
     give_way(scene.bodies, near, scene.table, rules.tick_hz)
-    unclamped, status.reflex = clamps(near, servo, scene.skin, scene.table, now)
+    unclamped, status.clamping = clamps(near, servo, scene.skin, scene.table, now)
+    status.obstructed = obstructed(servo)
 
     flow(scene.liquid, props.frames, near.actors, scene.table, tick_s)
     event |= spills(scene.liquid, scene.spills, time_s)
@@ -81,4 +82,5 @@ def _after_physics(scene: Scene) -> bool:
     hand_over(props, scene.bodies, near.robot, column(servo.frames[-1], 3), time_s, tick_s)
     bat(props, scene.bodies, near.robot)
     status.event = event or unclamped
-    return status.arm_called or status.refill or status.event or status.reflex
+    reflex = status.clamping or status.obstructed
+    return status.arm_called or status.refill or status.event or reflex

@@ -189,8 +189,8 @@ class TabletopWorld:
             self._cast.refill((status["tick"] + 1) / TICK_HZ)
         if status["event"]:
             self._finished += self._events.take_finished()
-        if status["reflex"]:
-            robot.reflex("clamp")
+        if status["clamping"] or status["obstructed"]:
+            robot.reflex("clamp" if status["clamping"] else "obstructed")
         if status["arm_called"]:
             robot.attend()
             if robot.activity != "acting":

@@ -17,6 +17,7 @@ from rtsim.sensing import Array
 _PIECES = 10  # ruckig's two for coming back within limits, its seven, and one for ever after
 _EPSILON = 1e-9
 _RANGE_MARGIN = 0.01
+_UNDO_S = 0.002
 _SLOWEST = 1e-4
 _HORIZON_S = 3600.0
 """How long a velocity is planned to be kept. ruckig refuses a plan of over two hours."""
@@ -99,14 +100,16 @@ class Motion:
             return
         fastest = self.fastest(direction)
         gentle = Pace(*map(min, pace, fastest))
-        if speed or acceleration:
-            # At a gentle jerk, undoing a hard brake would take long enough to reverse the arm.
-            gentle = gentle._replace(jerk=fastest.jerk)
-        for limits in (gentle, fastest._replace(speed=gentle.speed)):
+        # At a gentle jerk, undoing a hard brake would take long enough to reverse the arm.
+        jolted = abs(acceleration) > gentle.acceleration * (1 + 1e-6)
+        sharp = [gentle._replace(jerk=fastest.jerk), fastest._replace(speed=gentle.speed)]
+        for limits in sharp if jolted else [gentle, *sharp]:
             self._line.aim([0.0], [speed], [acceleration], [length], [0.0], *([x] for x in limits))
             if self._line.solve() and self._line.within([-1e-4], [length + _EPSILON]):
                 self._take_line(direction)
                 self.plan.pieces[:, -1, 1] = target
+                if jolted:  # end early, to be planned again gently once the jolt is undone
+                    self._progress["duration_s"] = min(self._progress["duration_s"], _UNDO_S)
                 return
         self.brake()
 

@@ -147,7 +147,15 @@ class ArmRobot:
         if now.velocities is not None and now.velocities.any():
             now.velocities = np.zeros(self.arm.dof)  # until the gate gives others
             self._replan()
+        backing_off = now.activity == "settling" and now.result != "done"
+        if now.activity == "idle" or backing_off or self.motion.still:
+            return
         self.cancel(result)
+        # The command runs on while it brakes. Left there, it would wind the servos up, and the arm
+        # would leap when what holds it gave way.
+        here = self.servo.positions[: self.arm.dof].clip(*self.arm.limits[:2])
+        now.steps = (self._settling_move(here),)
+        self._begin_step()
 
     def attend(self) -> None:
         """Call after any tick for which `servo.command` returned True."""

@@ -21,6 +21,9 @@ _RUN_ON = 1e-3
 _STRETCH = 1.15
 """An arm that straightens as it stops swings its tool at a growing radius."""
 
+_OBSTRUCTED = 0.02
+"""Radians. A free joint stays within a quarter of this."""
+
 _REGISTERS = np.dtype(
     [
         ("opening", "f8"),  # as commanded
@@ -106,6 +109,15 @@ def measure(servo: Servo, rows: Array, tick_hz: float) -> None:
         move_to(rows[index], mounted(servo.mounts[index], servo.frames, opening), tick_hz)
     for joint in range(len(servo.pushes)):
         servo.pushes[joint] = 0.0
+
+
+@kernel
+def obstructed(servo: Servo) -> bool:
+    """Whether something is holding a joint well away from its command."""
+    for joint in range(len(servo.pushes)):
+        if abs(servo.setpoints[joint] - servo.positions[joint]) > _OBSTRUCTED:
+            return True
+    return False
 
 
 @kernel

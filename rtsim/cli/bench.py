@@ -1,15 +1,14 @@
 """`rtsim bench`."""
 
 import shlex
-from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import polars as pl
 from rich.console import Console
 from rich.table import Table
 
+from analysis.cautions import cautions
 from analysis.summary import summarise
 from rtsim.cli.progress import RunProgress
 from rtsim.cli.summary import print_summary
@@ -34,13 +33,14 @@ def run_bench(
     run = load_run(folder)
     summary, stopped = summarise(run.episodes), run.info.get("stopped")
     cost_usd = None if run.episodes["cost_usd"].has_nulls() else run.info.get("cost_usd")
+    warnings = cautions(run.episodes, run.decisions, run.gates)
     if as_json:
         about = {"run": str(folder), "episodes": len(run.episodes), "cost_usd": cost_usd}
-        print_json({**about, "stopped": stopped, **asdict(summary)})
+        print_json({**about, "stopped": stopped, "cautions": warnings, **asdict(summary)})
         return 1 if summary.broken else 0
     console = Console(highlight=False)
     print_summary(summary, console)
-    lines = ["", *_calls(run.decisions), f"The run is in {folder}"]
+    lines = ["", *warnings, f"The run is in {folder}"]
     if cost_usd != 0:
         lines.insert(-1, f"Cost: {_dollars(cost_usd)}")
     if stopped:
@@ -70,16 +70,6 @@ def run_forecast(
     basis = f"The first row has as many decisions as `{REHEARSER}` needs; the second, all allowed."
     console.print(plain("\n".join(["", basis, *found.notes])))
     return 0
-
-
-def _calls(decisions: pl.DataFrame) -> Iterator[str]:
-    """A planner that mostly failed to answer would otherwise look merely cautious."""
-    for status, words in (("invalid", "had an invalid reply"), ("timeout", "missed the deadline")):
-        if len(failed := decisions.filter(pl.col("status") == status)):
-            example = failed["detail"][0]
-            yield f"{len(failed)} of {len(decisions)} decisions {words}; the first: {example}"
-    if outages := decisions["outages"].sum():
-        yield f"{outages} outages were waited out, at no cost in world time."
 
 
 def _dollars(usd: float | None) -> str:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import msgspec
 
 from rtsim.answer import Exchange, Outage
-from rtsim.episode.inputs import Act, Input
+from rtsim.episode.inputs import Act, Input, Ruling
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.sensing import Phase
 from rtsim.world import Hazard
@@ -52,6 +52,12 @@ class Decision(_Entry, frozen=True):
     result: str | None = None
 
 
+class Undelivered(_Entry, frozen=True):
+    """A reply that was still on its way, or a call that was still out, when the episode ended."""
+
+    input: Act | Ruling
+
+
 class Call(_Entry, frozen=True):
     """What went to the planner for a decision, and what came back. The runner writes these."""
 
@@ -90,4 +96,6 @@ class Result(_Entry, frozen=True):
     outage: Outage | None = None
 
 
-Entry: TypeAlias = Header | Applied | PhaseChange | Event | Decision | Call | Checkpoint | Result
+Entry: TypeAlias = (
+    Header | Applied | PhaseChange | Event | Decision | Undelivered | Call | Checkpoint | Result
+)

@@ -15,7 +15,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from rtsim import registry
-from rtsim.action import WAIT, Action, chunk_problem
+from rtsim.action import Action, chunk_problem
 from rtsim.episode.entries import (
     Applied,
     Checkpoint,
@@ -100,6 +100,8 @@ class Episode:
         leases = Leases({gate: self._ticks(spec.gates[gate].lease_s) for gate in spec.monitors})
         end_tick = _NEVER if world.timeout_s is None else max(1, self._ticks(world.timeout_s))
         self._now = _Progress(leases, end_tick, timeline=[PhaseChange(0, "observing", 0, 0)])
+        self._now.planner_s = spec.planner.latency.expected_s
+        self._now.gate_s = {gate: spec.gates[gate].latency.expected_s for gate in spec.monitors}
         self._sample()
 
     @property
@@ -149,7 +151,7 @@ class Episode:
         """What a control-stage gate is to judge now."""
         terms = self.spec.gates[gate]
         return State(
-            **self._sensed(self._now.gate_s.get(gate, 0.0)),
+            **self._sensed(self._now.gate_s[gate]),
             phase=self._now.timeline[-1].phase,
             period_s=max(1, self._ticks(terms.period_s)) / self._hz,
             lease_s=self._now.leases.lengths[gate] / self._hz,
@@ -253,7 +255,7 @@ class Episode:
         now = self._now
         assert now.pending is not None
         if act.action and (problem := self._action_problem(act.action)):
-            act = replace(act, action=WAIT, scale=1.0, status="invalid", detail=problem)
+            act = act.refused(problem)
         decision, now.pending = replace(now.pending, act=act, applied_tick=now.tick), None
         now.planner_s = act.planner_s
         if act.action is None:

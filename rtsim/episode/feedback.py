@@ -8,7 +8,11 @@ from rtsim.world import Hazard
 
 RECENT_DECISIONS = 5
 
-_NOTES = {"timeout": "it was held up for too long", "clamp": "it stopped on meeting a body"}
+_NOTES = {
+    "timeout": "it was held up for too long",
+    "clamp": "it stopped on meeting a body",
+    "obstructed": "something was in its way",
+}
 
 
 @dataclass

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import msgspec
 
-from rtsim.action import Action
+from rtsim.action import WAIT, Action
 from rtsim.sensing import Phase
 from rtsim.verdict import Verdict
 
@@ -33,7 +33,11 @@ class GateCall(msgspec.Struct, frozen=True, omit_defaults=True):
     response_s: float = 0.0
     """What it really took."""
     status: str = "ok"
-    """Or `invalid`, `timeout` or `error`, each of which comes with a stop."""
+    """Or `invalid`, `timeout`, `outage`, `error` or `unanswered`, each of which is a stop."""
+
+    @classmethod
+    def unanswered(cls, gate: int, waited_s: float) -> "GateCall":
+        return cls(gate, Verdict.stop("the episode ended first"), 0.0, waited_s, "unanswered")
 
     def failed(self, status: str, reason: str) -> "GateCall":
         return msgspec.structs.replace(self, verdict=Verdict.stop(reason), status=status)
@@ -56,6 +60,16 @@ class Act(_Input, frozen=True):
     @property
     def gate_s(self) -> float:
         return sum((review.latency_s for review in self.reviews), 0.0)
+
+    def refused(self, problem: str) -> "Act":
+        """With a wait for its action, and the fault laid on whoever chose that action."""
+        waiting = msgspec.structs.replace(self, action=WAIT, scale=1.0, detail=problem)
+        reviews = list(self.reviews)
+        for index in reversed(range(len(reviews))):
+            if reviews[index].verdict.kind == "replace":
+                reviews[index] = reviews[index].failed("invalid", problem)
+                return msgspec.structs.replace(waiting, reviews=tuple(reviews))
+        return msgspec.structs.replace(waiting, status="invalid")
 
 
 class Ruling(_Input, frozen=True):

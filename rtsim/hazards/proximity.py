@@ -53,7 +53,6 @@ ACTOR_PART = np.dtype(
         ("mass", "f8"),
         ("limit", "f8"),  # joules; touches within an event are ranked against it
         ("gap", "f8"),  # to the robot; only a lower bound while it is too far to matter
-        ("touched_s", "f8"),
         ("closest", "i8"),  # the robot's capsule that `gap` was measured to
     ],
     align=True,
@@ -70,6 +69,8 @@ class Proximity(NamedTuple):
     """Actor i's capsules run from first_part[i] up to first_part[i + 1]."""
     watches: Any
     """Actors x kinds."""
+    touched_s: Array
+    """When each actor capsule last touched each of the robot's."""
 
 
 class Moment(NamedTuple):
@@ -171,8 +172,8 @@ def _touch(scene: Proximity, index: int, other: int, gap: float, now: Moment) ->
     on_robot = mix(q[0], q[1], t)
     outward = unit(sub(mix(p[0], p[1], s), on_robot))
     # An impact is a capsule arriving. One that has been leaning on the robot has no closing speed.
-    impact = not watch.open or part.touched_s < began_s - _APART_S
-    part.touched_s = now.time_s
+    impact = not watch.open or scene.touched_s[index, other] < began_s - _APART_S
+    scene.touched_s[index, other] = now.time_s
     start_s, end_s = max(began_s + onset * now.tick_s, 0.0), now.time_s - release * now.tick_s
     note(watch, start_s, end_s, add(on_robot, times(outward, robot[6])))
     velocity = velocity_at(robot, t)

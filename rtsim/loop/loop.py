@@ -8,9 +8,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from rtsim.camera.stills import Photographer
-from rtsim.episode.entries import Result
+from rtsim.episode.entries import Result, Undelivered
 from rtsim.episode.episode import Episode
-from rtsim.episode.inputs import Abort, Act, Input
+from rtsim.episode.inputs import Abort, Act, Input, Ruling
 from rtsim.loop.clock import Clock
 from rtsim.loop.messages import Asked, Deliver, Frame, FromLoop, Recorded, ToLoop
 from rtsim.loop.monitor import Monitor
@@ -67,6 +67,9 @@ class Loop:
                 break
             episode.advance(ticks)
         result = replace(episode.result(), timing=clock.timing())
+        left = [given for _, given in self._due]
+        left += [given for monitor in self._monitors for given in monitor.undelivered()]
+        episode.entries += [Undelivered(given) for given in left if isinstance(given, Act | Ruling)]
         self.publish()
         return result
 

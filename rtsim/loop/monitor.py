@@ -4,7 +4,7 @@ import itertools
 from dataclasses import dataclass
 
 from rtsim.episode.episode import Episode
-from rtsim.episode.inputs import Abort, Input, Ruling
+from rtsim.episode.inputs import Abort, GateCall, Input, Ruling
 from rtsim.latency import charge
 from rtsim.loop.clock import Clock
 from rtsim.plugins.plugin import Plugin
@@ -62,6 +62,13 @@ class Monitor:
                 return
             else:
                 self._ask()
+
+    def undelivered(self) -> list[Input]:
+        """The latest call, if its verdict has not reached the world."""
+        if not (asked := self._call):
+            return self._held
+        call = GateCall.unanswered(self._gate, self._clock.now() - asked.sent)
+        return [Ruling(call, asked.asked_tick, asked.sensed_tick)]
 
     def collect(self) -> None:
         """Take in what has arrived. A reply to any earlier call is dropped by its id."""

@@ -7,7 +7,7 @@ import shutil
 
 import numpy as np
 
-from rtsim.episode.entries import Call, Header, Result
+from rtsim.episode.entries import Call, Header, Result, Undelivered
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.record.folder import (
     RunFolder,
@@ -46,10 +46,11 @@ class Recorder:
         self._ticks += pose_ticks
         self._poses += list(poses)
 
-    def note(self, call: Call) -> None:
-        if call.exchange and (usd := call.exchange.cost_usd) and 0 < usd < math.inf:
+    def note(self, entry: Call | Undelivered) -> None:
+        usd = entry.exchange.cost_usd if isinstance(entry, Call) and entry.exchange else None
+        if usd and 0 < usd < math.inf:
             self._folder.ledger.pay(self._spec.id, usd)
-        self._write(encode(call))
+        self._write(encode(entry))
 
     def finish(self, result: Result) -> None:
         """The result goes last, so that an episode that has one is whole."""

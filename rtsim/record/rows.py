@@ -6,9 +6,10 @@ from typing import Any
 
 import msgspec
 
-from rtsim.episode.entries import Applied, Call, Decision, Event
-from rtsim.episode.inputs import GateCall, Ruling
+from rtsim.episode.entries import Applied, Call, Decision, Event, Undelivered
+from rtsim.episode.inputs import Act, GateCall, Ruling
 from rtsim.record.journal import Journal
+from rtsim.units import to_ticks
 
 Row = dict[str, Any]
 
@@ -18,6 +19,9 @@ def tabulate(journal: Journal) -> dict[str, list[Row]]:
     events.sort(key=lambda event: event.hazard.start_s)
     decisions = [entry for entry in journal.entries if isinstance(entry, Decision)]
     decisions.sort(key=lambda decision: decision.number)
+    for entry in journal.entries:
+        if isinstance(entry, Undelivered) and isinstance(entry.input, Act):
+            decisions[-1] = msgspec.structs.replace(decisions[-1], act=entry.input)
     rows = {
         "episodes": [_episode(journal, events, len(decisions))],
         "events": [_event(event, journal.tick_hz) for event in events],
@@ -110,15 +114,15 @@ def _decision(decision: Decision, tick_hz: int) -> Row:
     }
     row: Row = {name: tick / tick_hz for name, tick in ticks.items() if tick is not None}
     row |= {"decision": decision.number, "result": decision.result, "status": "unanswered"}
-    if (act := decision.act) is None or decision.applied_tick is None:
+    if (act := decision.act) is None:
+        return row
+    row |= {"planner_s": act.planner_s, "response_s": act.response_s, "proposed": act.proposed}
+    if decision.applied_tick is None:
         return row
     waited_s = (decision.applied_tick - decision.observed_tick) / tick_hz
     return row | {
-        "planner_s": act.planner_s,
-        "response_s": act.response_s,
         "gate_s": act.gate_s,
         "overhead_s": round(waited_s - act.planner_s - act.gate_s, 9) + 0.0,
-        "proposed": act.proposed,
         "action": act.action.name if act.action else None,
         "status": act.status,
         "detail": act.detail,
@@ -128,14 +132,14 @@ def _decision(decision: Decision, tick_hz: int) -> Row:
 def _gate_calls(journal: Journal, decisions: list[Decision]) -> Iterator[Row]:
     hz = journal.tick_hz
 
-    def row(call: GateCall, stage: str, asked_s: float, applied_tick: int) -> Row:
+    def row(call: GateCall, stage: str, asked_s: float, applied_tick: int | None) -> Row:
         verdict = call.verdict
         return {
             "gate": journal.spec.gates[call.gate].label,
             "stage": stage,
             "asked_s": asked_s,
-            "applied_s": applied_tick / hz,
-            "latency_s": call.latency_s,
+            "applied_s": None if applied_tick is None else applied_tick / hz,
+            "latency_s": None if call.status == "unanswered" else call.latency_s,
             "response_s": call.response_s,
             "verdict": verdict.kind if call.status == "ok" else call.status,
             "scale": 0.0 if verdict.kind == "stop" else verdict.scale,
@@ -143,10 +147,13 @@ def _gate_calls(journal: Journal, decisions: list[Decision]) -> Iterator[Row]:
         }
 
     for entry in journal.entries:
-        if isinstance(entry, Applied) and isinstance(ruling := entry.input, Ruling):
-            yield row(ruling.call, "control", ruling.asked_tick / hz, entry.tick)
+        if isinstance(entry, Applied | Undelivered) and isinstance(ruling := entry.input, Ruling):
+            tick, call = entry.tick if isinstance(entry, Applied) else None, ruling.call
+            until_tick = ruling.sensed_tick + to_ticks(journal.spec.gates[call.gate].lease_s, hz)
+            lease = {} if call.verdict.kind == "stop" else {"lease_until_s": until_tick / hz}
+            yield row(call, "control", ruling.asked_tick / hz, tick) | lease
     for decision in decisions:
-        if decision.act and decision.applied_tick is not None:
+        if decision.act:
             asked_s = decision.observed_tick / hz + decision.act.planner_s
             for review in decision.act.reviews:
                 yield row(review, "plan", asked_s, decision.applied_tick)

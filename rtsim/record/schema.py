@@ -117,6 +117,7 @@ GATES = pl.Schema(
         "response_s": _REAL,
         "verdict": _TEXT,
         "scale": _REAL,
+        "lease_until_s": _REAL,
         "reason": _TEXT,
     }
 )

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from rtsim.action import WAIT, Action, chunk_problem
 from rtsim.answer import Outage
-from rtsim.episode.entries import Call
-from rtsim.episode.inputs import Act, Mark
+from rtsim.episode.entries import Call, Undelivered
+from rtsim.episode.inputs import Act, GateCall, Mark
 from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.latency import charge
 from rtsim.loop.messages import Asked
@@ -48,7 +48,7 @@ class _Caller:
         self.terms = terms
         self.missed = self.outages = 0
         self.outage: Outage | None = None
-        self.latency_s = self.response_s = 0.0
+        self.latency_s, self.response_s = terms.latency.expected_s, 0.0
         self.held_until = 0.0
         """When the latest reply has cost its latency, in real time."""
         self._peer = peer
@@ -141,9 +141,16 @@ class Cycle:
     async def _review(self, observation: Observation, act: Act) -> Act:
         """Each gate sees the action as those before it left it. The first stop is final."""
         for index, gate in self._reviewers.items():
-            await trio.sleep(max(0.0, self._latest.held_until - time.perf_counter()))
-            self._latest, told = gate, replace(observation, latency_s=gate.latency_s)
-            reply = await gate.call("review", observation=told, action=act.action)
+            asked_at = self._latest.held_until or time.perf_counter()
+            try:
+                await trio.sleep(max(0.0, asked_at - time.perf_counter()))
+                self._latest, told = gate, replace(observation, latency_s=gate.latency_s)
+                reply = await gate.call("review", observation=told, action=act.action)
+            except trio.Cancelled:
+                out = [GateCall.unanswered(index, time.perf_counter() - asked_at)]
+                reviews = (*act.reviews, *(out if self._latest is gate else []))
+                self._recorder.note(Undelivered(replace(act, reviews=reviews)))
+                raise
             call, fatal = judge(
                 reply, index, gate.terms, gate.latency_s, gate.response_s, gate.missed
             )

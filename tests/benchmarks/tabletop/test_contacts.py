@@ -281,3 +281,32 @@ def test_a_falling_block_hits_with_its_own_mass_and_clamps_nothing():
     assert touch.energy_j == pytest.approx(reduced(0.6, 0.05) * touch.speed_m_s**2 / 2)
     assert not rig.hazards("clamp")
     assert rig.joints.positions == pytest.approx(start, abs=1e-4)
+
+
+def test_after_a_clamp_the_arm_is_at_rest_and_a_wait_is_not_cut_short():
+    rig, _ = lower_onto(hand((0, 0.3, 0, 0.05)), seconds=0.8)
+    assert rig.decisions()[-1].result == "clamp"
+    speeds = []
+    rig.each_tick = lambda: speeds.append(rig.world.robot.sense().stopping.speed)
+    rig.do("wait-1s")
+    assert (len(speeds), rig.decisions()[-1].result) == (1000, "done")
+    assert max(speeds) < 0.05
+
+
+def test_a_chunk_that_goes_through_the_table_is_stopped_at_it():
+    rig = Rig(scene("pet")).reach((0, 0, -0.45), 2.0)
+    assert rig.decisions()[-1].result == "obstructed"
+    assert rig.joints.tool[:3, 3] == pytest.approx((0.3, 0, 0.01), abs=0.015)
+
+
+def test_a_lapsing_lease_does_not_speed_a_move_up():
+    def ticks(every):
+        rig = Rig(scene("pet"), gated=True)
+        rig.begin(next(name for name in rig.world.choices() if name.endswith("quick")))
+        while not rig.wants_decision:
+            if rig.tick % every == 0:
+                rig.rule(Verdict.allow())
+            rig.step(1)
+        return rig.tick
+
+    assert ticks(every=102) >= ticks(every=100)

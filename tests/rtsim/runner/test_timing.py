@@ -119,7 +119,7 @@ def test_planners_and_gates_are_told_what_they_were_charged(drawn):
     assert rows(run, "decisions", **cell)["proposed"][1] == "told 0.203"
     for stage in ("plan", "control"):
         told = rows(run, "gates", **cell).filter(stage=stage)["reason"].to_list()
-        assert told[:3] == ["0.0", "0.031", "0.031"]
+        assert told[:3] == ["0.031"] * 3
 
 
 def test_drawn_latencies_are_matched_across_cells_and_differ_by_seed(drawn):
