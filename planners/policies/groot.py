@@ -1,6 +1,8 @@
 """A client for GR00T's policy server, which speaks msgpack over ZeroMQ request and reply."""
 
+import itertools
 import os
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,9 +19,11 @@ from rtsim.errors import InputError
 from rtsim.runner.racing import first
 from rtsim.sensing import Array
 from rtsim.wire.channel import Channel
-from rtsim.wire.sockets import open_socket, readable
+from rtsim.wire.sockets import Socket, open_socket, readable
 
 TOKEN_VARIABLE = "GROOT_API_TOKEN"
+
+_links = itertools.count()
 
 
 class _Modality(msgspec.Struct):
@@ -143,9 +147,11 @@ class _Link:
         socket = open_socket(zmq.REQ)
         # ZeroMQ's own thread answers these, so they tell a dead machine from a slow policy.
         socket.heartbeat_ivl, socket.heartbeat_timeout = 1000, 5000
-        events = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
-        self._hangups = Channel(socket.get_monitor_socket(events))
-        self._channel = Channel(socket)
+        socket.reconnect_ivl = -1
+        events = zmq.EVENT_DISCONNECTED | zmq.EVENT_CLOSED
+        monitor = socket.get_monitor_socket(events, f"inproc://groot-{next(_links)}")
+        self._channel, self._hangups = Channel(socket), Channel(monitor)
+        self.close = weakref.finalize(self, _close, socket, monitor)
         self.used = False
         socket.connect(address)
 
@@ -170,10 +176,12 @@ class _Link:
 
         return await first(ask, hangup)
 
-    def close(self) -> None:
-        self._channel.socket.disable_monitor()
-        self._hangups.close()
-        self._channel.close()
+
+def _close(socket: Socket, monitor: Socket) -> None:
+    # In this order: an event with no reader would block ZeroMQ's thread, and so every socket.
+    socket.disable_monitor()
+    monitor.close()
+    socket.close()
 
 
 def _read_modalities(reply: object) -> dict[str, _Modality]:

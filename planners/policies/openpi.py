@@ -28,7 +28,7 @@ class OpenPi(PolicyClient):
         with trio.move_on_after(CONNECT_S):
             await self._connected()
             return
-        raise OutageError(f"{self.who} did not answer within {CONNECT_S:g} s")
+        raise OutageError(f"{self.who} gave no greeting in {CONNECT_S:g} s; is that its port?")
 
     async def reset(self) -> None:
         """The protocol has no episodes. A lost link is mended now, while it costs no latency."""
