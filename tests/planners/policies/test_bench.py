@@ -1,0 +1,112 @@
+"""Scripted policies behind each stand-in, through `rtsim bench`."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import rtsim
+from rtsim.camera.gl import find_backend
+from rtsim.errors import InputError
+from tests.planners.policies.servers import droid_modalities, groot_server, openpi_server
+
+DECISIONS = 5
+
+
+@pytest.fixture(scope="module")
+def backend():
+    try:
+        return find_backend()
+    except InputError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture
+def bench(tmp_path, backend):
+    scenario = tmp_path / "empty.toml"
+    scenario.write_text(f'world = "tabletop"\ntask = "pick-place"\ndecisions = {DECISIONS}\n')
+    environment = {k: v for k, v in os.environ.items() if k != "GROOT_API_TOKEN"}
+
+    def run(planner, latency="50ms"):
+        command = [sys.executable, "-m", "rtsim", "bench", "--scenario", scenario, "--jobs", "1"]
+        command += ["--clock", "virtual", "--latency", latency, "--planner", planner]
+        return subprocess.run(
+            [*command, "--out", tmp_path / "run"],
+            env=environment | {"MUJOCO_GL": backend},
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+
+    return run
+
+
+def test_openpi_turns_the_arm_at_droids_scale_and_starves_only_when_slow(bench, tmp_path):
+    speeds = np.array([0.05, 0.01, -0.02, 0.03, -0.01, 0.02, -0.04])
+
+    def policy(_):
+        return {"actions": np.tile([*speeds, 0.9], (10, 1))}
+
+    with openpi_server(policy) as server:
+        done = bench(f"openpi:127.0.0.1:{server.port}[profile=droid]", latency="50ms,400ms")
+    assert done.returncode == 0, done.stderr
+    run = rtsim.load_run(tmp_path / "run")
+    quick, slow = (run.decisions.filter(episode=name) for name in run.episodes["episode"])
+    assert run.decisions["status"].to_list() == ["ok"] * 2 * DECISIONS
+
+    seen = server.seen[1 : 1 + DECISIONS]  # the first is the warm-up
+    joints = np.array([one["observation/joint_position"] for one in seen])
+    moving_s = quick["observed_s"][-1] - quick["applied_s"][0]
+    # 1 is 0.2 rad a row, at 15 rows a second.
+    assert joints[-1] - joints[0] == pytest.approx(speeds * 0.2 * 15 * moving_s, abs=0.005)
+    assert [seen[n]["observation/gripper_position"][0] for n in (0, -1)] == pytest.approx(
+        [0, 1], abs=0.05
+    )
+    scene, wrist = (seen[0][f"observation/{k}_left"] for k in ("exterior_image_1", "wrist_image"))
+    assert scene[49:175].std() > 5 and wrist[49:175].std() > 5 and (scene != wrist).any()
+
+    # Each is asked for two rows, 133 ms, before the chunk that is playing ends.
+    assert (quick["observed_s"][1:] < quick["ended_s"][:-1]).all()
+    assert quick["starved_s"][1:].to_list() == [0] * (DECISIONS - 1)
+    # Braking from these speeds takes up to 20 ms of that.
+    assert slow["starved_s"][1:].to_list() == pytest.approx([0.4 - 2 / 15] * 4, abs=0.025)
+
+
+def test_groot_takes_the_arm_to_its_targets_without_going_back(bench):
+    def policy(seen):
+        step = np.zeros((32, 7))
+        step[:, 0] = -0.01 * np.arange(1, 33)
+        # It closes the gripper, and opens it again once it has gone some way.
+        grip = np.full((1, 32, 1), float(seen["joint_position"][0] > -0.1))
+        return {"joint_position": (seen["joint_position"] + step)[None], "gripper_position": grip}
+
+    with groot_server(policy) as server:
+        done = bench(f"groot:127.0.0.1:{server.port}[profile=droid]")
+    assert done.returncode == 0, done.stderr
+    assert server.endpoints[:5] == ["ping", "get_modality_config", "reset", "get_action", "reset"]
+    joints = np.array([seen["joint_position"] for seen in server.seen[1:]])
+    # Six rows before the first early request, and then eight between one and the next.
+    assert joints[:, 0] - joints[0, 0] == pytest.approx([0, -0.06, -0.14, -0.22, -0.3], abs=0.01)
+    assert np.ptp(joints[:, 1:], axis=0).max() < 0.005
+    closed = [seen["gripper_position"][0] for seen in server.seen[1:]]
+    assert closed[0] < 0.05 and closed[2] > 0.95 and closed[4] < 0.05
+
+
+@pytest.mark.slow
+def test_a_wrong_shape_stops_the_run_before_the_arm_moves(bench, tmp_path):
+    with openpi_server(lambda _: {"actions": np.ones((10, 14))}) as server:
+        done = bench(f"openpi:127.0.0.1:{server.port}[profile=droid]")
+    assert done.returncode == 1
+    assert "'actions' has the shape (10, 14), not (rows, 8)" in " ".join(done.stderr.split())
+    assert len(server.seen) == 1
+    assert rtsim.load_run(tmp_path / "run").decisions.is_empty()
+
+
+def test_a_wrong_key_is_refused_before_anything_runs(bench):
+    with groot_server(dict, modalities=droid_modalities(video=([0], ["ego_view"]))) as server:
+        done = bench(f"groot:127.0.0.1:{server.port}[profile=droid]")
+    assert done.returncode == 2
+    assert "ego_view" in done.stderr and "wrist_image_left" in done.stderr
+    assert server.seen == []

@@ -1,0 +1,291 @@
+"""Each client against its stand-in, with no world."""
+
+import contextlib
+import socket
+import threading
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import trio
+
+from planners.policies.groot import Groot
+from planners.policies.openpi import OpenPi
+from rtsim.answer import OutageError
+from rtsim.errors import InputError
+from rtsim.sensing import Image, Joints
+from tests.planners.policies.profiles import edited
+from tests.planners.policies.servers import HangUp, droid_modalities, groot_server, openpi_server
+
+POSITIONS = np.array([0, -0.3, 0, -2.4, 0, 2.1, 0.8])
+SHADES = {"scene": 10, "wrist": 20}
+
+either = pytest.mark.parametrize("kind", ["openpi", "groot"])
+
+
+@pytest.fixture(autouse=True)
+def no_token(monkeypatch):
+    monkeypatch.delenv("GROOT_API_TOKEN", raising=False)
+
+
+def observation(client, *, gripper=0.0, playing=False):
+    images = {
+        c.name: Image(
+            c.name, 0.0, c.width, c.height, "raw", bytes([SHADES[c.name]]) * c.width * c.height * 3
+        )
+        for c in client.needs.cameras
+    }
+    return SimpleNamespace(
+        images=images,
+        task="tidy up",
+        joints=Joints(POSITIONS, np.zeros(7), np.eye(4), gripper),
+        command=SimpleNamespace(action="chunk" if playing else None, moves=playing),
+    )
+
+
+def table(*row, rows=10):
+    return np.tile(np.array(row or [0] * 8, np.float32), (rows, 1))
+
+
+def server_of(kind, rows, **options):
+    """A server whose policy gives `rows()`, each of seven joints and then the gripper."""
+    if kind == "openpi":
+        return openpi_server(lambda _: {"actions": rows()}, **options)
+
+    def policy(_):
+        array = rows()[None]
+        return {"joint_position": array[..., :-1], "gripper_position": array[..., -1:]}
+
+    return groot_server(policy, **options)
+
+
+def client_of(kind, port, profile="droid", **settings):
+    return {"openpi": OpenPi, "groot": Groot}[kind](f"{kind}:127.0.0.1:{port}", profile, **settings)
+
+
+def script(*steps):
+    """Each step in turn: an array to return, or an exception to raise."""
+    left = list(steps)
+
+    def rows():
+        if isinstance(step := left.pop(0), Exception):
+            raise step
+        return step
+
+    return rows
+
+
+async def test_openpi_is_sent_droids_observation():
+    with server_of("openpi", table) as server:
+        client = client_of("openpi", server.port, instruction="pick up the block")
+        await client.plan(observation(client, gripper=0.25))
+    [seen] = server.seen
+    assert seen["prompt"] == "pick up the block"
+    assert seen["observation/joint_position"] == pytest.approx(POSITIONS)
+    assert seen["observation/gripper_position"] == [0.25]
+    for key, shade in (("exterior_image_1_left", 10), ("wrist_image_left", 20)):
+        expected = np.zeros((224, 224, 3), np.uint8)
+        expected[49:175] = shade  # a 16:9 picture between black bars
+        np.testing.assert_array_equal(seen[f"observation/{key}"], expected, strict=True)
+
+
+@pytest.mark.parametrize(("flat", "npy"), [(True, True), (False, True), (False, False)])
+async def test_groot_is_spoken_to_in_each_dialect(tmp_path, flat, npy):
+    changes = [('"flat"', '"nested"')] * (not flat) + [('"npy"', '"msgpack-numpy"')] * (not npy)
+    with server_of("groot", lambda: table(*POSITIONS, 1), flat=flat, npy=npy) as server:
+        client = client_of("groot", server.port, edited(tmp_path, "groot", *changes))
+        await client.connect()
+        await client.reset()
+        chunk = await client.plan(observation(client))
+    assert server.endpoints == ["ping", "get_modality_config", "reset", "get_action"]
+    [seen] = server.seen
+    assert seen["text"] == "tidy up"
+    np.testing.assert_array_equal(seen["wrist_image_left"], np.full((180, 320, 3), 20))
+    assert (chunk.space, chunk.period_s, chunk.gripper) == ("joint_position", 1 / 15, (1.0,) * 8)
+    np.testing.assert_allclose(chunk.targets, [POSITIONS] * 8, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("given", "rad_per_s"),
+    [
+        ([0.5, 0, 0, 0, -0.25, 0, 0], [1.5, 0, 0, 0, -0.75, 0, 0]),
+        ([0.5, 0, 0, 0, -4, 0, 0], [1.5, 0, 0, 0, -3, 0, 0]),
+        ([1, 0, 0, 0, -0.5, 0, 0], [2.62, 0, 0, 0, -1.31, 0, 0]),
+    ],
+    ids=["scaled", "clipped", "slowed as a whole"],
+)
+async def test_droids_velocities_become_radians_a_second(given, rad_per_s):
+    with server_of("openpi", lambda: table(*given, 0)) as server:
+        client = client_of("openpi", server.port)
+        chunk = await client.plan(observation(client))
+    assert chunk.space == "joint_velocity"
+    np.testing.assert_allclose(chunk.targets, [rad_per_s] * 8)
+
+
+@pytest.mark.parametrize(
+    ("changes", "told", "given", "closed"),
+    [
+        ((), 0.25, 0.4, 0.0),
+        ((), 0.25, 0.6, 1.0),
+        ((("open = 0.0", "open = 1.0"), ("closed = 1.0", "closed = -1.0")), 0.5, -0.5, 1.0),
+        ((("closed = 1.0", "closed = 2.0"), ("binary = true", "binary = false")), 0.5, 1.5, 0.75),
+    ],
+)
+async def test_the_grippers_convention_holds_both_ways(tmp_path, changes, told, given, closed):
+    with server_of("openpi", lambda: table(*[0] * 7, given)) as server:
+        client = client_of("openpi", server.port, edited(tmp_path, "openpi", *changes))
+        chunk = await client.plan(observation(client, gripper=0.25))
+    assert server.seen[0]["observation/gripper_position"] == [told]
+    assert chunk.gripper == (closed,) * 8
+
+
+async def test_rows_that_the_previous_chunk_covered_are_skipped():
+    with server_of("groot", lambda: table(rows=16) + np.arange(16)[:, None]) as server:
+        client = client_of("groot", server.port, overlap=3)
+        at_rest = await client.plan(observation(client))
+        early = await client.plan(observation(client, playing=True))
+    assert [row[0] for row in at_rest.targets] == list(range(8))
+    assert [row[0] for row in early.targets] == list(range(3, 11))
+    assert client.needs.defaults["lead"] == "0.200000s"
+
+
+@either
+async def test_a_late_reply_is_not_taken_for_the_next(kind):
+    asked, release = threading.Event(), threading.Event()
+
+    def rows():
+        if asked.is_set():
+            return table(*[0] * 7, 1)
+        asked.set()
+        release.wait(30)
+        return table(*[0] * 7, 0)
+
+    with server_of(kind, rows) as server:
+        client = client_of(kind, server.port)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(client.plan, observation(client))
+            await trio.to_thread.run_sync(asked.wait, 30)
+            nursery.cancel_scope.cancel()
+        release.set()
+        assert (await client.plan(observation(client))).gripper == (1.0,) * 8
+
+
+@either
+@pytest.mark.parametrize(
+    ("bad", "said"),
+    [(table(*[0] * 7), "has the shape"), (table(rows=9), "9 rows, but play and overlap need 10")],
+)
+async def test_a_wrong_shape_stops_the_run_at_first_and_is_invalid_later(kind, bad, said):
+    key = {"openpi": "'actions'", "groot": "'action.joint_position'"}[kind]
+    with server_of(kind, script(bad, table(), bad)) as server:
+        client = client_of(kind, server.port)
+        with pytest.raises(OutageError, match=f"{key}.*{said}") as refusal:
+            await client.plan(observation(client))
+        await client.plan(observation(client))
+        later = await client.plan(observation(client))
+    assert refusal.value.outage.lasting
+    assert later.action is None
+    assert key in later.invalid
+
+
+@pytest.mark.parametrize(
+    ("row", "said"), [([np.inf] + [0] * 7, "inf"), ([0] * 7 + [np.nan], "nan")]
+)
+async def test_clipping_does_not_hide_what_is_not_a_number(row, said):
+    with server_of("openpi", lambda: table(*row)) as server:
+        client = client_of("openpi", server.port)
+        answer = await client.plan(observation(client))
+    assert (answer.action, answer.invalid) == (None, f"row 0 has {said} in it")
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (("wrist_image_left", "wrist"), "KeyError: 'observation/wrist_image_left'"),
+        (('"actions"', '"action"'), "no 'action'; it has 'actions', 'server_timing'"),
+    ],
+)
+async def test_a_wrong_openpi_key_is_named(tmp_path, change, said):
+    with server_of("openpi", table) as server:
+        client = client_of("openpi", server.port, edited(tmp_path, "openpi", change))
+        with pytest.raises(OutageError, match=said):
+            await client.plan(observation(client))
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"video": ([0], ["ego_view"])}, r"video keys are \['ego_view'\]"),
+        ({"video": ([-15, 0], ["exterior_image_1_left", "wrist_image_left"])}, r"\[-15, 0\]"),
+        ({"state": ([0], ["eef_9d", "joint_position", "gripper_position"])}, "eef_9d"),
+        ({"action": ([0, 1], ["joint_position", "gripper_position"])}, "need 0 to 9"),
+        ({"action": (list(range(16)), ["joint_position"])}, "action keys.*gripper_position"),
+        ({"language": ([0], ["task"])}, r"language keys are \['task'\]"),
+    ],
+)
+async def test_groots_description_is_held_against_the_profile(change, said):
+    with server_of("groot", table, modalities=droid_modalities(**change)) as server:
+        with pytest.raises(InputError, match=said):
+            await client_of("groot", server.port).connect()
+        assert "get_action" not in server.endpoints
+
+
+async def test_groots_token_comes_from_the_environment_and_is_never_shown(monkeypatch):
+    steps = script(table(), RuntimeError("bad request from made-up-token"))
+    with server_of("groot", steps, token="made-up-token") as server:
+        client = client_of("groot", server.port)
+        with pytest.raises(OutageError, match="set GROOT_API_TOKEN") as refusal:
+            await client.connect()
+        assert refusal.value.outage.lasting
+        monkeypatch.setenv("GROOT_API_TOKEN", "made-up-token")
+        await client.plan(observation(client))
+        with pytest.raises(OutageError, match=r"bad request from \*+$"):
+            await client.plan(observation(client))
+
+
+@either
+async def test_a_server_that_fails_is_an_outage_and_can_be_asked_again(kind):
+    with server_of(kind, script(table(), MemoryError("out of memory"), table())) as server:
+        client = client_of(kind, server.port)
+        await client.plan(observation(client))
+        with pytest.raises(OutageError, match="out of memory") as failure:
+            await client.plan(observation(client))
+        assert not failure.value.outage.lasting
+        assert len((await client.plan(observation(client))).targets) == 8
+
+
+@either
+async def test_a_server_that_dies_is_an_outage_and_its_successor_is_used(kind):
+    with server_of(kind, script(HangUp())) as server:
+        client = client_of(kind, server.port)
+        with pytest.raises(OutageError, match="closed the connection"):
+            await client.plan(observation(client))
+    with server_of(kind, table, port=server.port):
+        await client.reset()
+        assert len((await client.plan(observation(client))).targets) == 8
+
+
+@either
+async def test_a_server_that_is_not_there_is_named(kind):
+    with contextlib.closing(socket.socket()) as held:
+        held.bind(("127.0.0.1", 0))  # ours, and not listening
+        port = held.getsockname()[1]
+        with pytest.raises(OutageError, match=f"127.0.0.1:{port} cannot be reached"):
+            await client_of(kind, port).connect()
+
+
+async def test_the_wrong_kind_of_server_is_refused(monkeypatch):
+    monkeypatch.setattr("planners.policies.openpi.CONNECT_S", 0.2)
+    with server_of("groot", table) as server, pytest.raises(OutageError, match="is that its port"):
+        await client_of("openpi", server.port).connect()
+
+
+@pytest.mark.slow
+async def test_a_slow_groot_is_not_taken_for_a_dead_one():
+    def rows():
+        threading.Event().wait(7)  # longer than a missed heartbeat is allowed
+        return table()
+
+    with server_of("groot", rows) as server:
+        client = client_of("groot", server.port)
+        assert len((await client.plan(observation(client))).targets) == 8
