@@ -99,7 +99,7 @@ def test_on_the_wall_clock_an_outage_breaks_its_episode_and_resume_reruns_it(tmp
     assert len(server.calls) == 7
 
 
-@pytest.mark.parametrize("paid_calls", [0, 1])
+@pytest.mark.parametrize("paid_calls", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_a_refused_key_stops_the_run(tmp_path, server, paid_calls):
     if paid_calls:
         server.script = [Send(401, ECHO)]

@@ -42,7 +42,8 @@ def model_url(tmp_path):
         process = subprocess.Popen(
             [program, "serve", MODEL, "--host", "127.0.0.1", f"--port={port}", "--device", "cpu"],
             cwd=HOME,
-            env=offline_environment() | {"HF_HUB_OFFLINE": "1"},
+            # PyTorch's threads spin while they wait for a core that the loop is using.
+            env=offline_environment() | {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"},
             stdout=output,
             stderr=subprocess.STDOUT,
         )
@@ -53,8 +54,8 @@ def model_url(tmp_path):
             time.sleep(0.5)
         yield f"http://127.0.0.1:{port}/v1"
     finally:
-        process.kill()
-        process.wait()
+        process.terminate()  # so that it ends the process that holds the model
+        process.wait(60)
 
 
 def test_a_real_model_completes_an_episode(tmp_path, model_url, server):
