@@ -46,7 +46,7 @@ def _compile(function: F, **options: bool) -> F:
         elif not name.startswith("__") and (constant := _constant(value)) is not None:
             digest.update(f"{name}={constant}".encode())
     fingerprint = digest.hexdigest()[:16]
-    folder = _cache_folder()
+    folder = cache_folder()
     previous = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder / fingerprint) if folder else previous
     try:
@@ -68,7 +68,7 @@ def _constant(value: object) -> str | None:
     return repr([_constant(item) for item in value]) if isinstance(value, tuple) else None
 
 
-def _cache_folder() -> Path | None:
+def cache_folder() -> Path | None:
     """The first folder that is ours and can be written, or None to compile in every process."""
     preferred = os.environ.get("RTSIM_CACHE") or platformdirs.user_cache_dir("rtsim")
     for folder in (Path(preferred), Path(tempfile.gettempdir(), f"rtsim-cache-{os.getuid()}")):

@@ -11,8 +11,8 @@ from rtsim.errors import InputError, unknown
 Kind = Literal["world", "planner", "gate", "robot", "form"]
 """A form is a planner that is named with something after a colon, as in `openai:MODEL`."""
 
-_ROOT = Path(__file__).resolve().parent.parent
-_PACKAGES = ("leash", "actors", "planners", "hardware", "analysis", "benchmarks")
+ROOT = Path(__file__).resolve().parent.parent
+PACKAGES = ("leash", "actors", "planners", "hardware", "analysis", "benchmarks")
 
 
 @cache
@@ -42,9 +42,9 @@ def load(kind: Kind, name: str) -> Any:
 
 def refuse_shadows() -> None:
     """Name the file, if one of the user's would be imported in place of a package of ours."""
-    for package in _PACKAGES:
+    for package in PACKAGES:
         spec = find_spec(package)
-        if spec and spec.origin and Path(spec.origin).resolve().parent != _ROOT / package:
+        if spec and spec.origin and Path(spec.origin).resolve().parent != ROOT / package:
             raise InputError(
                 f"{spec.origin} hides rtsim's own package {package!r}; rename it, start Python "
                 "with -P, or use the rtsim command"

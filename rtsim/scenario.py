@@ -97,7 +97,7 @@ def load_scenario(path: Path, name: str | None = None) -> Scenario:
     except RecursionError:
         raise InputError(f"{path}: its tables or arrays are nested too deeply") from None
     except pydantic.ValidationError as error:
-        raise InputError(f"{path}: {_explain(error)}") from None
+        raise InputError(f"{path}: {explain(error)}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     places = {key: str(file.resolve()) for key, file in files.items()}
@@ -129,7 +129,8 @@ def _not_numbers(value: Any, where: tuple[str | int, ...]) -> Iterator[str]:
             yield from _not_numbers(item, (*where, key))
 
 
-def _explain(error: pydantic.ValidationError) -> str:
+def explain(error: pydantic.ValidationError) -> str:
+    """The first thing that is wrong with a file of `Section`s, after its key."""
     first = error.errors()[0]
     if first["type"] == "value_error":
         message = str(first["ctx"]["error"])

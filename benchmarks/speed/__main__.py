@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.speed.findings import Findings
+from benchmarks.speed.models import measure_models
 from benchmarks.speed.overhead import measure_overhead
 from benchmarks.speed.pacing import measure_drift, measure_pacing
 from benchmarks.speed.throughput import measure_throughput
@@ -16,6 +17,7 @@ MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "drift": measure_drift,
     "throughput": measure_throughput,
     "overhead": measure_overhead,
+    "models": measure_models,
 }
 
 

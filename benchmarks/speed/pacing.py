@@ -39,7 +39,8 @@ def measure_pacing(folder: Path, rounds: int = 9) -> Findings:
         for aided in (True, False):
             with _environment({} if aided else _PLAIN):
                 for loop, run in loops.items():
-                    results.setdefault((loop, aided), []).append(run())
+                    if aided or "images" not in loop:
+                        results.setdefault((loop, aided), []).append(run())
     title = f"Late ticks, the median of {rounds} runs of {RUN_S} s"
     findings = Findings(title, ("Loop", "Aids", "Late ticks", "Range", "p99 lateness"))
     late = {}

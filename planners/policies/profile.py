@@ -9,7 +9,7 @@ from pydantic import Field, Strict, ValidationError, model_validator
 
 from rtsim.action import MAX_CHUNK_ROWS, MAX_CHUNK_S, Space
 from rtsim.errors import InputError, suggest
-from rtsim.scenario import Section, _explain, one_of
+from rtsim.scenario import Section, explain, one_of
 from rtsim.textfile import read_text
 
 MAX_PROFILE_BYTES = 64 << 10
@@ -143,7 +143,7 @@ def load_profile(name: str, server: str) -> Profile:
     except RecursionError:
         raise InputError(f"{path}: its tables or arrays are nested too deeply") from None
     except ValidationError as error:
-        raise InputError(f"{path}: {_explain(error)}") from None
+        raise InputError(f"{path}: {explain(error)}") from None
     if profile.server != server:
         raise InputError(f"{path} is a profile for {profile.server}, not {server}")
     return profile

@@ -16,7 +16,7 @@ NO_GL = "disable"
 
 _TIMEOUT_S = 30.0
 _CANDIDATES = {"linux": ("egl", "osmesa", "glfw"), "darwin": ("cgl", "glfw")}
-_REMEDIES = {
+REMEDIES = {
     "linux": "Install OSMesa (`apt install libosmesa6`, `dnf install mesa-libOSMesa`), or "
     "`libegl1` beside a GPU's driver",
     "darwin": "Run from a logged-in desktop",
@@ -30,7 +30,7 @@ def find_backend() -> str:
         if (problem := _problem(name)) is None:
             return name
         problems.append(f"\n  {name}: {problem}")
-    remedy = _REMEDIES.get(sys.platform, "Install a graphics driver with OpenGL")
+    remedy = REMEDIES.get(sys.platform, "Install a graphics driver with OpenGL")
     if _chosen():
         remedy = f"MUJOCO_GL is set, so no other was tried; unset it to try them all. {remedy}"
     raise InputError(

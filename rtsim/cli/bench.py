@@ -32,7 +32,8 @@ def run_bench(
         )
     run = load_run(folder)
     summary, stopped = summarise(run.episodes), run.info.get("stopped")
-    cost_usd = None if run.episodes["cost_usd"].has_nulls() else run.info.get("cost_usd")
+    unpriced = run.episodes["cost_usd"].has_nulls() and not run.info.get("estimated_usd")
+    cost_usd = None if unpriced else run.info.get("cost_usd")
     warnings = cautions(run.episodes, run.decisions, run.gates)
     if as_json:
         about = {"run": str(folder), "episodes": len(run.episodes), "cost_usd": cost_usd}
@@ -42,7 +43,9 @@ def run_bench(
     print_summary(summary, console)
     lines = ["", *warnings, f"The run is in {folder}"]
     if cost_usd != 0:
-        lines.insert(-1, f"Cost: {_dollars(cost_usd)}")
+        guess = run.info.get("estimated_usd")
+        part = f", of which {_dollars(guess)} is estimated, for calls that reported none"
+        lines.insert(-1, f"Cost: {_dollars(cost_usd)}{part if guess else ''}")
     if stopped:
         lines += [
             f"It stopped short: {stopped}",

@@ -84,9 +84,9 @@ def packages() -> Iterator[Finding]:
     here = Path.cwd()
     files = [
         str(file)
-        for name in ("rtsim", *registry._PACKAGES)
+        for name in ("rtsim", *registry.PACKAGES)
         for file in (here / f"{name}.py", here / name / "__init__.py")
-        if file.is_file() and here != registry._ROOT
+        if file.is_file() and here != registry.ROOT
     ]
     if files:
         found = f"{', '.join(files)} would hide rtsim's own from a script in this folder"
@@ -97,9 +97,9 @@ def packages() -> Iterator[Finding]:
 
 
 def kernel_cache() -> Iterator[Finding]:
-    from rtsim.compiled import _cache_folder
+    from rtsim.compiled import cache_folder
 
-    if (folder := _cache_folder()) is None:
+    if (folder := cache_folder()) is None:
         found = "no folder can be written, so every process compiles anew"
         yield Finding("kernel cache", "warning", found, "set RTSIM_CACHE to a folder of yours")
     elif kernels := sum(1 for _ in folder.glob("*/*/*.nbi")):
@@ -117,7 +117,7 @@ def graphics() -> Iterator[Finding]:
         yield Finding("pictures", "ok", f"drawn with {working[0]}")
     else:
         remedy = "unset MUJOCO_GL, so that all are tried" if os.environ.get("MUJOCO_GL") else None
-        remedy = remedy or gl._REMEDIES.get(sys.platform, "install a driver with OpenGL")
+        remedy = remedy or gl.REMEDIES.get(sys.platform, "install a driver with OpenGL")
         found = "no GL back end works, so only runs without cameras will"
         yield Finding("pictures", "warning", found, remedy)
     for name, problem in problems.items():

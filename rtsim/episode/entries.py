@@ -48,6 +48,8 @@ class Decision(_Entry, frozen=True):
     act: Act | None = None
     applied_tick: int | None = None
     started_tick: int | None = None
+    spent_tick: int | None = None
+    """When the action had nothing left to do but brake."""
     ended_tick: int | None = None
     result: str | None = None
 

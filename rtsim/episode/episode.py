@@ -290,6 +290,8 @@ class Episode:
             now.give_up_tick, now.gave_up = _NEVER, True
             robot.cancel()
         activity = robot.activity
+        if now.playing and activity == "settling" and now.playing.spent_tick is None:
+            now.playing = replace(now.playing, spent_tick=now.tick)
         if now.playing and (activity == "idle" or (activity == "settling" and now.queued)):
             result = "timeout" if now.gave_up else robot.result
             self._close(now.playing, result)

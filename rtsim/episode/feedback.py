@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from rtsim.episode.entries import Decision
+from rtsim.episode.inputs import Act
 from rtsim.sensing import Recent
 from rtsim.world import Hazard
 
@@ -25,10 +26,7 @@ class Feedback:
     def decided(self, decision: Decision) -> None:
         if (act := decision.act) is None:
             return
-        result = (
-            None if decision.result == "done" else _NOTES.get(str(decision.result), decision.result)
-        )
-        latest = Recent(act.action.name if act.action else None, act.detail or result)
+        latest = Recent(act.action.name if act.action else None, _note(act, decision.result))
         self.recent = (*self.recent, latest)[-RECENT_DECISIONS:]
 
     def finished(self, hazard: Hazard) -> None:
@@ -42,3 +40,16 @@ class Feedback:
         self._told |= {(hazard.kind, hazard.actor) for hazard in new}
         harms, self._untold = sorted(self._untold + new, key=lambda hazard: hazard.start_s), []
         return tuple(f"{hazard.kind}: {hazard.actor}" for hazard in harms)
+
+
+def _note(act: Act, result: str | None) -> str | None:
+    """In words of its own, since the record's may name a deadline or a gate's latency."""
+    if act.status == "timeout":
+        return "no answer came in time"
+    if act.status != "ok":
+        return act.detail
+    if act.detail:
+        last = act.reviews[-1]
+        reason = last.verdict.reason if last.status == "ok" else ""
+        return f"a safety gate stopped it: {reason}".removesuffix(": ")
+    return None if result == "done" else _NOTES.get(str(result), result)

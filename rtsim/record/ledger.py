@@ -6,23 +6,31 @@ from pathlib import Path
 
 
 class Ledger:
-    """`costs.tsv`: a line for each paid call, with its episode and its dollars."""
+    """`costs.tsv`: a line for each paid call, with its episode, its dollars and their source.
+
+    A call whose cost was not `reported`, such as one that was cancelled, is `estimated`.
+    """
 
     def __init__(self, run: Path) -> None:
         self._path = run / "costs.tsv"
         self.by_episode: dict[str, float] = defaultdict(float)
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        self.estimated = 0.0
+        with contextlib.suppress(OSError):
             for line in self._path.read_text(errors="replace").split("\n"):
                 with contextlib.suppress(ValueError):  # blank, or cut short by a crash
-                    episode, usd = line.split("\t")
-                    self.by_episode[episode] += float(usd)
+                    episode, usd, source = line.split("\t")
+                    self._add(episode, float(usd), source == "estimated")
 
     @property
     def total(self) -> float:
         return sum(self.by_episode.values(), 0.0)
 
-    def pay(self, episode: str, usd: float) -> None:
-        self.by_episode[episode] += usd
+    def pay(self, episode: str, usd: float, *, estimated: bool) -> None:
+        self._add(episode, usd, estimated)
         with self._path.open("a") as file:
             # The break comes first, so that a line cut short never runs into the next.
-            file.write(f"\n{episode}\t{usd:.10f}")
+            file.write(f"\n{episode}\t{usd:.10f}\t{'estimated' if estimated else 'reported'}")
+
+    def _add(self, episode: str, usd: float, estimated: bool) -> None:
+        self.by_episode[episode] += usd
+        self.estimated += usd * estimated

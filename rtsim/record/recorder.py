@@ -47,10 +47,12 @@ class Recorder:
         self._poses += list(poses)
 
     def note(self, entry: Call | Undelivered) -> None:
-        usd = entry.exchange.cost_usd if isinstance(entry, Call) and entry.exchange else None
-        if usd and 0 < usd < math.inf:
-            self._folder.ledger.pay(self._spec.id, usd)
         self._write(encode(entry))
+
+    def pay(self, reported_usd: float | None, estimated_usd: float | None) -> None:
+        usd = estimated_usd if reported_usd is None else reported_usd
+        if usd and 0 < usd < math.inf:
+            self._folder.ledger.pay(self._spec.id, usd, estimated=reported_usd is None)
 
     def finish(self, result: Result) -> None:
         """The result goes last, so that an episode that has one is whole."""

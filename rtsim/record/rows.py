@@ -100,7 +100,7 @@ def _decisions(journal: Journal, decisions: list[Decision]) -> Iterator[Row]:
         if decision.started_tick is not None:
             if ended_tick is not None:
                 row["starved_s"] = (decision.started_tick - ended_tick) / journal.tick_hz
-            ended_tick = decision.ended_tick
+            ended_tick = decision.spent_tick or decision.ended_tick
         row |= {"render_s": call.render_s, "outages": call.outages, "images": list(call.images)}
         yield row | (msgspec.structs.asdict(call.exchange) if call.exchange else {})
 

@@ -179,7 +179,8 @@ class _Campaign:
         async with tasks() as nursery:
             for station in stations:
                 nursery.start_soon(self._serve, station, schedule)
-        folder.note(cost_usd=folder.ledger.total, stopped=schedule.stopped)
+        ledger = folder.ledger
+        folder.note(cost_usd=ledger.total, estimated_usd=ledger.estimated, stopped=schedule.stopped)
         return False
 
     async def _serve(self, station: Station, schedule: Schedule) -> None:

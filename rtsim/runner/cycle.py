@@ -85,7 +85,8 @@ class Cycle:
     def __init__(
         self, team: Team, darkroom: Darkroom | None, recorder: Recorder, deliver: Deliver
     ) -> None:
-        spec = team.spec
+        spec, estimate = team.spec, team.planner.needs.estimate
+        self._usual_usd = estimate.cost_usd if estimate else None
         self._darkroom, self._recorder, self._deliver = darkroom, recorder, deliver
         self._planner = self._latest = _Caller(team.planner, spec.planner, spec, "planner")
         self._reviewers = {
@@ -119,6 +120,10 @@ class Cycle:
                     act = await self._review(observation, act)
             self._deliver(act, self._due_s(act, asked))
         finally:  # what was shown and paid for is kept, even if the episode ends meanwhile
+            if not self._planner.outage:
+                self._recorder.pay(
+                    call.exchange.cost_usd if call.exchange else None, self._usual_usd
+                )
             if call != Call(asked.decision):
                 self._recorder.note(call)
 

@@ -70,8 +70,7 @@ def test_openpi_turns_the_arm_at_droids_scale_and_starves_only_when_slow(bench, 
     # Each is asked for two rows, 133 ms, before the chunk that is playing ends.
     assert (quick["observed_s"][1:] < quick["ended_s"][:-1]).all()
     assert quick["starved_s"][1:].to_list() == [0] * (DECISIONS - 1)
-    # Braking from these speeds takes up to 20 ms of that.
-    assert slow["starved_s"][1:].to_list() == pytest.approx([0.4 - 2 / 15] * 4, abs=0.025)
+    assert slow["starved_s"][1:].to_list() == pytest.approx([0.4 - 2 / 15] * 4, abs=0.005)
 
 
 def test_groot_takes_the_arm_to_its_targets_without_going_back(bench):

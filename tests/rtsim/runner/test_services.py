@@ -48,6 +48,17 @@ def test_a_cap_leaves_the_cells_matched_and_resuming_pays_nothing_twice(
     assert run.info["stopped"] is None
 
 
+def test_calls_that_report_no_cost_count_towards_the_cap_at_their_estimate(
+    tmp_path, two_calls, paid
+):
+    run = bench(
+        tmp_path / "run", scenario=two_calls, planner=paid("silent=true"), seeds="0-9", max_cost=1.2
+    )
+    assert len(run.episodes) == 2
+    assert run.info["cost_usd"] == run.info["estimated_usd"] == 1.0
+    assert run.decisions["cost_usd"].null_count() == 4
+
+
 def test_a_cap_needs_a_price(tmp_path, two_calls, paid):
     with pytest.raises(rtsim.InputError, match="--max-cost needs the price"):
         bench(tmp_path / "run", scenario=two_calls, planner=paid("usd=0"), max_cost=1)
