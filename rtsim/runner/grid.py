@@ -90,10 +90,9 @@ class Grid:
             if file := source_file(peer):
                 found[f"the file {file}"] = file.read_bytes()
             for key in ("prompt", "profile"):
-                if key in peer.options and _is_file(
-                    str(file := Path(peer.options[key]).expanduser())
-                ):
-                    found[f"the {key} {peer.options[key]}"] = file.read_bytes()
+                named = Path(peer.options.get(key, "")).expanduser()
+                if _is_file(str(named)):
+                    found[f"the {key} {peer.options[key]}"] = named.read_bytes()
             if peer.latency.trace:
                 found[peer.latency.label] = msgspec.json.encode(peer.latency.trace)
         return {name: hashlib.sha256(data).hexdigest()[:16] for name, data in found.items()}

@@ -59,7 +59,7 @@ def model_url(tmp_path):
 
 
 def test_a_real_model_completes_an_episode(tmp_path, model_url, server):
-    planner = f"openai:{MODEL}[base_url={model_url},max_tokens=24]"
+    planner = f"openai:{MODEL}[base_url={model_url},max_tokens=64]"
     ran = bench(tmp_path, "--mode", "realtime", "--planner", planner, decisions=3)
     assert ran.status == 0, ran.output
     assert ran.episodes["outcome"].to_list() == ["out-of-decisions"]
@@ -70,6 +70,6 @@ def test_a_real_model_completes_an_episode(tmp_path, model_url, server):
         assert row["status"] in ("ok", "invalid")
         assert MODEL in row["model"]
         assert row["reply"] and row["images"]
-        assert row["input_tokens"] > 100 and 0 < row["output_tokens"] <= 24
+        assert row["input_tokens"] > 100 and 0 < row["output_tokens"] <= 64
         assert row["cost_usd"] is None
     assert not server.calls
