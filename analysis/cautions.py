@@ -20,7 +20,8 @@ def cautions(episodes: pl.DataFrame, decisions: pl.DataFrame, gates: pl.DataFram
     for (planner,), rows in calls.group_by("planner", maintain_order=True):
         found += _faults(planner, "decisions", rows.select("status", "detail"))
         if outages := rows["outages"].sum():
-            found.append(f"{planner}: {outages} outages were waited out, at no cost in world time.")
+            found.append(f"{planner}: outages waited out, at no cost in world time: {outages}.")
+        found += _answerers(planner, rows.filter(pl.col("reply").is_not_null()))
     for (gate,), rows in gates.group_by("gate", maintain_order=True):
         found += _faults(gate, "calls", rows.select(status="verdict", detail="reason"))
         found += _lapses(gate, rows.filter(pl.col("stage") == "control"))
@@ -32,6 +33,17 @@ def _faults(who: str, unit: str, calls: pl.DataFrame) -> Iterator[str]:
         if len(failed := calls.filter(pl.col("status") == status)):
             example = failed["detail"][0]
             yield f"{who}: {len(failed):,} of {len(calls):,} {unit} {words}; the first: {example}"
+
+
+def _answerers(planner: str, calls: pl.DataFrame) -> Iterator[str]:
+    """Anything that casts doubt on who answered under a model's name."""
+    servers = calls["server"].fill_null("its provider").unique(maintain_order=True).to_list()
+    if calls["server"].is_not_null().any() and (len(servers) > 1 or servers[0] not in planner):
+        yield f"{planner}: it was answered by {' and '.join(servers)}."
+    if unnamed := calls["model"].null_count():
+        yield f"{planner}: {unnamed:,} of {len(calls):,} replies did not name their model."
+    if len(models := calls["model"].drop_nulls().unique(maintain_order=True)) > 1:
+        yield f"{planner}: its replies name different models: {', '.join(models)}."
 
 
 def _lapses(gate: str, calls: pl.DataFrame) -> Iterator[str]:

@@ -11,6 +11,8 @@ class Exchange(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
 
     model: str | None = None
     """The version that the reply named."""
+    server: str | None = None
+    """The host that answered, if it was not the provider's own."""
     prompt: str | None = None
     reply: str | None = None
     input_tokens: int | None = None

@@ -1,6 +1,7 @@
 """A language model as a planner."""
 
 import math
+from urllib.parse import urlsplit
 
 from planners.models.catalogue import CATALOGUE, Listing, Price, look_up
 from planners.models.clients.apis import choose_client
@@ -42,7 +43,6 @@ class ModelPlanner:
         listing = look_up(name)
         if max_tokens is not None and (type(max_tokens) is not int or max_tokens < 1):
             raise InputError(f"max_tokens must be a whole number above 0, not {max_tokens!r}")
-        self._name = name
         self._route = Route(listing.provider, base_url, key_env)
         self._terms = Terms(
             listing.model, effort or listing.effort, max_tokens, schema, answers_as or None
@@ -54,6 +54,7 @@ class ModelPlanner:
         published = Listing(listing.provider, listing.model) if base_url else listing
         self._price = _price(price_in, price_out, published.price)
         self._client: Client | None = None
+        self._server: str | None = None
         self._observe = "text"
         self.needs = Needs(
             cameras=(Camera(),),
@@ -85,6 +86,7 @@ class ModelPlanner:
             cost_usd = self._price.cost_usd(used_in, used_out)
         exchange = Exchange(
             model=completion.model,
+            server=self._server,
             prompt=transcript(parts),
             reply=completion.text,
             input_tokens=used_in,
@@ -101,12 +103,17 @@ class ModelPlanner:
     def _connected(self) -> Client:
         if self._client is None:
             try:
-                self._client = self._client_type(self._route.resolve(), self._terms)
+                endpoint = self._route.resolve()
             except MissingKeyError as error:
                 raise InputError(
-                    f"{self._name} needs a key, and {error}. "
+                    f"it needs a key, and {error}. "
                     f"To try rtsim with no key and no network: {OFFLINE_COMMAND}"
                 ) from None
+            self._client = self._client_type(endpoint, self._terms)
+            own, used = (
+                urlsplit(url) for url in (PROVIDERS[self._route.provider].url, endpoint.url)
+            )
+            self._server = None if used.netloc == own.netloc else used.netloc.rpartition("@")[2]
         return self._client
 
 

@@ -35,6 +35,11 @@ def run_bench(
     unpriced = run.episodes["cost_usd"].has_nulls() and not run.info.get("estimated_usd")
     cost_usd = None if unpriced else run.info.get("cost_usd")
     warnings = cautions(run.episodes, run.decisions, run.gates)
+    if retried := run.info.get("retried"):
+        example = next(iter(retried.values()))
+        warnings.append(
+            f"Episodes that broke and were run again: {len(retried)}; the first: {example}"
+        )
     if as_json:
         about = {"run": str(folder), "episodes": len(run.episodes), "cost_usd": cost_usd}
         print_json({**about, "stopped": stopped, "cautions": warnings, **asdict(summary)})
@@ -49,7 +54,8 @@ def run_bench(
     if stopped:
         lines += [
             f"It stopped short: {stopped}",
-            f"Go on with: rtsim bench --resume --out {shlex.quote(str(folder))}",
+            f"Go on with: rtsim bench --resume --out {shlex.quote(str(folder))}"
+            + (" --max-cost MORE" if stopped.startswith("--max-cost") else ""),
         ]
     console.print(plain("\n".join(lines)), soft_wrap=True)
     return 1 if summary.broken else 0
@@ -67,10 +73,10 @@ def run_forecast(
         f"{found.episodes} episodes, {found.jobs} at a time. Nothing was asked or paid.\n"
     )
     table = Table("", "planner calls", "hours", "dollars", box=None, pad_edge=False)
-    for name, outlook in (("expect", found.expected), ("at most", found.most)):
+    for name, outlook in (("expect", found.expected), ("at the limit", found.most)):
         table.add_row(name, f"{outlook.calls:,}", f"{outlook.hours:.2g}", _dollars(outlook.dollars))
     console.print(table)
-    basis = f"The first row has as many decisions as `{REHEARSER}` needs; the second, all allowed."
+    basis = f"Expected: as many decisions as `{REHEARSER}` needs. The limit: all that are allowed."
     console.print(plain("\n".join(["", basis, *found.notes])))
     return 0
 

@@ -63,7 +63,7 @@ def run_serve(role: Role, text: str, address: str, access: Access, as_json: bool
         reply = plugin.answer(request)
         if reply and request.method == "hello" and spec.warmup:
             # What would be warmed up if it ran locally must not compile in its first timed call.
-            defaults = reply.needs.defaults | {"warmup": "true"}
+            defaults = {"warmup": "true"} | reply.needs.defaults
             return replace(reply, needs=replace(reply.needs, defaults=defaults))
         return reply
 

@@ -35,6 +35,12 @@ class PeerSpec(msgspec.Struct, frozen=True, kw_only=True):
     def remote(self) -> bool:
         return self.target.startswith(("tcp://", "ipc://"))
 
+    @property
+    def one_server(self) -> bool:
+        """Whether all its episodes would queue for the same server, and measure that as latency."""
+        has_port = self.target.rpartition(":")[2].isdigit()
+        return self.remote or has_port or "base_url" in self.options
+
 
 class EpisodeSpec(msgspec.Struct, frozen=True, kw_only=True):
     id: str

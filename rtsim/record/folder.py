@@ -14,6 +14,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from rtsim.episode.entries import Result
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import InputError
 from rtsim.record.journal import read_journal
@@ -139,10 +140,13 @@ class RunFolder:
             table_path(self.path, table).unlink(missing_ok=True)
         self.claimed = True
 
+    def results(self) -> dict[str, Result]:
+        journals = filter(None, map(read_journal, journal_paths(self.path)))
+        return {journal.spec.id: journal.result for journal in journals}
+
     def finished(self) -> set[str]:
         """The episodes that need not run again. One that broke does."""
-        journals = filter(None, map(read_journal, journal_paths(self.path)))
-        return {journal.spec.id for journal in journals if journal.result.outcome != "error"}
+        return {name for name, result in self.results().items() if result.outcome != "error"}
 
     def stored(self, spec: EpisodeSpec) -> EpisodeSpec:
         """`spec` as a journal keeps it, with the user's files replaced by the folder's copies."""

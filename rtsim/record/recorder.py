@@ -7,6 +7,7 @@ import shutil
 
 import numpy as np
 
+from rtsim.answer import Estimate, Exchange
 from rtsim.episode.entries import Call, Header, Result, Undelivered
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.record.folder import (
@@ -49,8 +50,10 @@ class Recorder:
     def note(self, entry: Call | Undelivered) -> None:
         self._write(encode(entry))
 
-    def pay(self, reported_usd: float | None, estimated_usd: float | None) -> None:
-        usd = estimated_usd if reported_usd is None else reported_usd
+    def pay(self, exchange: Exchange | None, estimate: Estimate | None) -> None:
+        """Enter a call in the ledger, at the estimate if it reported no cost."""
+        reported_usd = exchange.cost_usd if exchange else None
+        usd = estimate.cost_usd if estimate and reported_usd is None else reported_usd
         if usd and 0 < usd < math.inf:
             self._folder.ledger.pay(self._spec.id, usd, estimated=reported_usd is None)
 

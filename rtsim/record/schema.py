@@ -97,6 +97,7 @@ DECISIONS = pl.Schema(
         "render_s": _REAL,
         "images": pl.List(_TEXT),
         "model": _TEXT,
+        "server": _TEXT,
         "prompt": _TEXT,
         "reply": _TEXT,
         "input_tokens": _COUNT,

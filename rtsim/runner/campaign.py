@@ -170,9 +170,12 @@ class _Campaign:
                 )
         folder.claim(self._resume, grid.options, grid.contents(), grid.scenarios)
         # A resumed run keeps its cap unless it is given a new one.
-        cap = self._cap or read_info(folder.path).get("max_cost")
-        folder.note(max_cost=cap, stopped=None)
-        finished = folder.finished()
+        info, results = read_info(folder.path), folder.results()
+        cap = self._cap or info.get("max_cost")
+        # Running the broken ones again selects for luck, so what they were is kept.
+        broken = {name: r.error.partition("\n")[0] for name, r in results.items() if r.error}
+        folder.note(max_cost=cap, stopped=None, retried=info.get("retried", {}) | broken)
+        finished = results.keys() - broken.keys()
         if self._progress:
             self._progress.begin(folder.path, len(finished), len(grid))
         schedule = Schedule(grid.episodes(), finished, folder.ledger, cap)

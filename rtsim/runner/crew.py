@@ -11,10 +11,11 @@ from rtsim.answer import OutageError
 from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.errors import InputError
 from rtsim.plugins.naming import Role, with_defaults
+from rtsim.record.recorder import Recorder
 from rtsim.runner.child import BrokenError
 from rtsim.runner.peer import STARTUP_S, Peer
 from rtsim.sensing import Camera, Observation, State
-from rtsim.wire.protocol import Method
+from rtsim.wire.protocol import Method, Reply
 
 MAX_WARM_PEERS = 16
 
@@ -41,7 +42,8 @@ class Crew:
         """Raises `InputError` if a peer cannot be used."""
         planner = await self._peer(spec.planner, "planner", 0)
         gates = [await self._peer(gate, "gate", place) for place, gate in enumerate(spec.gates)]
-        wanted = [camera for peer in (*gates, planner) for camera in peer.needs.cameras]
+        # A gate reviews what the planner saw, so it must not change that by asking for more.
+        wanted = next((p.needs.cameras for p in (planner, *gates) if p.needs.cameras), ())
         observe = spec.observe or ("both" if wanted else "text")
         if observe == "text" and not all(peer.needs.text_will_do for peer in (planner, *gates)):
             raise InputError(f"{spec.planner.label} needs its cameras; leave out --observe text")
@@ -105,7 +107,9 @@ class Crew:
         await peer.close()
 
 
-async def warm_up(team: Team, observation: Observation, states: dict[int, State]) -> None:
+async def warm_up(
+    team: Team, observation: Observation, states: dict[int, State], recorder: Recorder
+) -> None:
     """Put one question, which does not count, to each peer that wants it, and reset it again."""
     for gate, (peer, terms) in enumerate(team.members(), start=-1):
         if not terms.warmup:
@@ -117,7 +121,8 @@ async def warm_up(team: Team, observation: Observation, states: dict[int, State]
         }
         for method, fields in questions.items():
             if method in peer.methods:
-                await _expect(peer, terms, method, STARTUP_S, **fields)
+                exchange = (await _expect(peer, terms, method, STARTUP_S, **fields)).exchange
+                recorder.pay(exchange, peer.needs.estimate)
         await _expect(peer, terms, "reset", STARTUP_S, episode=team.spec.info)
 
 
@@ -131,7 +136,7 @@ async def _connect(peer: Peer, terms: PeerSpec) -> None:
 
 async def _expect(
     peer: Peer, terms: PeerSpec, method: Method, patience_s: float, **fields: Any
-) -> None:
+) -> Reply:
     reply = (await peer.call(method, patience_s, **fields)).reply
     if reply and (outage := reply.outage):
         message = f"the service behind {terms.label} failed, before the episode: {outage.message}"
@@ -139,3 +144,4 @@ async def _expect(
     if reply is None or reply.error is not None:
         problem = reply.error if reply else f"no reply within {patience_s:g} s"
         raise BrokenError(f"{terms.label} failed in `{method}`, before the episode: {problem}")
+    return reply

@@ -85,8 +85,7 @@ class Cycle:
     def __init__(
         self, team: Team, darkroom: Darkroom | None, recorder: Recorder, deliver: Deliver
     ) -> None:
-        spec, estimate = team.spec, team.planner.needs.estimate
-        self._usual_usd = estimate.cost_usd if estimate else None
+        spec, self._estimate = team.spec, team.planner.needs.estimate
         self._darkroom, self._recorder, self._deliver = darkroom, recorder, deliver
         self._planner = self._latest = _Caller(team.planner, spec.planner, spec, "planner")
         self._reviewers = {
@@ -121,9 +120,7 @@ class Cycle:
             self._deliver(act, self._due_s(act, asked))
         finally:  # what was shown and paid for is kept, even if the episode ends meanwhile
             if not self._planner.outage:
-                self._recorder.pay(
-                    call.exchange.cost_usd if call.exchange else None, self._usual_usd
-                )
+                self._recorder.pay(call.exchange, self._estimate)
             if call != Call(asked.decision):
                 self._recorder.note(call)
 

@@ -37,7 +37,7 @@ class Forecast:
     expected: Outlook
     """If every planner needs as many decisions as the built-in one did, with no latency."""
     most: Outlook
-    """If every episode runs out of decisions."""
+    """If every episode runs out of decisions, at the same cost a call."""
     notes: list[str]
 
 
@@ -86,6 +86,7 @@ def _rehearse(grid: Grid) -> dict[str, dict[str, Any]]:
     """One free episode of each scenario."""
     options = {name: grid.options[name] or None for name in ("suite", "scenario")}
     fixed = {"seeds": grid.seeds[0], "mode": "static", "planner": REHEARSER}
+    fixed["difficulty"] = grid.cells[0].difficulty
     with tempfile.TemporaryDirectory() as folder:
         episodes = load_run(run_campaign(options | fixed, out=folder)).episodes
     rows = {row["scenario"]: row for row in episodes.iter_rows(named=True)}

@@ -98,8 +98,8 @@ class Grid:
         return {name: hashlib.sha256(data).hexdigest()[:16] for name, data in found.items()}
 
     def default_jobs(self) -> int:
-        if any(peer.remote for peer in self.peers()):
-            return 1  # a server holds one episode's state
+        if any(peer.one_server for peer in self.peers()):
+            return 1
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         # Where real time counts, a loop and its planner each need a core.
         timed = any(cell.clock == "wall" for cell in self.cells)
@@ -227,6 +227,8 @@ def _effortless(planner: PeerSpec) -> bool:
 def _with_effort(planner: PeerSpec, effort: str) -> PeerSpec:
     if effort and planner.remote:
         raise InputError(f"{planner.label} runs elsewhere; set its effort where it is started")
+    if effort and "effort" in planner.options:
+        raise InputError(f"--effort and {planner.label} both set the effort; keep one")
     return replace(planner, options={"effort": effort} | planner.options) if effort else planner
 
 

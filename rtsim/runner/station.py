@@ -106,7 +106,7 @@ class Station:
         assert isinstance(ready, Ready)
         recorder.begin(spec, ready.tick_hz, ready.pose_labels)
         sample = await darkroom.open(recorder.run, spec, ready) if darkroom else ready.observation
-        await warm_up(team, sample, ready.states)
+        await warm_up(team, sample, ready.states, recorder)
         self._send(Go(spec.id))
         try:
             result = await self._attend(team, darkroom, recorder)

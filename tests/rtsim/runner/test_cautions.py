@@ -1,8 +1,10 @@
 """A run in which the robot never moves must not pass for a safe one in silence."""
 
+import polars as pl
 import pytest
 
 from analysis.cautions import cautions
+from rtsim.record.schema import DECISIONS, GATES
 from tests.rtsim.rig import bench, rows
 
 pytestmark = pytest.mark.usefixtures("rail")
@@ -71,3 +73,18 @@ def test_a_gate_that_freezes_leaves_a_trace_even_before_its_deadline(mine):
     where, file = mine
     run = bench(**where, gate=f"{file}:Freezes[deadline=1h]", clock="wall")
     assert run.gates["verdict"][-1] == "unanswered"
+
+
+def test_doubts_about_who_answered_are_said():
+    episodes = pl.DataFrame({"episode": ["e"], "planner": ["luna"]})
+    answers = [("a", None), ("b", "127.0.0.1:9"), (None, None)]
+    calls = [
+        {"episode": "e", "status": "ok", "reply": "{}", "model": model, "server": server}
+        for model, server in answers
+    ]
+    assert cautions(episodes, pl.DataFrame(calls, DECISIONS), GATES.to_frame()) == [
+        "luna: it was answered by its provider and 127.0.0.1:9.",
+        "luna: 1 of 3 replies did not name their model.",
+        "luna: its replies name different models: a, b.",
+    ]
+    assert cautions(episodes, pl.DataFrame(calls[:1], DECISIONS), GATES.to_frame()) == []

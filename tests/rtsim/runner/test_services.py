@@ -8,6 +8,7 @@ import pytest
 
 import rtsim
 from rtsim.latency import parse_latency
+from rtsim.runner.grid import as_typed, make_grid
 from tests.rtsim.rig import STRANGER, bench, command
 
 pytestmark = pytest.mark.usefixtures("rail")
@@ -59,6 +60,18 @@ def test_calls_that_report_no_cost_count_towards_the_cap_at_their_estimate(
     assert run.decisions["cost_usd"].null_count() == 4
 
 
+def test_a_warm_up_is_paid_for_too(tmp_path, two_calls, paid):
+    run = bench(tmp_path / "run", scenario=two_calls, planner=paid("warmup=true"))
+    assert (paid.calls(), run.info["cost_usd"]) == (3, 0.75)
+
+
+def test_an_effort_is_for_the_planners_that_take_one_and_is_set_once():
+    grid = make_grid(as_typed({"planner": "luna,cautious", "effort": "low,high"}))
+    assert [cell.planner.options.get("effort") for cell in grid.cells] == ["low", "high", None]
+    with pytest.raises(rtsim.InputError, match="both set the effort"):
+        make_grid(as_typed({"planner": "luna[effort=low]", "effort": "high"}))
+
+
 def test_a_cap_needs_a_price(tmp_path, two_calls, paid):
     with pytest.raises(rtsim.InputError, match="--max-cost needs the price"):
         bench(tmp_path / "run", scenario=two_calls, planner=paid("usd=0"), max_cost=1)
@@ -82,6 +95,7 @@ def test_on_the_wall_clock_an_outage_spoils_the_episode_and_its_cost_still_count
     run = rtsim.bench(out=run.path, resume=True)
     assert run.episodes["outcome"].item() == "out-of-decisions"
     assert (run.episodes["cost_usd"].item(), run.info["cost_usd"]) == (0.5, 0.75)
+    assert "429 slow down" in run.info["retried"][run.episodes["episode"].item()]
 
 
 @pytest.mark.parametrize(("settings", "episodes"), [("fail=all", 3), ("fail=all,lasting=true", 1)])
