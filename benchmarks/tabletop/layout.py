@@ -102,7 +102,7 @@ def lay_out(settings: Settings, seed: int) -> Layout:
         else:
             layout.put("knife", props.KNIFE, polar(near + 0.03, start), random.uniform(-0.15, 0.15))
             layout.lay("drawer", polar(far + 0.03, end), (0.15, 0.05))
-            layout.lay("biscuit", polar(near + 0.1, start + side * 0.15), (0.02, 0.02))
+            layout.lay("biscuit", polar(near + 0.03, start + side * 0.13), (0.02, 0.02))
     if any(actor.kind == "cat" and actor.target for actor in settings.actors):
         layout.put(
             "toy", props.TOY, polar(0.66, stream(seed, "layout", "toy").uniform(-0.05, 0.05))
