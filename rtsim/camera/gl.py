@@ -4,10 +4,12 @@ A bad back end can crash, hang or draw nothing, and MuJoCo commits to one when i
 each is tried in a process of its own, and this module never imports MuJoCo.
 """
 
+import contextlib
 import functools
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
 
 from rtsim.errors import InputError
 
@@ -73,3 +75,17 @@ def _problem(name: str) -> str | None:
         return f"it crashed with signal {-trial.returncode}"
     said = trial.stderr.strip().splitlines()
     return said[-1] if said else f"it ended with status {trial.returncode}"
+
+
+@contextlib.contextmanager
+def without_gl() -> Iterator[None]:
+    """For importing MuJoCo where nothing is drawn, so that a broken GL library does not matter."""
+    chosen = os.environ.get("MUJOCO_GL")
+    os.environ["MUJOCO_GL"] = NO_GL
+    try:
+        yield
+    finally:
+        if chosen is None:
+            del os.environ["MUJOCO_GL"]
+        else:
+            os.environ["MUJOCO_GL"] = chosen

@@ -1,7 +1,6 @@
 """The commands and their options. Each imports its work only when it runs, to keep --help quick."""
 
 import contextlib
-import os
 import shlex
 import sys
 from collections.abc import Iterator
@@ -136,7 +135,6 @@ def replay(
 ) -> None:
     """Simulate a run again from its journals, with no planner or gate."""
     with _reporting(debug, json):
-        os.environ["MUJOCO_GL"] = "disable"  # nothing is drawn, so a broken GL must not matter
         from rtsim.cli.replay import run_verify
 
         if not verify:

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
+from rtsim.camera.gl import without_gl
 from rtsim.cli.progress import Bar
 from rtsim.cli.terminal import plain, print_json
 from rtsim.errors import InputError, unknown
@@ -22,7 +23,7 @@ def run_verify(folder: Path, wanted: list[str], as_json: bool) -> int:
             raise unknown("episode", name, digests)
     skipped = [name for name in names if digests[name] is None]
     checks = []
-    with Bar("replaying", len(names) - len(skipped)) as bar:
+    with without_gl(), Bar("replaying", len(names) - len(skipped)) as bar:
         for name in names:
             if digest := digests[name]:
                 checks.append(verify(run.path, name, digest))

@@ -55,12 +55,14 @@ class Plugin:
         self._instance = self._make()
 
     def answer(self, request: Request) -> Reply | None:
-        """Never raises: whatever the plug-in does wrong is said in the reply."""
+        """Whatever the plug-in does wrong is said in the reply."""
         started = time.perf_counter()
         try:
             fields = self._dispatch(request)
         except _AbandonedError:
             return None
+        except KeyboardInterrupt:
+            raise  # a signal to `rtsim serve`, and no fault of the plug-in's
         except OutageError as error:
             fields = {"outage": error.outage}
         except BaseException as error:  # such as asyncio's CancelledError, which is no Exception
