@@ -7,7 +7,7 @@ import numpy as np
 
 from rtsim.compiled import kernel
 from rtsim.hazards.geometry import between, nearest, segment
-from rtsim.hazards.vectors import add, mix, read, times
+from rtsim.hazards.vectors import Vector, add, mix, norm, read, sub, times
 from rtsim.sensing import Array, Choice, Shapes
 
 _STEP_S = 0.05
@@ -52,12 +52,28 @@ def _along(
         span_s = times_s[later] - times_s[sample]
         share = (time_s - times_s[sample]) / span_s if span_s > 0.0 else 0.0
         ahead_s, gap = min(delay_s + time_s, horizon_s), math.inf
+        # No actor matters that is farther than the nearest so far, except at the end.
+        known = math.inf if step == steps else least
+        centre, reach = _bounds(path[sample], path[later], share)
         for row in actors:
             # The whole actor moves with the mean velocity of each capsule, which keeps its length.
             shift = times(mix(read(row, 7), read(row, 10), 0.5), ahead_s)
             actor = (add(read(row, 0), shift), add(read(row, 3), shift))
+            if nearest((centre, centre), actor)[0] - row[6] - reach > min(known, gap):
+                continue
             for index in range(path.shape[1]):
                 robot = between(segment(path[sample, index]), segment(path[later, index]), share)
                 gap = min(gap, nearest(robot, actor)[0] - row[6] - path[sample, index, 6])
         least = min(least, gap)
     return least, gap
+
+
+@kernel
+def _bounds(before: Array, after: Array, share: float) -> tuple[Vector, float]:
+    """A sphere that holds the robot, `share` of the way from one sample to the next."""
+    ends = mix(read(before[0], 0), read(before[-1], 3), 0.5)
+    reach = 0.0
+    for index in range(len(before)):
+        a, b = between(segment(before[index]), segment(after[index]), share)
+        reach = max(reach, max(norm(sub(a, ends)), norm(sub(b, ends))) + before[index, 6])
+    return ends, reach + 1e-9

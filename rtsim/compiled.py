@@ -26,9 +26,10 @@ def kernel(function: F) -> F:
     """Compile `function` on first use, and keep the machine code for the next process.
 
     A kernel does not allocate, so it is compiled with no reference counting, which otherwise costs
-    more than the arithmetic. Import the kernels and constants it uses by name.
+    more than the arithmetic, and into its callers, which spares copying its arguments. Import
+    the kernels and constants it uses by name.
     """
-    return _compile(function, _nrt=False)
+    return _compile(function, _nrt=False, forceinline=True)
 
 
 def entry_kernel(function: F) -> F:

@@ -58,21 +58,27 @@ class BareSteps:
 
 
 def measure_throughput(folder: Path, rounds: int = 5) -> Findings:
-    """Our side is a whole `rtsim bench` episode: its record, and the waits for its planner."""
+    """Our side is a whole `rtsim bench` episode, with and without the planner's own response time.
+
+    Either way it includes the observations, the record, and the messages to and from the runner.
+    """
     title = f"A virtual-clock tick, the median of {rounds} rounds"
-    findings = Findings(title, ("Scenario", "rtsim", "Bare `mj_step`", "Ratio", "Times real time"))
+    columns = ("Scenario", "Bare `mj_step`", "A tick", "Ratio", "With the planner's time", "Ratio")
+    findings = Findings(title, columns)
     for scenario in SUITE.scenarios:
-        bare, pairs = None, []
+        bare, samples = None, []
         for number in range(rounds):
             out = folder / f"{scenario}-{number}"
             run = rtsim.bench(scenario=scenario, clock="virtual", latency=0, out=out)
             episode = run.episodes.row(0, named=True)
             bare = bare or BareSteps(run.path, episode["episode"])
-            pairs.append((episode["wall_s"] / episode["ticks"] * 1e6, bare.microseconds()))
-        ours_us, bare_us = map(median, zip(*pairs, strict=True))
-        ratio = median(ours / step for ours, step in pairs)
-        figures = f"{ours_us:.1f} µs", f"{bare_us:.1f} µs", f"{ratio:.2f}", f"{1000 / ours_us:.0f}"
-        findings.rows.append((f"`{scenario}`", *figures))
+            step_us, whole_us = bare.microseconds(), episode["wall_s"] / episode["ticks"] * 1e6
+            tick_us = whole_us - float(run.decisions["response_s"].sum()) / episode["ticks"] * 1e6
+            samples.append((step_us, tick_us, tick_us / step_us, whole_us, whole_us / step_us))
+        step_us, tick_us, ratio, whole_us, whole = map(median, zip(*samples, strict=True))
+        figures = f"{tick_us:.1f} µs", f"{ratio:.2f}", f"{whole_us:.1f} µs", f"{whole:.2f}"
+        findings.rows.append((f"`{scenario}`", f"{step_us:.1f} µs", *figures))
         if scenario == "kitchen":
-            findings.targets[f"`kitchen` at most {KITCHEN_RATIO} times"] = ratio <= KITCHEN_RATIO
+            target = f"`kitchen` at most {KITCHEN_RATIO} times, the planner's time included"
+            findings.targets[target] = whole <= KITCHEN_RATIO
     return findings

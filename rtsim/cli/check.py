@@ -39,7 +39,7 @@ def _recording(file: Path) -> dict[str, Any]:
         for name, body in recording.bodies.items()
     }
     about = {"rate_hz": recording.rate_hz, "frames": recording.frames}
-    return {"kind": "recording", **about, "bodies": bodies}
+    return {"kind": "recording", **about, "bodies": bodies, "unseen": list(recording.unseen)}
 
 
 def _table(title: str, rows: dict[str, dict[str, Any]]) -> Table:

@@ -1,6 +1,8 @@
 """The loop: take what has arrived, step the world, publish. In real time it waits for no one."""
 
+import os
 import select
+import time
 from collections import deque
 
 import msgspec
@@ -25,7 +27,7 @@ _SAMPLES_PER_FRAME = 5
 """Half a second. An advance always ends on a sample, so none is stepped over."""
 
 _LONGEST_RUN = 1 << 30
-_FROZEN_LOOK_S = 0.05
+_FROZEN_SPIN_S, _FROZEN_LOOK_S = 0.005, 0.25
 
 
 class Loop:
@@ -96,7 +98,7 @@ class Loop:
             encoded, at = msgspec.Raw(encode(observation)), self._clock.starts(episode.tick)
             self._send(Asked(episode.spec.id, observation.decision, encoded, at, still))
             while self._clock.freezes and self._unanswered and not self._abort:
-                self._listen(_FROZEN_LOOK_S)
+                self._wait_frozen()
             self._deliver()
         if self._clock.now() - self._published > PUBLISH_S:
             self.publish()
@@ -116,7 +118,7 @@ class Loop:
         for monitor in self._monitors:
             monitor.serve()
             while self._clock.freezes and monitor.waiting and not self._abort:
-                self._listen(_FROZEN_LOOK_S)
+                self._wait_frozen()
                 monitor.serve()
 
     def _ticks_until_needed(self) -> int:
@@ -126,10 +128,25 @@ class Loop:
             until = min(until, monitor.next_tick)
         return max(1, until - tick)
 
-    def _listen(self, timeout_s: float) -> None:
+    def _wait_frozen(self) -> None:
+        """Wait a little for a message, without sleeping at first.
+
+        A core that sleeps between decisions comes back cold, and the ticks that follow are slower.
+        Yielding leaves it to any process that can use it.
+        """
+        until = time.perf_counter() + _FROZEN_SPIN_S
+        while time.perf_counter() < until:
+            if self._listen(0.0):
+                return
+            os.sched_yield()
+        self._listen(_FROZEN_LOOK_S)
+
+    def _listen(self, timeout_s: float) -> bool:
         # ZeroMQ's own poll counts in whole milliseconds, which is a whole tick.
-        for descriptor in select.select(self._collectors, (), (), timeout_s)[0]:
+        ready = select.select(self._collectors, (), (), timeout_s)[0]
+        for descriptor in ready:
             self._collectors[descriptor]()
+        return bool(ready)
 
     def _collect(self) -> None:
         episode = self._episode
