@@ -19,7 +19,7 @@ from rtsim.cli.terminal import plain, print_json
 from rtsim.episode.spec import PeerSpec
 from rtsim.errors import InputError
 from rtsim.plugins.naming import Role, parse_peer, split
-from rtsim.plugins.plugin import Plugin, describe_failure
+from rtsim.plugins.plugin import Plugin, Signalled, describe_failure
 from rtsim.plugins.server import serve
 from rtsim.runner.peer import STARTUP_S
 from rtsim.wire.curve import make_keys, read_pair, read_public, secure_server
@@ -36,10 +36,6 @@ class Access:
     key: Path | None
     clients: list[Path]
     insecure: bool
-
-
-class _Terminated(KeyboardInterrupt):
-    """SIGTERM. Like Ctrl-C, it passes the handlers that catch a plug-in's failures."""
 
 
 def run_keys(name: Path, as_json: bool) -> None:
@@ -67,7 +63,7 @@ def run_serve(role: Role, text: str, address: str, access: Access, as_json: bool
             return replace(reply, needs=replace(reply.needs, defaults=defaults))
         return reply
 
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGINT, _terminate)
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _terminate)
@@ -76,9 +72,9 @@ def run_serve(role: Role, text: str, address: str, access: Access, as_json: bool
             _announce(role, spec, endpoint, access, as_json)
             with contextlib.redirect_stdout(sys.stderr):
                 serve(answer, socket, review_apart=len(plugin.methods) > 1)
-    except KeyboardInterrupt as stop:
+    except Signalled as stop:
         # An ordinary exit would wait for the plug-in's threads, which may be in mid-call.
-        os._exit(0 if isinstance(stop, _Terminated) else 130)
+        os._exit(130 if stop.args == (signal.SIGINT,) else 0)
 
 
 def _servable(text: str, role: Role) -> PeerSpec:
@@ -190,5 +186,5 @@ def _report_refusal(address: str) -> None:
     print(plain(f"refused {address}: its key is not among --allow").plain, file=sys.stderr)
 
 
-def _terminate(_number: int, _frame: object) -> NoReturn:
-    raise _Terminated
+def _terminate(number: int, _frame: object) -> NoReturn:
+    raise Signalled(number)

@@ -26,6 +26,10 @@ _METHODS: dict[Role, tuple[str, ...]] = {"planner": ("plan",), "gate": ("review"
 _OURS = str(Path(__file__).parent)
 
 
+class Signalled(KeyboardInterrupt):
+    """Raised by a signal's handler, with its number. It is no fault of the plug-in's."""
+
+
 class _AbandonedError(Exception):
     """An async call was cancelled at its deadline. The caller has stopped waiting for it."""
 
@@ -61,8 +65,8 @@ class Plugin:
             fields = self._dispatch(request)
         except _AbandonedError:
             return None
-        except KeyboardInterrupt:
-            raise  # a signal to `rtsim serve`, and no fault of the plug-in's
+        except Signalled:
+            raise
         except OutageError as error:
             fields = {"outage": error.outage}
         except BaseException as error:  # such as asyncio's CancelledError, which is no Exception
