@@ -15,6 +15,7 @@ from tests.planners.models.command import bench
 HOME = os.environ.get("RTSIM_LOCAL_MODEL")
 MODEL = "SmolVLM-256M-Instruct"
 START_S = 300
+ON_CPU = ("--device=cpu", "--dtype=float32")
 
 pytestmark = [
     pytest.mark.slow,
@@ -40,7 +41,8 @@ def model_url(tmp_path):
     program, log = Path(HOME).resolve() / "venv/bin/transformers", tmp_path / "server.log"
     with log.open("w") as output:
         process = subprocess.Popen(
-            [program, "serve", MODEL, "--host", "127.0.0.1", f"--port={port}", "--device", "cpu"],
+            # Its own bfloat16 is emulated on most CPUs, which is many times slower.
+            [program, "serve", MODEL, "--host=127.0.0.1", f"--port={port}", *ON_CPU],
             cwd=HOME,
             # PyTorch's threads spin while they wait for a core that the loop is using.
             env=offline_environment() | {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"},
