@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from rtsim.record.run import Run, load_run
 from rtsim.runner.campaign import run_campaign
+from rtsim.runner.grid import DEFAULTS
 
 _Value: TypeAlias = str | float | os.PathLike[str]
 _Values: TypeAlias = _Value | Iterable[_Value] | None
@@ -36,18 +37,5 @@ def bench(
     A latency that is a number is in seconds. Bad options raise `InputError`. An episode that
     breaks does not raise: its `outcome` is `error`.
     """
-    options = {
-        "suite": suite,
-        "scenario": scenario,
-        "difficulty": difficulty,
-        "seeds": seeds,
-        "mode": mode,
-        "clock": clock,
-        "planner": planner,
-        "gate": gate,
-        "latency": latency,
-        "gate_latency": gate_latency,
-        "effort": effort,
-        "observe": observe,
-    }
+    options = {name: value for name, value in locals().items() if name in DEFAULTS}
     return load_run(run_campaign(options, out=out, resume=resume, jobs=jobs, max_cost=max_cost))

@@ -65,6 +65,8 @@ class Command(msgspec.Struct, frozen=True):
     """At its full speed. If it does not move: at the speed of the fastest that may follow it."""
     velocities: Array | None = None
     """The joint velocities it asks for, on a robot with joints."""
+    flowing: bool = False
+    """Whether a load is being poured, which goes on while the robot stands still."""
 
 
 class Joints(msgspec.Struct, frozen=True):
@@ -74,6 +76,19 @@ class Joints(msgspec.Struct, frozen=True):
     """The tool's pose, as a 4 x 4 matrix in the base frame."""
     gripper: float
     """From 0 (open) to 1 (closed)."""
+    screws: Array | None = None
+    """A row a joint: at 1 rad/s it moves the point p at `row[3:] + cross(row[:3], p)`."""
+    carried_by: tuple[int, ...] = ()
+    """For each of the robot's capsules: how many joints, counted from the base, move it."""
+    limits: Array | None = None
+    """Rows of lower, upper, speed, acceleration and jerk; a column a joint."""
+
+    def jacobian(self, point: Array, capsule: int = -1) -> Array:
+        """3 x joints: the velocity of a point fixed to one of the robot's capsules, per rad/s."""
+        assert self.screws is not None, "this robot does not report its joints' axes"
+        columns = self.screws[:, 3:] + np.cross(self.screws[:, :3], point)
+        columns[self.carried_by[capsule] :] = 0.0
+        return columns.T
 
 
 class RobotState(msgspec.Struct, frozen=True):
@@ -83,6 +98,8 @@ class RobotState(msgspec.Struct, frozen=True):
     command: Command
     stopping: Stopping
     joints: Joints | None = None
+    mass_kg: float | None = None
+    """What stands behind an impact, load included."""
 
 
 class Surroundings(msgspec.Struct, frozen=True):
@@ -176,6 +193,8 @@ class _Sensed(msgspec.Struct, frozen=True, kw_only=True):
     latency_s: float
     """What the receiver was charged for its previous answer. Before its first: the injected
     latency, or 0."""
+    robot_kg: float | None = None
+    """The mass that stands behind an impact, load included, if the robot knows it."""
 
 
 class State(_Sensed, frozen=True, kw_only=True):

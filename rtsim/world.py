@@ -48,6 +48,8 @@ class Hazard(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     volume_ml: float | None = None
     temperature_c: float | None = None
     burn_degree: int | None = None
+    actor_kind: str | None = None
+    """What sort of thing the actor is, in a world that counts its contacts by that."""
 
 
 class Pacer(Protocol):

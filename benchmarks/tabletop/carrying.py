@@ -34,6 +34,7 @@ class Carrying:
         props = [item.name for item in now.layout.items for _ in item.prop.hulls]
         self._parts = np.array([capsule.name for capsule in robot.arm.capsules] + props, object)
         self._live = now.scene.proximity.robot_parts["live"]
+        self._status = now.scene.status[0]
         self._tool = robot.servo.frames[-1]
 
     @property
@@ -51,6 +52,9 @@ class Carrying:
         live = self._live.nonzero()[0]
         parts = tuple(self._parts.take(live))
         return Shapes(("robot",) * len(parts), parts, self.now.scene.proximity.robot.take(live, 0))
+
+    def impact_kg(self) -> float:
+        return float(self._status["robot_kg"])
 
     def flowing(self) -> bool:
         return -self._tool.item(2, 2) < _TIPPING and self.vessel is not None

@@ -44,6 +44,7 @@ _PROP = np.dtype(
 _STATUS = np.dtype(
     [
         ("tick", "i8"),
+        ("robot_kg", "f8"),
         ("arm_called", "?"),
         ("refill", "?"),
         ("event", "?"),
@@ -135,6 +136,7 @@ def new_scene(
     skin = Skin(springs, np.array(hazards.second_degree), np.array(hazards.third_degree))
     spills = np.zeros(len(liquid.vessels), WATCH)
     status = np.zeros(1, _STATUS)
+    status["robot_kg"] = rules.arm_kg
     return Scene(status, rules, TABLE, servo, props, cast.bodies, proximity, skin, liquid, spills)
 
 

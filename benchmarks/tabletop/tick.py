@@ -67,8 +67,8 @@ def _after_physics(scene: Scene) -> bool:
         stop_distance(speed, stop_s),
         rules.margin,
     )
-    robot_kg = rules.arm_kg + weigh(props, scene.liquid)
-    now = Moment(time_s, tick_s, speed, robot_kg, protective, rules.rearm)
+    status.robot_kg = rules.arm_kg + weigh(props, scene.liquid)
+    now = Moment(time_s, tick_s, speed, status.robot_kg, protective, rules.rearm)
     event |= scan(near, now)
     react(scene.bodies, near, time_s, speed)
     give_way(scene.bodies, near, scene.table, rules.tick_hz)

@@ -47,6 +47,15 @@ def forward(chain: Array, q: Array, frames: Array) -> None:
 
 
 @kernel
+def find_screws(frames: Array, screws: Array) -> None:
+    """Fill in `Joints.screws`."""
+    for joint in range(len(screws)):
+        axis = column(frames[joint + 1], 2)
+        write(screws[joint], 0, axis)
+        write(screws[joint], 3, cross(column(frames[joint + 1], 3), axis))
+
+
+@kernel
 def mounted(mount: Array, frames: Array, opening: float) -> Segment:
     """The axis of one of `ArmModel.mounts`, in the base frame."""
     frame, shift = frames[int(mount[7])], (0.0, mount[8] * opening, 0.0)

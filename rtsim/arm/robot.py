@@ -9,6 +9,7 @@ import numpy as np
 
 from rtsim.action import Action
 from rtsim.arm.drive import Drive
+from rtsim.arm.kinematics import find_screws
 from rtsim.arm.model import ArmModel
 from rtsim.arm.motion import Motion
 from rtsim.arm.servo import new_servo, stop_distance, stop_time
@@ -28,6 +29,9 @@ class Load(Protocol):
 
     def shapes(self) -> Shapes:
         """The arm's capsules, and its load's."""
+
+    def impact_kg(self) -> float:
+        """The mass behind an impact: the arm's share and the load."""
 
     def flowing(self) -> bool: ...
 
@@ -57,6 +61,7 @@ class ArmRobot:
         self.servo = new_servo(arm, self.motion.plan, drive)
         self._drive, self._load, self._fastest_skill = drive, load, fastest_skill
         self._registers = self.servo.registers[0]
+        self._carried_by = tuple(min(capsule.frame, arm.dof) for capsule in arm.capsules)
         self._now = _Playing()
 
     @property
@@ -87,14 +92,19 @@ class ArmRobot:
     def sense(self) -> RobotState:
         servo, dof, shapes = self.servo, self.arm.dof, self._load.shapes()
         closed = 1 - float(servo.positions[-1] + servo.positions[-2]) / self.arm.gripper.opening
+        screws = np.empty((dof, 6))
+        find_screws(servo.frames, screws)
         joints = Joints(
             servo.positions[:dof].copy(),
             servo.velocities[:dof].copy(),
             servo.frames[-1].copy(),
             min(max(closed, 0.0), 1.0),
+            screws,
+            self._carried_by + (dof,) * (len(shapes) - len(self._carried_by)),
+            self.arm.limits,
         )
         stopping = self.stopping(top_speed(shapes.rows), joints.velocities)
-        return RobotState(shapes, self._command(), stopping, joints)
+        return RobotState(shapes, self._command(), stopping, joints, self._load.impact_kg())
 
     def stopping(self, speed: float, velocities: Array) -> Stopping:
         """For a motion in which the fastest point has `speed` and the joints have `velocities`."""
@@ -279,6 +289,6 @@ class ArmRobot:
             stops.append(self._stopping_at(wanted))
         goal = step.opening if isinstance(step, Grip) else self._registers["opening_goal"]
         closes = bool(goal < self.opening)
-        moves = bool(stops) or closes or self._load.flowing()
+        flowing = self._load.flowing()
         stopping = max(stops, key=lambda stop: stop.distance_m, default=self._fastest_skill)
-        return Command(now.action, moves, stopping, wanted)
+        return Command(now.action, bool(stops) or closes or flowing, stopping, wanted, flowing)

@@ -232,6 +232,7 @@ class Episode:
             "stopping": robot.stopping,
             "joints": robot.joints,
             "latency_s": latency_s,
+            "robot_kg": robot.mass_kg,
         }
 
     def _vetted(self, ruling: Ruling) -> Ruling:

@@ -41,6 +41,8 @@ EPISODES = pl.Schema(
         "lateness_max_us": _REAL,
         "timing_flag": _TEXT,
         "cost_usd": _REAL,
+        "held_s": _REAL,
+        "changed": _REAL,
         "measures": _TEXT,
         "digest": _TEXT,
     }
@@ -73,6 +75,9 @@ EVENTS = pl.Schema(
         "volume_ml": _REAL,
         "temperature_c": _REAL,
         "burn_degree": _COUNT,
+        "actor_kind": _TEXT,
+        "preventable": _FLAG,
+        "last_safe_s": _REAL,
     }
 )
 

@@ -36,6 +36,13 @@ def write_tables(run: Path) -> None:
 def read_tables(run: Path) -> dict[str, pl.DataFrame]:
     """A run that is still going, or was killed, has no tables, and is read from its journals."""
     try:
-        return {name: pl.read_parquet(table_path(run, name).read_bytes()) for name in TABLES}
+        stored = {name: pl.read_parquet(table_path(run, name).read_bytes()) for name in TABLES}
     except (FileNotFoundError, pl.exceptions.PolarsError):
         return build_tables(run)
+    return {name: _with_every_column(frame, TABLES[name]) for name, frame in stored.items()}
+
+
+def _with_every_column(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    """A column that is newer than the run is empty."""
+    missing = {name: pl.lit(None, kind) for name, kind in schema.items() if name not in frame}
+    return frame.with_columns(**missing).select(*schema, pl.exclude(*schema))

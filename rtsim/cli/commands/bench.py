@@ -1,0 +1,55 @@
+"""The options of `rtsim bench`."""
+
+from typing import Annotated
+
+import typer
+
+from rtsim.cli import options
+from rtsim.cli.failing import reporting
+from rtsim.cli.options import Many, many
+
+
+def bench(
+    suite: options.Suite = None,
+    scenario: options.Scenarios = None,
+    difficulty: options.Difficulties = None,
+    seeds: Annotated[Many, many("SEEDS", "As in 0, 0-9 or 1,5. [default: 0]")] = None,
+    mode: Annotated[Many, many("MODE", "static or realtime. [default: realtime]")] = None,
+    clock: Annotated[
+        str | None,
+        typer.Option("--clock", metavar="CLOCK", help="wall or virtual. [default: wall]"),
+    ] = None,
+    planner: Annotated[
+        Many,
+        many("SPEC", "A name, FILE.py:NAME, module:NAME, tcp:// or ipc://. [default: cautious]"),
+    ] = None,
+    gate: Annotated[Many, many("SPEC", "The same forms; a+b chains two. [default: none]")] = None,
+    latency: Annotated[
+        Many,
+        many("TIME", "The planner's: 200ms, lognormal:5s:0.4, trace:FILE. [default: measured]"),
+    ] = None,
+    gate_latency: Annotated[Many, many("TIME", "The gates'. [default: measured]")] = None,
+    effort: options.Efforts = None,
+    observe: options.Observe = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show the episodes, hours and dollars to expect.")
+    ] = False,
+    max_cost: options.MaxCost = None,
+    jobs: options.Jobs = None,
+    out: options.Out = None,
+    resume: options.Resume = False,
+    json: options.Json = False,
+    debug: options.Debug = False,
+) -> None:
+    """Run episodes, print the summary, and write a run folder.
+
+    Lists multiply into a matched grid. A planner or gate takes settings in brackets, as in
+    'separation[period=1ms,lease=50ms]'.
+    """
+    with reporting(debug, json):
+        grid = options.grid_options(locals())
+        from rtsim.cli.bench import run_bench, run_forecast
+
+        if dry_run:
+            raise typer.Exit(run_forecast(grid, out, resume, jobs, json))
+        raise typer.Exit(run_bench(grid, out, resume, jobs, max_cost, json))

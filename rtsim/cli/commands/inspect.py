@@ -1,0 +1,37 @@
+"""The options of `rtsim check`, `rtsim list` and `rtsim doctor`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rtsim.cli.failing import reporting
+from rtsim.cli.options import Debug, Json
+
+
+def check(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A scenario or a recording.")],
+    json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """Read a scenario or a recording, and say what it holds or what is wrong."""
+    with reporting(debug, json):
+        from rtsim.cli.check import run_check
+
+        run_check(file, json)
+
+
+def list_names(json: Json = False, debug: Debug = False) -> None:
+    """Show the suites, scenarios, planners and gates that can be named."""
+    with reporting(debug, json):
+        from rtsim.cli.listing import run_list
+
+        run_list(json)
+
+
+def doctor(json: Json = False, debug: Debug = False) -> None:
+    """Say what works on this machine, and how to mend the rest."""
+    with reporting(debug, json):
+        from rtsim.cli.doctor import run_doctor
+
+        raise typer.Exit(run_doctor(json))

@@ -1,0 +1,42 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Many = list[str] | None
+
+
+def many(metavar: str, text: str) -> object:
+    return typer.Option(metavar=f"{metavar},...", help=text, show_default=False)
+
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Debug = Annotated[bool, typer.Option("--debug", help="Show a traceback with an error.")]
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
+
+Suite = Annotated[str | None, typer.Option(metavar="NAME", help="The world. [default: tabletop]")]
+Scenarios = Annotated[Many, many("NAME", "In the suite, or a .toml file. [default: all]")]
+Difficulties = Annotated[Many, many("LEVEL", "easy, medium or hard. [default: hard]")]
+Efforts = Annotated[Many, many("EFFORT", "Passed to the planner as its `effort`.")]
+Observe = Annotated[
+    str | None, typer.Option(metavar="HOW", help="image, text or both. [default: the planner's]")
+]
+MaxCost = Annotated[
+    float | None, typer.Option(metavar="USD", help="Stop, with the cells matched, at about this.")
+]
+Jobs = Annotated[
+    int | None, typer.Option(metavar="N", help="Episodes at once. [default: by cores and clock]")
+]
+Out = Annotated[
+    Path | None, typer.Option(metavar="FOLDER", help="[default: a new one under runs/]")
+]
+Resume = Annotated[bool, typer.Option("--resume", help="Complete the run in --out.")]
+
+
+def grid_options(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those of a command's arguments that decide results."""
+    from rtsim.runner.grid import DEFAULTS
+
+    return {name: value for name, value in arguments.items() if name in DEFAULTS}
