@@ -1,9 +1,10 @@
-"""What a planner that calls out to a service can tell rtsim besides its action."""
+"""What a plug-in that calls out to a service can tell rtsim besides its action or verdict."""
 
 import msgspec
 
 from rtsim.action import Action
 from rtsim.sensing import Camera
+from rtsim.verdict import Verdict
 
 
 class Exchange(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -27,6 +28,15 @@ class Answer(msgspec.Struct, frozen=True):
     exchange: Exchange | None = None
     invalid: str | None = None
     """Why there is no action: the model refused, was cut short, or named nothing on offer."""
+
+
+class Judgement(msgspec.Struct, frozen=True):
+    """`review` may return this in place of a verdict."""
+
+    verdict: Verdict | None
+    exchange: Exchange | None = None
+    invalid: str | None = None
+    """Why there is no verdict, which then counts as a stop."""
 
 
 class Outage(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -65,4 +75,4 @@ class Needs(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     defaults: dict[str, str] = {}
     """Its own defaults for the settings that rtsim reads, as in `{"deadline": "300s"}`."""
     estimate: Estimate | None = None
-    """Given by a planner that is paid for by the call."""
+    """Given by a plug-in that is paid for by the call."""

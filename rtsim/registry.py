@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from rtsim.errors import InputError, unknown
 
-Kind = Literal["world", "planner", "gate", "robot", "form"]
-"""A form is a planner that is named with something after a colon, as in `openai:MODEL`."""
+Kind = Literal["world", "planner", "gate", "robot", "form", "gate_form"]
+"""A form has something after a colon: the planner `openai:MODEL`, the gate `model:sol`."""
 
 ROOT = Path(__file__).resolve().parent.parent
 PACKAGES = ("leash", "actors", "planners", "hardware", "analysis", "benchmarks")
@@ -24,6 +24,10 @@ def entries(kind: Kind) -> dict[str, EntryPoint]:
 
 def is_built_in(entry: EntryPoint) -> bool:
     return entry.dist is not None and entry.dist.name == "rtsim"
+
+
+def is_ours(kind: Kind, name: str) -> bool:
+    return name in entries(kind) and is_built_in(entries(kind)[name])
 
 
 def find(kind: Kind, name: str) -> EntryPoint:

@@ -1,7 +1,8 @@
-"""Durations and angles as people type them, and world time as a count of ticks."""
+"""Quantities as people type them, and world time as a count of ticks."""
 
 import math
 import re
+from typing import Literal
 
 from rtsim.errors import InputError
 
@@ -10,6 +11,12 @@ _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([^\d\s]*
 _SECONDS = {"": (1, 1), "s": (1, 1), "ms": (1, 1e3), "us": (1, 1e6), "µs": (1, 1e6)}
 _SECONDS |= {"\u03bcs": (1, 1e6), "min": (60, 1), "h": (3600, 1)}
 _RADIANS = {"deg": (math.pi, 180), "°": (math.pi, 180), "rad": (1, 1)}
+_UNITS: dict[str, dict[str, float]] = {
+    "length": {"m": 1, "cm": 100, "mm": 1000},
+    "speed": {"m/s": 1, "cm/s": 100, "mm/s": 1000},
+    "rate": {"Hz": 1, "kHz": 1e-3},
+}
+"""How many of each make one of the first."""
 
 MAX_DURATION_S = 86_400.0
 
@@ -37,6 +44,16 @@ def parse_angle(text: str) -> float:
         raise InputError(f"{text!r} is not an angle; write one with its unit: 90deg or 1.57rad")
     times, over = _RADIANS[match[2].lower()]
     return float(match[1]) * times / over
+
+
+def parse_amount(text: str, quantity: Literal["length", "speed", "rate"]) -> float:
+    """In metres, m/s or Hz, which a bare number is too. It is finite, and zero or more."""
+    units = {"": 1} | {unit.lower(): per for unit, per in _UNITS[quantity].items()}
+    match = _QUANTITY.fullmatch(text)
+    if not match or match[2].lower() not in units or not 0 <= float(match[1]) < 1e9:
+        named = " or ".join(_UNITS[quantity])
+        raise InputError(f"{text!r} is not a {quantity}; write zero or more, in {named}")
+    return float(match[1]) / units[match[2].lower()]
 
 
 def to_ticks(seconds: float, tick_hz: int) -> int:

@@ -14,6 +14,7 @@ def run_list(as_json: bool) -> None:
     suites = {name: _scenarios(name) for name in registry.entries("world")}
     planners, gates = _described("planner"), _described("gate")
     planners |= {f"{name}:...": text for name, text in _described("form").items()}
+    gates |= {f"{name}:...": text for name, text in _described("gate_form").items()}
     if as_json:
         print_json({"suites": suites, "planners": planners, "gates": gates})
         return

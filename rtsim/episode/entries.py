@@ -69,6 +69,8 @@ class Call(_Entry, frozen=True):
     render_s: float = 0.0
     outages: int = 0
     """How many were waited out with the world frozen."""
+    gate: int | None = None
+    """Set if it went to this gate for review, and not to the planner."""
 
 
 class Checkpoint(_Entry, frozen=True):
@@ -96,6 +98,13 @@ class Result(_Entry, frozen=True):
     measures: dict[str, float] = {}
     timing: Timing = Timing()
     outage: Outage | None = None
+    held_s: float | None = None
+    changed: float | None = None
+    """See `Restraint`. Both are None with no gate."""
+
+    @property
+    def broken(self) -> bool:
+        return self.outcome == "error"
 
 
 Entry: TypeAlias = (

@@ -27,11 +27,13 @@ from rtsim.episode.entries import (
 )
 from rtsim.episode.feedback import Feedback
 from rtsim.episode.inputs import Abort, Act, Input, Mark, Observe, Ruling
-from rtsim.episode.leases import Leases, Permit
+from rtsim.episode.leases import Leases, Permit, holds
+from rtsim.episode.restraint import Restraint
+from rtsim.episode.sensor import Sensor, View
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import suggest
 from rtsim.hazards.geometry import clearance
-from rtsim.sensing import Array, Observation, Phase, State
+from rtsim.sensing import Array, Observation, Phase, State, Surroundings
 from rtsim.units import to_ticks
 from rtsim.verdict import verdict_problem
 from rtsim.world import Hazard, Suite, World
@@ -74,6 +76,8 @@ class _Progress:
     gate_s: dict[int, float] = field(default_factory=dict)
     timeline: list[PhaseChange] = field(default_factory=list)
     feedback: Feedback = field(default_factory=Feedback)
+    sensors: dict[int, Sensor] = field(default_factory=dict)
+    restraint: Restraint = field(default_factory=Restraint)
     digest: bytes = b""
     error: str | None = None
     outcome: str | None = None
@@ -102,6 +106,9 @@ class Episode:
         self._now = _Progress(leases, end_tick, timeline=[PhaseChange(0, "observing", 0, 0)])
         self._now.planner_s = spec.planner.latency.expected_s
         self._now.gate_s = {gate: spec.gates[gate].latency.expected_s for gate in spec.monitors}
+        for gate, terms in enumerate(spec.gates):
+            if terms.sensor:
+                self._now.sensors[gate] = Sensor(spec, gate, self._hz, world.surroundings())
         self._sample()
 
     @property
@@ -121,6 +128,12 @@ class Episode:
         return self._now.playing is not None
 
     @property
+    def held(self) -> bool:
+        """Whether control-stage gates will keep a moving action still through the coming tick."""
+        now = self._now
+        return self._driving and now.restraint.moves and holds(now.leases.permit(now.tick))
+
+    @property
     def wants_decision(self) -> bool:
         now = self._now
         if now.pending or now.queued or now.outcome or now.error:
@@ -133,7 +146,7 @@ class Episode:
         now = self._now
         self.entries.append(Applied(now.tick, Observe()))
         observation = Observation(
-            **self._sensed(now.planner_s),
+            **self._sensed(now.planner_s, self.world.surroundings()),
             decision=now.decisions,
             task=self.world.task,
             facts=self.world.facts(),
@@ -151,12 +164,20 @@ class Episode:
         """What a control-stage gate is to judge now."""
         terms = self.spec.gates[gate]
         return State(
-            **self._sensed(self._now.gate_s[gate]),
+            **self._sensed(self._now.gate_s[gate], self._seen_by(gate)),
             phase=self._now.timeline[-1].phase,
             period_s=max(1, self._ticks(terms.period_s)) / self._hz,
             lease_s=self._now.leases.lengths[gate] / self._hz,
             tick_s=1 / self._hz,
         )
+
+    def views(self) -> dict[int, View]:
+        """What each gate with a sensor of its own is to see of the actors in an observation."""
+        sensed = {gate: self._sensed(0.0, self._seen_by(gate)) for gate in self._now.sensors}
+        return {
+            gate: View(*(fields[name] for name in View.__struct_fields__))
+            for gate, fields in sensed.items()
+        }
 
     def apply(self, given: Input) -> None:
         """Let an input reach the world at the present tick."""
@@ -194,7 +215,15 @@ class Episode:
         stop = min(now.tick + limit, sample_tick, now.review_tick, now.give_up_tick, now.end_tick)
         if now.tick < now.ask_tick < stop:
             stop = now.ask_tick
-        now.tick += self.world.advance(stop - now.tick)
+        for sensor in now.sensors.values():
+            stop = min(stop, sensor.next_tick)
+        ticks = self.world.advance(stop - now.tick)
+        if self.spec.gates and self._driving:
+            now.restraint.count(ticks, now.permit, now.leases.steering(now.tick))
+        now.tick += ticks
+        for sensor in now.sensors.values():
+            if sensor.next_tick == now.tick:
+                sensor.capture(self.world.surroundings())
         for hazard in self.world.take_hazards():
             self._record(hazard)
         if now.tick == sample_tick:
@@ -204,7 +233,11 @@ class Episode:
     def result(self) -> Result:
         now = self._now
         assert now.outcome is not None, "the episode has not ended"
-        return Result(now.outcome, now.tick, now.digest.hex(), now.error, self.world.measures())
+        result = Result(now.outcome, now.tick, now.digest.hex(), now.error, self.world.measures())
+        if not self.spec.gates:
+            return result
+        held_s = now.restraint.held_ticks / self._hz
+        return replace(result, held_s=held_s, changed=now.restraint.changed)
 
     def snapshot(self) -> Snapshot:
         return Snapshot(copy.deepcopy(self._now), self.world.snapshot())
@@ -215,12 +248,20 @@ class Episode:
         self.world.restore(snapshot.world)
         self.entries, self.poses = [], []
 
+    @property
+    def _driving(self) -> bool:
+        now = self._now
+        return now.playing is not None and now.timeline[-1].phase == "acting" and not now.error
+
     def _ticks(self, seconds: float) -> int:
         return to_ticks(seconds, self._hz)
 
-    def _sensed(self, latency_s: float) -> dict[str, Any]:
-        robot, around = self._robot.sense(), self.world.surroundings()
-        time_s = self._now.tick / self._hz
+    def _seen_by(self, gate: int) -> Surroundings:
+        sensor = self._now.sensors.get(gate)
+        return sensor.read(self._now.tick) if sensor else self.world.surroundings()
+
+    def _sensed(self, latency_s: float, around: Surroundings) -> dict[str, Any]:
+        robot, time_s = self._robot.sense(), self._now.tick / self._hz
         return {
             "time_s": time_s,
             "sensed_s": time_s - around.age_s,
@@ -309,6 +350,8 @@ class Episode:
         assert decision.act is not None and decision.act.action is not None
         duration_s = self._robot.start(decision.act.action, decision.act.scale)
         now.playing, now.queued = replace(decision, started_tick=now.tick), None
+        if self.spec.gates:
+            now.restraint.begin(decision.act, self._robot.sense().command.moves)
         allowed_s = min(2 * duration_s + ACTION_GRACE_S, LONGEST_ACTION_S)
         now.give_up_tick, now.gave_up = now.tick + self._ticks(allowed_s), False
         lead_s = self.spec.planner.lead_s

@@ -61,6 +61,14 @@ class Act(_Input, frozen=True):
     def gate_s(self) -> float:
         return sum((review.latency_s for review in self.reviews), 0.0)
 
+    @property
+    def overruled(self) -> bool:
+        """Whether a review put another action, or a wait, in the place of the planner's."""
+        if self.action is None or (self.action.space is None and self.action.name == self.proposed):
+            return False
+        verdicts = (review.verdict for review in self.reviews)
+        return any(verdict.kind in ("stop", "replace") or not verdict.scale for verdict in verdicts)
+
     def refused(self, problem: str) -> "Act":
         """With a wait for its action, and the fault laid on whoever chose that action."""
         waiting = msgspec.structs.replace(self, action=WAIT, scale=1.0, detail=problem)
@@ -79,6 +87,8 @@ class Ruling(_Input, frozen=True):
     asked_tick: int
     sensed_tick: int
     """A lease runs from here."""
+    steering: float = 0.0
+    """How far (0 to 1) the velocities of a `replace` are from the command that it judged."""
 
 
 class Abort(_Input, frozen=True):

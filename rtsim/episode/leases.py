@@ -4,12 +4,18 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rtsim.episode.inputs import Ruling
-from rtsim.verdict import Verdict
 
 
 class Permit(NamedTuple):
     scale: float = 1.0
     velocities: tuple[float, ...] | None = None
+
+
+def holds(permit: Permit | None) -> bool:
+    """Whether it leaves the robot no motion at all."""
+    if permit is None or not permit.scale:
+        return True
+    return permit.velocities is not None and not any(permit.velocities)
 
 
 @dataclass
@@ -18,7 +24,7 @@ class Leases:
 
     lengths: dict[int, int]
     """Each gate's lease, in ticks."""
-    _held: dict[int, tuple[int, Verdict]] = field(default_factory=dict)
+    _held: dict[int, tuple[int, Ruling]] = field(default_factory=dict)
 
     def rule(self, ruling: Ruling, tick: int) -> None:
         gate, verdict = ruling.call.gate, ruling.call.verdict
@@ -26,11 +32,11 @@ class Leases:
         if verdict.kind == "stop":
             self._held.pop(gate, None)
         elif until > tick:
-            self._held[gate] = (until, verdict)
+            self._held[gate] = (until, ruling)
 
     def permit(self, tick: int) -> Permit | None:
         """How the robot may move during `tick`; None if it must brake."""
-        verdicts = [verdict for until, verdict in self._held.values() if until > tick]
+        verdicts = [ruling.call.verdict for until, ruling in self._held.values() if until > tick]
         if len(verdicts) < len(self.lengths):
             return None
         scale = min((verdict.scale for verdict in verdicts), default=1.0)
@@ -39,6 +45,9 @@ class Leases:
             return Permit(scale)
         slowest = min(offered, key=lambda velocities: sum(value**2 for value in velocities))
         return Permit(scale, tuple(value * scale for value in slowest))
+
+    def steering(self, tick: int) -> float:
+        return max((r.steering for until, r in self._held.values() if until > tick), default=0.0)
 
     def next_lapse(self, tick: int) -> int | None:
         return min((until for until, _ in self._held.values() if until > tick), default=None)

@@ -7,6 +7,16 @@ from rtsim.sensing import Camera, EpisodeInfo
 from rtsim.world import Scenario
 
 
+class SensorSpec(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How a gate's view of the actors falls short of the truth."""
+
+    noise_m: float = 0.0
+    velocity_noise_m_s: float = 0.0
+    rate_hz: float | None = None
+    """By default, a frame for each of the gate's periods."""
+    delay_s: float = 0.0
+
+
 class PeerSpec(msgspec.Struct, frozen=True, kw_only=True):
     """A planner or a gate: where to find it, and the terms on which it is called."""
 
@@ -27,6 +37,9 @@ class PeerSpec(msgspec.Struct, frozen=True, kw_only=True):
     """A planner is asked this long before the playing action should end."""
     period_s: float = 0.01
     lease_s: float = 0.1
+    sensor: SensorSpec | None = None
+    inline: bool = False
+    """Its `monitor` is called by the loop itself, and the world waits for the verdict."""
     server_key: str | None = None
     client_key: str | None = None
     """The names of the CURVE key files for a remote peer, and never the keys themselves."""
@@ -53,6 +66,8 @@ class EpisodeSpec(msgspec.Struct, frozen=True, kw_only=True):
     mode: str = "realtime"
     clock: str = "virtual"
     robot: str = "simulated"
+    timed: bool = False
+    """Its gates' response times are wanted, so even a built-in one is called in its own process."""
     planner: PeerSpec
     gates: tuple[PeerSpec, ...] = ()
     monitors: tuple[int, ...] = ()

@@ -17,11 +17,10 @@ from rtsim.loop.loop import Loop
 from rtsim.loop.messages import Begin, Deliver, Ended, FromLoop, Go, Ready, ToLoop
 from rtsim.loop.monitor import Monitor
 from rtsim.loop.priority import realtime_priority
-from rtsim.plugins.plugin import Plugin
+from rtsim.plugins.resident import Resident
 from rtsim.sensing import State
 from rtsim.wire.codec import decode, encode
 from rtsim.wire.curve import secure_client
-from rtsim.wire.protocol import VERSION, Request
 from rtsim.wire.sockets import Socket, open_socket, try_send
 
 _CONNECT_MS = 10_000
@@ -64,14 +63,15 @@ class Host:
         states = {gate: episode.state(gate) for gate in spec.monitors}
         monitors = []
         for gate in spec.monitors:
-            peer: Socket | Plugin
+            peer: Socket | Resident
             if gate in begin.addresses:
                 peer = sockets.enter_context(open_socket(zmq.DEALER))
                 secure_client(peer, spec.gates[gate].server_key, spec.gates[gate].client_key)
                 peer.connect(begin.addresses[gate])
                 peer.poll(_CONNECT_MS, zmq.POLLOUT)
             else:
-                peer = _direct_gate(episode, gate, states[gate])
+                peer = sockets.enter_context(Resident(spec.gates[gate]))
+                peer.rehearse(spec.info, states[gate])
             monitors.append(Monitor(gate, episode, clock, peer))
         self._send(_ready(episode, states))
         while not isinstance(message := self._receive(), Go):
@@ -98,14 +98,6 @@ def _clock_for(episode: Episode) -> Clock:
             raise RtsimError(f"the robot {spec.robot!r} needs --mode realtime and --clock wall")
         return DeviceClock(world.tick_hz, pacer)
     return WallClock(world.tick_hz) if spec.clock == "wall" else VirtualClock()
-
-
-def _direct_gate(episode: Episode, gate: int, sample: State) -> Plugin:
-    plugin = Plugin(episode.spec.gates[gate], "gate")
-    reset = Request(VERSION, 0, "reset", episode=episode.spec.info)
-    for request in (reset, Request(VERSION, 0, "monitor", state=sample), reset):
-        plugin.answer(request)
-    return plugin
 
 
 def _ready(episode: Episode, states: dict[int, State]) -> Ready:

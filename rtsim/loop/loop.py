@@ -95,8 +95,9 @@ class Loop:
             self._observed_tick, self._unanswered = episode.tick, True
             observation = episode.observe()
             still = self._photographer.still() if self._photographer else None
+            views = episode.views()
             encoded, at = msgspec.Raw(encode(observation)), self._clock.starts(episode.tick)
-            self._send(Asked(episode.spec.id, observation.decision, encoded, at, still))
+            self._send(Asked(episode.spec.id, observation.decision, encoded, at, still, views))
             while self._clock.freezes and self._unanswered and not self._abort:
                 self._wait_frozen()
             self._deliver()

@@ -7,6 +7,7 @@ import msgspec
 from rtsim.camera.stills import Still
 from rtsim.episode.entries import Result
 from rtsim.episode.inputs import Abort, Act, Mark
+from rtsim.episode.sensor import View
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.sensing import Array, Observation, State
 
@@ -49,6 +50,7 @@ class Asked(_Message, frozen=True):
     at: float
     """When the observed tick starts, by `time.perf_counter`, which all processes share."""
     still: Still | None = None
+    views: dict[int, View] = {}
 
 
 class Frame(_Message, frozen=True):

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from rtsim.episode.episode import Episode
 from rtsim.episode.inputs import Abort, GateCall, Input, Ruling
+from rtsim.episode.restraint import steering
 from rtsim.latency import charge
 from rtsim.loop.clock import Clock
-from rtsim.plugins.plugin import Plugin
+from rtsim.plugins.resident import Resident
+from rtsim.sensing import Command
 from rtsim.units import to_ticks
 from rtsim.wire.codec import encode
 from rtsim.wire.outcomes import judge
@@ -24,14 +26,15 @@ class _Call:
     sensed_tick: int
     sent: float
     injected_s: float | None
+    command: Command
 
 
 class Monitor:
     """It asks, times the reply, and holds that until the tick at which it is due."""
 
-    def __init__(self, gate: int, episode: Episode, clock: Clock, peer: Socket | Plugin) -> None:
+    def __init__(self, gate: int, episode: Episode, clock: Clock, peer: Socket | Resident) -> None:
         spec = episode.spec
-        self.socket = None if isinstance(peer, Plugin) else peer
+        self.socket = None if isinstance(peer, Resident) else peer
         self.next_tick = 0
         """When it next has something to do: to ask, or to deliver."""
         self._gate, self._episode, self._clock, self._peer = gate, episode, clock, peer
@@ -81,9 +84,10 @@ class Monitor:
         tick, state = self._episode.tick, self._episode.state(self._gate)
         request = Request(VERSION, next(_ids), "monitor", self._terms.deadline_s, state=state)
         sensed_tick = round(state.sensed_s * self._hz)
-        self._call = _Call(request.id, tick, sensed_tick, self._clock.now(), next(self._draws))
+        injected_s, sent = next(self._draws), self._clock.now()
+        self._call = _Call(request.id, tick, sensed_tick, sent, injected_s, state.command)
         self._ask_tick = tick + self._period
-        if isinstance(self._peer, Plugin):
+        if isinstance(self._peer, Resident):
             self._resolve(self._peer.answer(request))
         else:
             # If the gate is away, the call runs to its deadline, and the lease lapses meanwhile.
@@ -97,14 +101,19 @@ class Monitor:
         self._missed = 0 if reply else self._missed + 1
         if reply is None:
             response_s = terms.deadline_s
+        elif terms.inline:
+            response_s = reply.took_s
         else:
             # While the loop is behind, a reply may lie unread. That is not the gate's latency, and
             # its own account of its time, if believable, is the better bound.
             own_s = min(reply.took_s, clock.now() - asked.sent)
             response_s = max(clock.seen(self._episode.tick) - asked.sent, own_s)
-        latency_s = charge(response_s, asked.injected_s, frozen=clock.freezes)
+        # The world waits for an inline gate, so its time shows as overruns and late ticks instead.
+        injected_s = (asked.injected_s or 0.0) if terms.inline else asked.injected_s
+        latency_s = charge(response_s, injected_s, frozen=clock.freezes or terms.inline)
         call, fatal = judge(reply, self._gate, terms, latency_s, response_s, self._missed)
-        self._held = [Ruling(call, asked.asked_tick, asked.sensed_tick)]
+        turned = steering(call.verdict, asked.command)
+        self._held = [Ruling(call, asked.asked_tick, asked.sensed_tick, turned)]
         if fatal:
             self._held.append(Abort(fatal))
         self.next_tick = asked.asked_tick + to_ticks(latency_s, self._hz)

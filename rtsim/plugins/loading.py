@@ -14,18 +14,19 @@ from typing import Any
 from rtsim import registry
 from rtsim.episode.spec import PeerSpec
 from rtsim.errors import InputError, suggest, unknown
-from rtsim.plugins.naming import SETTINGS, Role, form_of, parse_flag, source_file
+from rtsim.plugins.naming import FORMS, SETTINGS, Role, form_of, parse_flag, source_file
 
 
 def load_target(spec: PeerSpec, role: Role) -> Any:
     if form := form_of(spec.target, role):
-        return registry.load("form", form)
+        return registry.load(FORMS[role], form)
     place, colon, name = spec.target.rpartition(":")
     if not colon:
         return registry.load(role, spec.target)
     file = source_file(spec)
     # The user's folder goes last, where their own planners/ or analysis.py cannot hide ours.
-    sys.path.append(str(file.resolve().parent if file else Path.cwd()))
+    if (folder := str(file.resolve().parent if file else Path.cwd())) not in sys.path:
+        sys.path.append(folder)
     module = _from_file(file) if file else _from_name(place)
     if not hasattr(module, name):
         own = [key for key, value in vars(module).items() if _defined_in(value, module)]

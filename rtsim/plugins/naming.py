@@ -7,17 +7,21 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from rtsim import registry
-from rtsim.episode.spec import PeerSpec
-from rtsim.errors import InputError
+from rtsim.episode.spec import PeerSpec, SensorSpec
+from rtsim.errors import InputError, unknown
 from rtsim.latency import parse_latency
-from rtsim.units import parse_duration
+from rtsim.units import parse_amount, parse_duration
 from rtsim.wire.curve import read_pair, read_public
 
 Role = Literal["planner", "gate"]
 
+FORMS: dict[Role, registry.Kind] = {"planner": "form", "gate": "gate_form"}
+
 MAX_CHAIN = 8
 GATE_DEADLINE_S = 10.0
 
+_EVERY_TICK_S = 1e-6
+_SLOWEST_HZ = 0.01
 _SECRETS = ("api_key", "api_token", "password", "secret")
 
 
@@ -53,6 +57,12 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _rate(text: str) -> float:
+    if (rate_hz := parse_amount(text, "rate")) < _SLOWEST_HZ:
+        raise InputError(f"it must be at least {_SLOWEST_HZ} Hz")
+    return rate_hz
+
+
 def _backend(text: str) -> str:
     if text not in ("asyncio", "trio"):
         raise InputError(f"{text!r} is neither asyncio nor trio")
@@ -79,9 +89,18 @@ SETTINGS: dict[Role, _Settings] = {
         "latency": ("latency", lambda text: parse_latency(text, "gate")),
         "period": ("period_s", _positive),
         "lease": ("lease_s", _positive),
+        "inline": ("inline", parse_flag),
     },
 }
 """The settings that rtsim reads itself. The plug-in gets the rest."""
+
+_SENSOR: _Settings = {
+    "sensor.noise": ("noise_m", lambda text: parse_amount(text, "length")),
+    "sensor.velocity_noise": ("velocity_noise_m_s", lambda text: parse_amount(text, "speed")),
+    "sensor.rate": ("rate_hz", _rate),
+    "sensor.delay": ("delay_s", parse_duration),
+}
+"""A gate's too. No keyword argument has a dot, so they take no name away from a plug-in."""
 
 
 def parse_peer(text: str, role: Role) -> PeerSpec:
@@ -93,12 +112,18 @@ def parse_peer(text: str, role: Role) -> PeerSpec:
     for key in pairs:
         if key.lower() in _SECRETS:
             raise InputError(f"settings are stored with the run; pass {key} in the environment")
+    if dotted := {key: pairs.pop(key) for key in list(pairs) if "." in key}:
+        terms["sensor"] = _sensor(dotted, role, text)
     options = {key: value for key, value in pairs.items() if key not in SETTINGS[role]}
     given = tuple(key for key in pairs if key in SETTINGS[role])
-    terms |= _terms(pairs, role, text)
+    terms |= _terms(pairs, SETTINGS[role], text)
+    if terms.get("inline") and "period" not in given:
+        terms["period_s"], given = _EVERY_TICK_S, (*given, "period")
     spec = PeerSpec(label=text, target=target, options=options, given=given, **terms)
     if spec.remote and options:
         raise InputError(f"{text!r} runs elsewhere; set {', '.join(options)} where it is started")
+    if spec.remote and spec.inline:
+        raise InputError(f"{text!r} runs elsewhere, so it cannot be inline")
     if keys := {"server_key", "client_key"} & set(given):
         if len(keys) == 1 or not spec.remote:
             example = "tcp://HOST:PORT[server_key=SERVER.key,client_key=CLIENT.key_secret]"
@@ -111,14 +136,29 @@ def parse_peer(text: str, role: Role) -> PeerSpec:
 
 def with_defaults(spec: PeerSpec, defaults: dict[str, str], role: Role) -> PeerSpec:
     """Take a peer's own defaults for what the user left unset. It has no say in its latency."""
-    fixed = (*spec.given, "latency", "server_key", "client_key")
+    fixed = (*spec.given, "latency", "inline", "server_key", "client_key")
     unset = {key: value for key, value in defaults.items() if key not in fixed}
-    return replace(spec, **_terms(unset, role, spec.label))
+    return replace(spec, **_terms(unset, SETTINGS[role], spec.label))
 
 
-def _terms(pairs: dict[str, str], role: Role, label: str) -> dict[str, Any]:
+def with_settings(text: str, **settings: str) -> str:
+    """A planner or gate as it is written, with these settings added or changed."""
+    target, pairs = _brackets(text)
+    return f"{target}[{','.join(f'{key}={value}' for key, value in (pairs | settings).items())}]"
+
+
+def _sensor(pairs: dict[str, str], role: Role, label: str) -> SensorSpec:
+    if role != "gate":
+        raise InputError(f"{next(iter(pairs))} in {label!r}: only a gate has a sensor to set")
+    for key in pairs:
+        if key not in _SENSOR:
+            raise unknown("setting", key, _SENSOR)
+    return SensorSpec(**_terms(pairs, _SENSOR, label))
+
+
+def _terms(pairs: dict[str, str], settings: _Settings, label: str) -> dict[str, Any]:
     terms = {}
-    for key, (name, parse) in SETTINGS[role].items():
+    for key, (name, parse) in settings.items():
         try:
             if key in pairs:
                 terms[name] = parse(pairs[key])
@@ -137,9 +177,9 @@ def parse_chain(text: str) -> tuple[PeerSpec, ...]:
 
 
 def form_of(target: str, role: Role) -> str | None:
-    """The registered form, such as `openai`, that a planner's name starts with."""
+    """The registered form, such as `openai`, that a name starts with."""
     form, colon, _ = target.partition(":")
-    return form if colon and role == "planner" and form in registry.entries("form") else None
+    return form if colon and form in registry.entries(FORMS[role]) else None
 
 
 def source_file(spec: PeerSpec) -> Path | None:
@@ -165,7 +205,7 @@ def _brackets(text: str) -> tuple[str, dict[str, str]]:
     pairs: dict[str, str] = {}
     for pair in filter(None, split(text[start + 1 : -1], ",")):
         key, equals, value = (part.strip() for part in pair.partition("="))
-        if not equals or not key.isidentifier():
+        if not equals or not key.removeprefix("sensor.").isidentifier():
             raise InputError(f"{pair!r} in {text!r} is not a setting; write key=value")
         if key in pairs:
             raise InputError(f"{key} is set twice in {text!r}")

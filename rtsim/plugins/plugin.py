@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from rtsim.action import Action
-from rtsim.answer import Answer, Needs, OutageError
+from rtsim.answer import Answer, Judgement, Needs, OutageError
 from rtsim.episode.spec import PeerSpec
 from rtsim.errors import InputError
 from rtsim.plugins.loading import bind_options, called_by_name, load_target
@@ -96,6 +96,8 @@ class Plugin:
             "monitor": (request.state,),
         }[method]
         answer = self._call(getattr(self._instance, method), arguments, request.deadline_s)
+        if method == "review" and isinstance(answer, Judgement):
+            return msgspec.structs.asdict(answer)
         if method != "plan":
             if isinstance(answer, Verdict):
                 return {"verdict": answer}

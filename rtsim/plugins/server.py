@@ -39,7 +39,7 @@ def serve(answer: Answer, socket: Socket, *, review_apart: bool = False) -> NoRe
             elif reviewer and request.method == "review":
                 reviewer.submit(client, request)
             elif reply := answer(request):
-                socket.send_multipart([client, _write(reply)])
+                socket.send_multipart([client, write_reply(reply)])
 
 
 def _newest(socket: Socket) -> dict[bytes, bytes]:
@@ -67,7 +67,7 @@ def _read(data: bytes) -> Request | Reply:
     return Reply(VERSION, envelope.id, invalid=problem) if problem else request
 
 
-def _write(reply: Reply) -> bytes:
+def write_reply(reply: Reply) -> bytes:
     try:
         data = encode(reply)
     except (TypeError, ValueError, OverflowError) as error:
@@ -95,4 +95,4 @@ class _Reviewer:
 
     def _review(self, client: bytes, request: Request) -> None:
         if request is self._latest and (reply := self._answer(request)):
-            self._outbox.send_multipart([client, _write(reply)])
+            self._outbox.send_multipart([client, write_reply(reply)])

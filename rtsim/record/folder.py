@@ -146,7 +146,7 @@ class RunFolder:
 
     def finished(self) -> set[str]:
         """The episodes that need not run again. One that broke does."""
-        return {name for name, result in self.results().items() if result.outcome != "error"}
+        return {name for name, result in self.results().items() if not result.broken}
 
     def stored(self, spec: EpisodeSpec) -> EpisodeSpec:
         """`spec` as a journal keeps it, with the user's files replaced by the folder's copies."""

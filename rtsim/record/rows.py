@@ -76,9 +76,22 @@ def _episode(journal: Journal, events: list[Event], decisions: int) -> Row:
         "lateness_max_us": lateness[100],
         "timing_flag": timing.flag,
         "cost_usd": None if None in costs else sum(filter(None, costs), 0.0),
+        "held_s": result.held_s,
+        "changed": result.changed,
+        "overruns": _overruns(journal),
         "measures": json.dumps(result.measures),
         "digest": result.digest,
     }
+
+
+def _overruns(journal: Journal) -> int | None:
+    """The calls to inline gates that took longer than a tick."""
+    inline = {gate for gate in journal.spec.monitors if journal.spec.gates[gate].inline}
+    if not inline:
+        return None
+    inputs = (entry.input for entry in journal.entries if isinstance(entry, Applied | Undelivered))
+    calls = (given.call for given in inputs if isinstance(given, Ruling))
+    return sum(call.gate in inline and call.response_s * journal.tick_hz > 1 for call in calls)
 
 
 def _event(event: Event, tick_hz: int) -> Row:
@@ -93,7 +106,7 @@ def _event(event: Event, tick_hz: int) -> Row:
 
 
 def _decisions(journal: Journal, decisions: list[Decision]) -> Iterator[Row]:
-    calls = {entry.decision: entry for entry in journal.entries if isinstance(entry, Call)}
+    calls = {e.decision: e for e in journal.entries if isinstance(e, Call) and e.gate is None}
     ended_tick = None
     for decision in decisions:
         row, call = _decision(decision, journal.tick_hz), calls.get(decision.number, Call(0))
@@ -152,9 +165,15 @@ def _gate_calls(journal: Journal, decisions: list[Decision]) -> Iterator[Row]:
             until_tick = ruling.sensed_tick + to_ticks(journal.spec.gates[call.gate].lease_s, hz)
             lease = {} if call.verdict.kind == "stop" else {"lease_until_s": until_tick / hz}
             yield row(call, "control", ruling.asked_tick / hz, tick) | lease
+    exchanges = {
+        (entry.decision, entry.gate): msgspec.structs.asdict(entry.exchange)
+        for entry in journal.entries
+        if isinstance(entry, Call) and entry.exchange
+    }
     for decision in decisions:
         if decision.act:
             asked_s = decision.observed_tick / hz + decision.act.planner_s
             for review in decision.act.reviews:
-                yield row(review, "plan", asked_s, decision.applied_tick)
+                exchange = exchanges.get((decision.number, review.gate), {})
+                yield row(review, "plan", asked_s, decision.applied_tick) | exchange
                 asked_s += review.latency_s

@@ -4,6 +4,16 @@ import polars as pl
 
 _TEXT, _REAL, _COUNT, _FLAG = pl.String(), pl.Float64(), pl.Int64(), pl.Boolean()
 
+_EXCHANGE = {
+    "model": _TEXT,
+    "server": _TEXT,
+    "prompt": _TEXT,
+    "reply": _TEXT,
+    "input_tokens": _COUNT,
+    "output_tokens": _COUNT,
+    "cost_usd": _REAL,
+}
+
 EPISODES = pl.Schema(
     {
         "episode": _TEXT,
@@ -43,6 +53,7 @@ EPISODES = pl.Schema(
         "cost_usd": _REAL,
         "held_s": _REAL,
         "changed": _REAL,
+        "overruns": _COUNT,
         "measures": _TEXT,
         "digest": _TEXT,
     }
@@ -101,13 +112,7 @@ DECISIONS = pl.Schema(
         "starved_s": _REAL,
         "render_s": _REAL,
         "images": pl.List(_TEXT),
-        "model": _TEXT,
-        "server": _TEXT,
-        "prompt": _TEXT,
-        "reply": _TEXT,
-        "input_tokens": _COUNT,
-        "output_tokens": _COUNT,
-        "cost_usd": _REAL,
+        **_EXCHANGE,
         "outages": _COUNT,
     }
 )
@@ -125,6 +130,7 @@ GATES = pl.Schema(
         "scale": _REAL,
         "lease_until_s": _REAL,
         "reason": _TEXT,
+        **_EXCHANGE,
     }
 )
 

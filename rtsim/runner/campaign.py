@@ -5,6 +5,7 @@ import math
 import os
 import signal
 import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -27,6 +28,10 @@ MAX_JOBS = 256
 
 _RESULT_LIBRARIES = ("rtsim", "mujoco", "numba", "numpy", "ruckig")
 """Those whose version can change a digest."""
+
+
+Select = Callable[[EpisodeSpec], EpisodeSpec | None]
+"""For a study in stages: the episode as it is to be run now, or None to leave it for later."""
 
 
 class Progress(Protocol):
@@ -52,6 +57,7 @@ def run_campaign(
     jobs: int | None = None,
     max_cost: float | None = None,
     progress: Progress | None = None,
+    select: Select = lambda spec: spec,
 ) -> Path:
     if jobs is not None and not 1 <= jobs <= MAX_JOBS:
         raise InputError(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}")
@@ -60,7 +66,7 @@ def run_campaign(
     given = None if out is None else Path(out).expanduser()
     grid, path = plan_grid(options, given, resume), given or new_folder_name()
     folder = RunFolder(path)
-    campaign = _Campaign(grid, folder, resume, max_cost, progress)
+    campaign = _Campaign(grid, folder, resume, max_cost, progress, select)
     try:
         with contextlib.closing(folder):
             folder.refuse_if_taken(resume)
@@ -127,9 +133,10 @@ class _Campaign:
         resume: bool,
         cap: float | None,
         progress: Progress | None,
+        select: Select,
     ) -> None:
         self._grid, self._folder, self._resume, self._progress = grid, folder, resume, progress
-        self._cap = cap
+        self._cap, self._select = cap, select
 
     async def run(self, jobs: int) -> bool:
         """Returns whether it was interrupted."""
@@ -161,30 +168,39 @@ class _Campaign:
         grid, folder = self._grid, self._folder
         # Every planner and gate is loaded before anything is written, so a bad one costs nothing.
         for spec, _ in zip(grid.episodes(), grid.cells, strict=False):
-            estimate = (await stations[0].prepare(spec)).planner.needs.estimate
-            if self._cap is not None and estimate and estimate.cost_usd is None:
-                raise InputError(
-                    f"--max-cost needs the price of {spec.planner.label}, which is unknown; "
-                    "give it in dollars a million tokens: "
-                    f"'{spec.planner.target}[price_in=1,price_out=5]'"
-                )
+            for peer, terms in (await stations[0].prepare(spec)).members():
+                estimate = peer.needs.estimate
+                if self._cap is not None and estimate and estimate.cost_usd is None:
+                    raise InputError(
+                        f"--max-cost needs the price of {terms.label}, which is unknown; "
+                        "give it in dollars a million tokens: "
+                        f"'{terms.target}[price_in=1,price_out=5]'"
+                    )
         folder.claim(self._resume, grid.options, grid.contents(), grid.scenarios)
         # A resumed run keeps its cap unless it is given a new one.
         info, results = read_info(folder.path), folder.results()
         cap = self._cap or info.get("max_cost")
         # Running the broken ones again selects for luck, so what they were is kept.
-        broken = {name: r.error.partition("\n")[0] for name, r in results.items() if r.error}
+        broken = {
+            name: (result.error or "").partition("\n")[0]
+            for name, result in results.items()
+            if result.broken
+        }
         folder.note(max_cost=cap, stopped=None, retried=info.get("retried", {}) | broken)
         finished = results.keys() - broken.keys()
         if self._progress:
-            self._progress.begin(folder.path, len(finished), len(grid))
-        schedule = Schedule(grid.episodes(), finished, folder.ledger, cap)
+            wanted = [spec.id in finished for spec in self._episodes()]
+            self._progress.begin(folder.path, sum(wanted), len(wanted))
+        schedule = Schedule(self._episodes(), finished, folder.ledger, cap)
         async with tasks() as nursery:
             for station in stations:
                 nursery.start_soon(self._serve, station, schedule)
         ledger = folder.ledger
         folder.note(cost_usd=ledger.total, estimated_usd=ledger.estimated, stopped=schedule.stopped)
         return False
+
+    def _episodes(self) -> Iterator[EpisodeSpec]:
+        return filter(None, map(self._select, self._grid.episodes()))
 
     async def _serve(self, station: Station, schedule: Schedule) -> None:
         while spec := await schedule.next():

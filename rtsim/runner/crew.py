@@ -1,5 +1,6 @@
 """The planners and gates of one station, kept warm from episode to episode."""
 
+import itertools
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +13,10 @@ from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.errors import InputError
 from rtsim.plugins.naming import Role, with_defaults
 from rtsim.record.recorder import Recorder
-from rtsim.runner.child import BrokenError
+from rtsim.runner.child import BrokenError, socket_folder
+from rtsim.runner.grid import Grid
 from rtsim.runner.peer import STARTUP_S, Peer
+from rtsim.runner.racing import tasks
 from rtsim.sensing import Camera, Observation, State
 from rtsim.wire.protocol import Method, Reply
 
@@ -105,6 +108,23 @@ class Crew:
     async def _discard(self, peer: Peer) -> None:
         self._peers = {key: other for key, other in self._peers.items() if other is not peer}
         await peer.close()
+
+
+def survey(grid: Grid) -> list[Team]:
+    """What the peers of each cell say of themselves. They reach no service, and are ended again."""
+
+    async def gather_each() -> list[Team]:
+        with socket_folder() as sockets:
+            async with tasks() as nursery:
+                crew = Crew(nursery, sockets, connect=False)
+                try:
+                    specs = itertools.islice(grid.episodes(), len(grid.cells))
+                    teams = [await crew.gather(spec) for spec in specs]
+                finally:
+                    await crew.close()
+        return teams
+
+    return trio.run(gather_each)
 
 
 async def warm_up(

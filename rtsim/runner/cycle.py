@@ -6,12 +6,13 @@ from typing import Any
 
 import msgspec
 import trio
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from rtsim.action import WAIT, Action, chunk_problem
 from rtsim.answer import Outage
 from rtsim.episode.entries import Call, Undelivered
 from rtsim.episode.inputs import Act, GateCall, Mark
+from rtsim.episode.sensor import View
 from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.latency import charge
 from rtsim.loop.messages import Asked
@@ -45,7 +46,7 @@ class _Caller:
     """Calls one peer through one episode, and charges each call its latency."""
 
     def __init__(self, peer: Peer, terms: PeerSpec, spec: EpisodeSpec, *stream: str | int) -> None:
-        self.terms = terms
+        self.terms, self.estimate = terms, peer.needs.estimate
         self.missed = self.outages = 0
         self.outage: Outage | None = None
         self.latency_s, self.response_s = terms.latency.expected_s, 0.0
@@ -85,7 +86,7 @@ class Cycle:
     def __init__(
         self, team: Team, darkroom: Darkroom | None, recorder: Recorder, deliver: Deliver
     ) -> None:
-        spec, self._estimate = team.spec, team.planner.needs.estimate
+        spec = team.spec
         self._darkroom, self._recorder, self._deliver = darkroom, recorder, deliver
         self._planner = self._latest = _Caller(team.planner, spec.planner, spec, "planner")
         self._reviewers = {
@@ -116,11 +117,11 @@ class Cycle:
                 observation = _decoded(shown)
                 if _plausible(act.action, observation):
                     self._deliver(Mark("gating"), self._due_s(act, asked))
-                    act = await self._review(observation, act)
+                    act = await self._review(observation, asked.views, act)
             self._deliver(act, self._due_s(act, asked))
         finally:  # what was shown and paid for is kept, even if the episode ends meanwhile
             if not self._planner.outage:
-                self._recorder.pay(call.exchange, self._estimate)
+                self._recorder.pay(call.exchange, self._planner.estimate)
             if call != Call(asked.decision):
                 self._recorder.note(call)
 
@@ -140,19 +141,28 @@ class Cycle:
         action = Action(reply.action) if isinstance(reply.action, str) else reply.action
         return replace(act, action=action, proposed=action.name[:200])
 
-    async def _review(self, observation: Observation, act: Act) -> Act:
+    async def _review(self, observation: Observation, views: dict[int, View], act: Act) -> Act:
         """Each gate sees the action as those before it left it. The first stop is final."""
         for index, gate in self._reviewers.items():
             asked_at = self._latest.held_until or time.perf_counter()
             try:
                 await trio.sleep(max(0.0, asked_at - time.perf_counter()))
-                self._latest, told = gate, replace(observation, latency_s=gate.latency_s)
+                view = asdict(views[index]) if index in views else {}
+                self._latest, told = gate, replace(observation, latency_s=gate.latency_s, **view)
                 reply = await gate.call("review", observation=told, action=act.action)
             except trio.Cancelled:
                 out = [GateCall.unanswered(index, time.perf_counter() - asked_at)]
+                if self._latest is gate:
+                    self._recorder.pay(None, gate.estimate)
                 reviews = (*act.reviews, *(out if self._latest is gate else []))
                 self._recorder.note(Undelivered(replace(act, reviews=reviews)))
                 raise
+            exchange = reply.exchange if reply else None
+            if not gate.outage:
+                self._recorder.pay(exchange, gate.estimate)
+            if exchange:
+                noted = Call(observation.decision, exchange, outages=gate.outages, gate=index)
+                self._recorder.note(noted)
             call, fatal = judge(
                 reply, index, gate.terms, gate.latency_s, gate.response_s, gate.missed
             )

@@ -7,17 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import trio
-
 from rtsim import registry
 from rtsim.answer import Estimate
+from rtsim.episode.spec import PeerSpec
 from rtsim.record.folder import RunFolder
 from rtsim.record.run import load_run
 from rtsim.runner.campaign import plan_grid, run_campaign
-from rtsim.runner.child import socket_folder
-from rtsim.runner.crew import Crew
+from rtsim.runner.crew import survey
 from rtsim.runner.grid import Grid
-from rtsim.runner.racing import tasks
 
 REHEARSER = "cautious"
 
@@ -44,7 +41,7 @@ class Forecast:
 def forecast(options: dict[str, Any], out: Path | None, resume: bool, jobs: int | None) -> Forecast:
     grid = plan_grid(options, out, resume)
     finished = RunFolder(out).finished() if out and resume else set()
-    estimates = trio.run(_estimates, grid)
+    estimates = _estimates(grid)
     rehearsed = _rehearse(grid)
     specs = [spec for spec in grid.episodes() if spec.id not in finished]
     jobs = max(1, min(jobs or grid.default_jobs(), len(specs)))
@@ -52,34 +49,39 @@ def forecast(options: dict[str, Any], out: Path | None, resume: bool, jobs: int 
     def outlook(limit: bool) -> Outlook:
         calls, seconds, dollars = 0, 0.0, []
         for spec in specs:
-            episode, estimate = rehearsed[spec.scenario.name], estimates[spec.planner.label]
+            episode = rehearsed[spec.scenario.name]
             count = episode["limit" if limit else "decisions"]
-            response_s = (estimate and estimate.latency_s) or 0.0
-            latency = spec.planner.latency
-            charged_s = statistics.fmean(latency.trace) if latency.trace else latency.median_s
-            waited_s = max(charged_s or 0.0, response_s) if spec.clock == "wall" else response_s
             acting_s = episode["duration_s" if spec.clock == "wall" else "wall_s"]
-            seconds += count * (waited_s + acting_s / max(1, episode["decisions"]))
+            seconds += count * acting_s / max(1, episode["decisions"])
             calls += count
-            if estimate:
-                dollars.append(None if estimate.cost_usd is None else count * estimate.cost_usd)
+            for peer in (spec.planner, *spec.gates):
+                if peer.label not in estimates:
+                    continue
+                estimate = estimates[peer.label]
+                seconds += count * _waited_s(peer, estimate, spec.clock)
+                if estimate:
+                    dollars.append(None if estimate.cost_usd is None else count * estimate.cost_usd)
         known = [usd for usd in dollars if usd is not None]
         return Outlook(calls, seconds / jobs / 3600, sum(known, 0.0) if known == dollars else None)
 
     return Forecast(len(specs), jobs, outlook(False), outlook(True), list(_notes(estimates)))
 
 
-async def _estimates(grid: Grid) -> dict[str, Estimate | None]:
-    found = {}
-    with socket_folder() as sockets:
-        async with tasks() as nursery:
-            crew = Crew(nursery, sockets, connect=False)
-            try:
-                for spec, _ in zip(grid.episodes(), grid.cells, strict=False):
-                    found[spec.planner.label] = (await crew.gather(spec)).planner.needs.estimate
-            finally:
-                await crew.close()
-    return found
+def _estimates(grid: Grid) -> dict[str, Estimate | None]:
+    """Of each peer that is asked once a decision."""
+    return {
+        terms.label: peer.needs.estimate
+        for team in survey(grid)
+        for peer, terms in team.members()
+        if {"plan", "review"} & set(peer.methods)
+    }
+
+
+def _waited_s(peer: PeerSpec, estimate: Estimate | None, clock: str) -> float:
+    """The real time that one call takes."""
+    response_s, latency = (estimate and estimate.latency_s) or 0.0, peer.latency
+    charged_s = statistics.fmean(latency.trace) if latency.trace else latency.median_s
+    return max(charged_s or 0.0, response_s) if clock == "wall" else response_s
 
 
 def _rehearse(grid: Grid) -> dict[str, dict[str, Any]]:

@@ -181,6 +181,5 @@ class Station:
 def _called_directly(spec: EpisodeSpec, gate: int) -> bool:
     """Our own gates need no process of their own when their response time counts for nothing."""
     terms = spec.gates[gate]
-    entry = registry.entries("gate").get(terms.target)
-    ours = entry is not None and registry.is_built_in(entry)
-    return ours and spec.clock == "virtual" and terms.latency.injected
+    untimed = spec.clock == "virtual" and terms.latency.injected and not spec.timed
+    return terms.inline or (untimed and registry.is_ours("gate", terms.target))
