@@ -1,0 +1,1 @@
+"""Figures, drawn on matplotlib's `Figure` without pyplot, so that none needs a display."""
