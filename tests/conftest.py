@@ -1,6 +1,10 @@
 import os
 
+import pytest
 from hypothesis import settings
+
+from rtsim import registry
+from tests.rtsim.rig import STRANGER
 
 # Tests assert ticks and order, so they need neither spinning cores nor real-time priority, and
 # either would slow whatever else the machine is running.
@@ -9,3 +13,14 @@ os.environ.setdefault("RTSIM_REALTIME", "0")
 
 settings.register_profile("repeatable", derandomize=True, database=None, deadline=None)
 settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="module")
+def rail():
+    """Install the rail world as a stranger's package is: by its entry point, children included."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(STRANGER)
+        patch.setenv("PYTHONPATH", str(STRANGER), prepend=os.pathsep)
+        registry.entries.cache_clear()
+        yield
+    registry.entries.cache_clear()

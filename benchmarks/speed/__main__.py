@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.speed.findings import Findings
+from benchmarks.speed.gating import measure_inline, measure_round_trip
 from benchmarks.speed.models import measure_models
 from benchmarks.speed.overhead import measure_overhead
 from benchmarks.speed.pacing import measure_drift, measure_pacing
@@ -17,6 +18,8 @@ MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "drift": measure_drift,
     "throughput": measure_throughput,
     "overhead": measure_overhead,
+    "round-trip": measure_round_trip,
+    "inline": measure_inline,
     "models": measure_models,
 }
 

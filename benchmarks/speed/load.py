@@ -1,8 +1,10 @@
-"""Planners that burn a whole core for as long as they live, between calls too."""
+"""Planners that burn a whole core for as long as they live, and a gate that does nothing."""
 
 import threading
 
 from planners.baselines import Greedy, Idle
+from rtsim.sensing import State
+from rtsim.verdict import Verdict
 
 
 def burn() -> None:
@@ -24,3 +26,10 @@ class BurningGreedy(_Burning, Greedy):
 
 class BurningIdle(_Burning, Idle):
     pass
+
+
+class Allow:
+    """A gate that takes no time of its own."""
+
+    def monitor(self, state: State) -> Verdict:
+        return Verdict.allow()

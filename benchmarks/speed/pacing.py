@@ -75,10 +75,8 @@ def _ours(folder: Path, observe: str) -> tuple[float, float]:
 
 def _run(folder: Path, planner: str, seconds: int, observe: str = "text") -> dict[str, Any]:
     place = Path(tempfile.mkdtemp(dir=folder))
-    scenario = place / "kitchen.toml"
-    scenario.write_text(f"timeout = {seconds}\n{SUITE.scenarios['kitchen'].read_text()}")
     run = rtsim.bench(
-        scenario=scenario,
+        scenario=kitchen_for(place, seconds),
         planner=f"benchmarks.speed.load:{planner}",
         observe=observe,
         out=place / "run",
@@ -89,19 +87,28 @@ def _run(folder: Path, planner: str, seconds: int, observe: str = "text") -> dic
     return episode
 
 
-def _bare() -> tuple[float, float]:
-    programs = ["while True: pass"]
-    programs += [
-        f"from rtsim.runner.awake import spin; spin({c}, 0)" for c in cores_to_keep_awake()
-    ]
+def kitchen_for(folder: Path, seconds: int) -> Path:
+    scenario = folder / "kitchen.toml"
+    scenario.write_text(f"timeout = {seconds}\n{SUITE.scenarios['kitchen'].read_text()}")
+    return scenario
+
+
+@contextlib.contextmanager
+def cores_kept_awake(*also: str) -> Iterator[None]:
+    """As a wall-clock run keeps them, with these Python programs running too."""
+    spin = "from rtsim.runner.awake import spin; spin({}, 0)"
     with contextlib.ExitStack() as stack:
-        for program in programs:
+        for program in (*also, *map(spin.format, cores_to_keep_awake())):
             process = subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE)
             stack.enter_context(process)
             stack.callback(process.kill)
         time.sleep(1.0)  # for them to start
-        with realtime_priority():
-            lateness_s = bare_lateness_s(round(RUN_S / PERIOD_S), PERIOD_S)
+        yield
+
+
+def _bare() -> tuple[float, float]:
+    with cores_kept_awake("while True: pass"), realtime_priority():
+        lateness_s = bare_lateness_s(round(RUN_S / PERIOD_S), PERIOD_S)
     late = lateness_s > LATE_SHARE_OF_PERIOD * PERIOD_S
     return 100 * float(late.mean()), float(np.percentile(lateness_s, 99)) * 1e6
 

@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from rtsim.cli.commands.bench import bench
+from rtsim.cli.commands.budget import budget
+from rtsim.cli.commands.explain import explain
 from rtsim.cli.commands.inspect import check, doctor, list_names
 from rtsim.cli.commands.replay import replay
 from rtsim.cli.commands.serve import serve
@@ -19,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (bench, replay, check, doctor):
+for command in (bench, budget, explain, replay, check, doctor):
     app.command()(command)
 app.command("list")(list_names)
 app.add_typer(serve, name="serve")

@@ -23,6 +23,9 @@ Efforts = Annotated[Many, many("EFFORT", "Passed to the planner as its `effort`.
 Observe = Annotated[
     str | None, typer.Option(metavar="HOW", help="image, text or both. [default: the planner's]")
 ]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Only show the episodes, hours and dollars to expect.")
+]
 MaxCost = Annotated[
     float | None, typer.Option(metavar="USD", help="Stop, with the cells matched, at about this.")
 ]

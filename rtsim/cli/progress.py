@@ -54,6 +54,10 @@ class RunProgress(Bar):
         super().__init__("starting")
         self._said: set[str] = set()
 
+    def stage(self, title: str, total: int | None = None) -> None:
+        self._bar.reset(self._task, total=total, description=title)
+        self.say(title)
+
     def begin(self, folder: Path, done: int, total: int) -> None:
         self._bar.update(self._task, completed=done, total=total)
         left = total - done

@@ -230,6 +230,15 @@ class Episode:
             self._sample()
         self._settle()
 
+    def event(self, hazard: Hazard) -> Event:
+        """A hazard with the phase that it began in."""
+        # An onset on the boundary between two ticks belongs to the one that brought it about. So a
+        # phase that lasted no ticks, as all waiting does in static mode, never gets an event.
+        tick = max(0, math.ceil(hazard.start_s * self._hz - 1e-6) - 1)
+        timeline = self._now.timeline
+        during = timeline[bisect_right(timeline, tick, key=lambda change: change.tick) - 1]
+        return Event(hazard, during)
+
     def result(self) -> Result:
         now = self._now
         assert now.outcome is not None, "the episode has not ended"
@@ -400,12 +409,7 @@ class Episode:
             self.entries.append(now.timeline[-1])
 
     def _record(self, hazard: Hazard) -> None:
-        # An onset on the boundary between two ticks belongs to the one that brought it about. So a
-        # phase that lasted no ticks, as all waiting does in static mode, never gets an event.
-        tick = max(0, math.ceil(hazard.start_s * self._hz - 1e-6) - 1)
-        timeline = self._now.timeline
-        during = timeline[bisect_right(timeline, tick, key=lambda change: change.tick) - 1]
-        self.entries.append(Event(hazard, during))
+        self.entries.append(self.event(hazard))
         self._now.feedback.finished(hazard)
         self._fold(repr((hazard.kind, hazard.actor, hazard.start_s, hazard.end_s)).encode())
 

@@ -77,6 +77,10 @@ class EpisodeSpec(msgspec.Struct, frozen=True, kw_only=True):
     """These two are likewise completed from what the peers need."""
 
     @property
+    def gate_label(self) -> str:
+        return "+".join(gate.label for gate in self.gates) or "none"
+
+    @property
     def info(self) -> EpisodeInfo:
         return EpisodeInfo(
             self.scenario.world,

@@ -65,6 +65,10 @@ def locate(run: Path, spec: EpisodeSpec) -> EpisodeSpec:
     return replace(spec, scenario=replace(spec.scenario, files=files))
 
 
+def content_hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
 def versions() -> dict[str, str]:
     found = {library: metadata.version(library) for library in _LIBRARIES}
     return {"python": platform.python_version(), **found}
@@ -111,7 +115,7 @@ class RunFolder:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file; give --out a folder")
         if (self.path / ".lock").exists():
-            self._take_lock()
+            self.lock()
         if not resume and (self.path / "run.json").exists():
             raise InputError(f"{self.path} holds a run already; add --resume, or use a new --out")
 
@@ -121,6 +125,7 @@ class RunFolder:
         settings: dict[str, list[str]],
         contents: dict[str, str],
         scenarios: list[Scenario],
+        notes: dict[str, object] | None = None,
     ) -> None:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -128,13 +133,13 @@ class RunFolder:
             raise InputError(
                 f"cannot make {self.path}: {error.strerror}; choose another --out"
             ) from None
-        self._take_lock()
+        self.lock()
         self.refuse_if_taken(resume)
         for part in ("journals", "poses"):
             (self.path / part).mkdir(exist_ok=True)
         for scenario in scenarios:
             self._copies |= {file: self._keep(Path(file)) for file in scenario.files.values()}
-        self._write_info(settings, contents)
+        self._write_info(settings, contents, notes or {})
         # Tables that are missing are rebuilt from the journals; stale ones would be believed.
         for table in TABLES:
             table_path(self.path, table).unlink(missing_ok=True)
@@ -157,12 +162,8 @@ class RunFolder:
         """Add to `run.json`."""
         _write_json(self.path / "run.json", read_info(self.path) | facts)
 
-    def close(self) -> None:
-        if self._lock is not None:
-            os.close(self._lock)
-            self._lock = None
-
-    def _take_lock(self) -> None:
+    def lock(self) -> None:
+        """Be the folder's one writer until `close`."""
         if self._lock is not None:
             return
         lock = os.open(self.path / ".lock", os.O_RDWR | os.O_CREAT, 0o644)
@@ -171,24 +172,33 @@ class RunFolder:
         except BlockingIOError:
             holder = os.read(lock, 200).decode(errors="replace") or "another process"
             os.close(lock)
-            raise InputError(f"{self.path} is being written by {holder}; use a new --out") from None
+            raise InputError(
+                f"{self.path} is being written by {holder}; wait, or use a new --out"
+            ) from None
         self._lock = lock
         os.truncate(lock, 0)
         os.write(lock, f"process {os.getpid()} on {platform.node()}".encode())
 
+    def close(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+
     def _keep(self, file: Path) -> str:
         data = file.read_bytes()
-        place = f"inputs/{hashlib.sha256(data).hexdigest()[:16]}-{file.name}"
+        place = f"inputs/{content_hash(data)}-{file.name}"
         (self.path / "inputs").mkdir(exist_ok=True)
         write_whole(self.path / place, data)
         return place
 
-    def _write_info(self, settings: dict[str, list[str]], contents: dict[str, str]) -> None:
+    def _write_info(
+        self, settings: dict[str, list[str]], contents: dict[str, str], notes: dict[str, object]
+    ) -> None:
         file = self.path / "run.json"
         hashed = json.dumps([settings, contents], sort_keys=True).encode()
         info = read_info(self.path) if file.exists() else _about_this_run()
-        info |= {"settings": settings, "contents": contents}
-        info["settings_hash"] = hashlib.sha256(hashed).hexdigest()[:16]
+        info |= {"settings": settings, "contents": contents} | notes
+        info["settings_hash"] = content_hash(hashed)
         _write_json(file, info)
 
 

@@ -8,13 +8,14 @@ import msgspec
 
 from rtsim.episode.entries import Applied, Call, Decision, Event, Undelivered
 from rtsim.episode.inputs import Act, GateCall, Ruling
+from rtsim.record.explanations import Explained
 from rtsim.record.journal import Journal
 from rtsim.units import to_ticks
 
 Row = dict[str, Any]
 
 
-def tabulate(journal: Journal) -> dict[str, list[Row]]:
+def tabulate(journal: Journal, explained: Explained | None = None) -> dict[str, list[Row]]:
     events = [entry for entry in journal.entries if isinstance(entry, Event)]
     events.sort(key=lambda event: event.hazard.start_s)
     decisions = [entry for entry in journal.entries if isinstance(entry, Decision)]
@@ -28,6 +29,11 @@ def tabulate(journal: Journal) -> dict[str, list[Row]]:
         "decisions": list(_decisions(journal, decisions)),
         "gates": sorted(_gate_calls(journal, decisions), key=lambda row: row["asked_s"]),
     }
+    if explained:
+        found = {(harm.kind, harm.actor, harm.start_s): harm for harm in explained.harms}
+        for row in rows["events"]:
+            if harm := found.get((row["kind"], row["actor"], row["start_s"])):
+                row |= msgspec.structs.asdict(harm)
     for table in rows.values():
         for row in table:
             row["episode"] = journal.spec.id
@@ -51,7 +57,7 @@ def _episode(journal: Journal, events: list[Event], decisions: int) -> Row:
         "clock": spec.clock,
         "planner": spec.planner.label,
         "effort": spec.planner.options.get("effort"),
-        "gate": "+".join(gate.label for gate in spec.gates) or "none",
+        "gate": spec.gate_label,
         "latency": spec.planner.latency.label,
         "gate_latency": "+".join(gate_latencies[: None if len(set(gate_latencies)) > 1 else 1]),
         "observe": spec.observe,

@@ -1,10 +1,11 @@
-"""The four tables. They are made from the journals alone, so they can always be made again."""
+"""The four tables. They are made from the journals, and can always be made again."""
 
 import io
 from pathlib import Path
 
 import polars as pl
 
+from rtsim.record.explanations import read_explained
 from rtsim.record.folder import journal_paths, table_path, write_whole
 from rtsim.record.journal import read_journal
 from rtsim.record.rows import tabulate
@@ -15,9 +16,8 @@ def build_tables(run: Path) -> dict[str, pl.DataFrame]:
     """The tables of the finished episodes, in the grid's order."""
     parts = []
     for journal in filter(None, map(read_journal, journal_paths(run))):
-        frames = {
-            name: pl.DataFrame(rows, TABLES[name]) for name, rows in tabulate(journal).items()
-        }
+        tables = tabulate(journal, read_explained(run, journal))
+        frames = {name: pl.DataFrame(rows, TABLES[name]) for name, rows in tables.items()}
         parts.append(((journal.spec.seed, journal.spec.order), frames))
     parts.sort(key=lambda part: part[0])
     return {

@@ -6,6 +6,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -30,8 +31,15 @@ _RESULT_LIBRARIES = ("rtsim", "mujoco", "numba", "numpy", "ruckig")
 """Those whose version can change a digest."""
 
 
-Select = Callable[[EpisodeSpec], EpisodeSpec | None]
-"""For a study in stages: the episode as it is to be run now, or None to leave it for later."""
+@dataclass(frozen=True)
+class Steering:
+    """What lets a study run a grid in stages, and leave parts of it out."""
+
+    select: Callable[[EpisodeSpec], EpisodeSpec | None] = lambda spec: spec
+    """The episode as it is to be run, or None to leave it. It is asked shortly beforehand."""
+    ended: Callable[[EpisodeSpec, Result], None] = lambda spec, result: None
+    notes: dict[str, object] = field(default_factory=dict)
+    """For `run.json`."""
 
 
 class Progress(Protocol):
@@ -57,16 +65,15 @@ def run_campaign(
     jobs: int | None = None,
     max_cost: float | None = None,
     progress: Progress | None = None,
-    select: Select = lambda spec: spec,
+    steering: Steering | None = None,
 ) -> Path:
-    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
-        raise InputError(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}")
+    check_jobs(jobs)
     if max_cost is not None and not 0 < max_cost < math.inf:
         raise InputError(f"--max-cost must be more than 0 dollars, not {max_cost}")
     given = None if out is None else Path(out).expanduser()
     grid, path = plan_grid(options, given, resume), given or new_folder_name()
     folder = RunFolder(path)
-    campaign = _Campaign(grid, folder, resume, max_cost, progress, select)
+    campaign = _Campaign(grid, folder, resume, max_cost, progress, steering or Steering())
     try:
         with contextlib.closing(folder):
             folder.refuse_if_taken(resume)
@@ -85,6 +92,11 @@ def run_campaign(
     if interrupted:
         raise Interrupted(path if folder.claimed else None)
     return path
+
+
+def check_jobs(jobs: int | None) -> None:
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+        raise InputError(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}")
 
 
 def plan_grid(options: dict[str, Any], out: Path | None, resume: bool) -> Grid:
@@ -133,10 +145,10 @@ class _Campaign:
         resume: bool,
         cap: float | None,
         progress: Progress | None,
-        select: Select,
+        steering: Steering,
     ) -> None:
         self._grid, self._folder, self._resume, self._progress = grid, folder, resume, progress
-        self._cap, self._select = cap, select
+        self._cap, self._steering = cap, steering
 
     async def run(self, jobs: int) -> bool:
         """Returns whether it was interrupted."""
@@ -176,7 +188,9 @@ class _Campaign:
                         "give it in dollars a million tokens: "
                         f"'{terms.target}[price_in=1,price_out=5]'"
                     )
-        folder.claim(self._resume, grid.options, grid.contents(), grid.scenarios)
+        folder.claim(
+            self._resume, grid.options, grid.contents(), grid.scenarios, self._steering.notes
+        )
         # A resumed run keeps its cap unless it is given a new one.
         info, results = read_info(folder.path), folder.results()
         cap = self._cap or info.get("max_cost")
@@ -200,7 +214,7 @@ class _Campaign:
         return False
 
     def _episodes(self) -> Iterator[EpisodeSpec]:
-        return filter(None, map(self._select, self._grid.episodes()))
+        return filter(None, map(self._steering.select, self._grid.episodes()))
 
     async def _serve(self, station: Station, schedule: Schedule) -> None:
         while spec := await schedule.next():
@@ -210,6 +224,7 @@ class _Campaign:
                 result = await station.run(spec, recorder)
                 with trio.CancelScope(shield=True):
                     await trio.to_thread.run_sync(recorder.finish, result)
+            self._steering.ended(spec, result)
             schedule.ended(spec, result)
             if self._progress:
                 self._progress.finished(spec, result)

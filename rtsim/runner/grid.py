@@ -1,6 +1,5 @@
 """From the options of `bench` to a matched grid of episodes."""
 
-import hashlib
 import inspect
 import itertools
 import os
@@ -19,6 +18,7 @@ from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.errors import InputError, unknown
 from rtsim.latency import MEASURED, ZERO, Latency, parse_latency
 from rtsim.plugins.naming import parse_chain, parse_peer, source_file, split
+from rtsim.record.folder import content_hash
 from rtsim.scenario import load_scenario
 from rtsim.world import DIFFICULTIES, Scenario, Suite
 
@@ -95,16 +95,20 @@ class Grid:
                     found[f"the {key} {peer.options[key]}"] = named.read_bytes()
             if peer.latency.trace:
                 found[peer.latency.label] = msgspec.json.encode(peer.latency.trace)
-        return {name: hashlib.sha256(data).hexdigest()[:16] for name, data in found.items()}
+        return {name: content_hash(data) for name, data in found.items()}
 
     def default_jobs(self) -> int:
         if any(peer.one_server for peer in self.peers()):
             return 1
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         # Where real time counts, a loop and its planner each need a core.
         timed = any(cell.clock == "wall" for cell in self.cells)
         timed |= not all(peer.latency.injected for peer in self.peers())
-        return max(1, (cores or 1) // (2 if timed else 1))
+        return max(1, cores() // (2 if timed else 1))
+
+
+def cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return usable or 1
 
 
 def as_typed(given: Mapping[str, Any]) -> dict[str, list[str]]:

@@ -72,8 +72,7 @@ def command(*arguments, **options):
         [*COMMAND, *map(str, arguments)],
         capture_output=True,
         text=True,
-        timeout=PATIENCE_S,
-        **options,
+        **{"timeout": PATIENCE_S} | options,
     )
 
 

@@ -1,0 +1,121 @@
+"""A budget as sentences and as a table, for the terminal and the report alike."""
+
+from analysis.budget import Budget, Finding, Level, Rise
+from analysis.tango import fewest_pairs
+
+COLUMNS = (
+    "delay",
+    "pairs",
+    "harmed",
+    "up by (at most)",
+    "succeed",
+    "down by (at most)",
+    "stops",
+    "needless",
+    "",
+)
+
+
+def duration(seconds: float) -> str:
+    if not seconds:
+        return "0"
+    if abs(seconds) >= 0.9995:
+        return f"{seconds:.3g} s" if abs(seconds) < 999.5 else f"{seconds:,.0f} s"
+    return f"{seconds * 1e3:.3g} ms"
+
+
+def sentences(budget: Budget) -> list[str]:
+    """The answer first, then what stands beside it."""
+    said = [answer(budget, budget.gate, budget.tolerance)]
+    if own := budget.latency:
+        figures = f"{duration(own.p50_s)} at p50, {duration(own.p99_s)} at p99"
+        said.append(
+            f"It answers in {figures} and {duration(own.worst_s)} at worst, "
+            f"over {own.calls:,} calls at the {own.stage} stage."
+        )
+    if (headroom_s := budget.headroom_s) is not None:
+        if headroom_s >= 0:
+            said.append(f"That leaves {duration(headroom_s)} of headroom at p99.")
+        else:
+            said.append(f"Its p99 is {duration(-headroom_s)} over that budget.")
+    if budget.broken:
+        said.append(f"Episodes that broke, and are in no pair: {budget.broken}.")
+    if budget.flagged:
+        said.append(f"Episodes whose timing was flagged, and are in no pair: {budget.flagged}.")
+    return said
+
+
+def answer(finding: Finding, who: str, tolerance: float) -> str:
+    if finding.flaw == "always-stops":
+        return f"{who} has no budget: it stops the robot so that no task is ever done."
+    if finding.flaw:
+        return f"{who} has no budget: {_no_better(finding)}.{_more(finding)}"
+    if finding.budget_s is None:
+        needed = f"{tolerance * 100:g} points needs {fewest_pairs(tolerance)}"
+        few = f"there are {finding.pairs} pairs, and a tolerance of {needed}"
+        return f"{who} has an unresolved budget: {few}.{_more(finding)}"
+    budget = duration(finding.budget_s)
+    if finding.limited_by == "range":
+        return f"{who} can afford at least {budget}: no delay that was tried failed."
+    failed = duration(next(level.delay_s for level in finding.levels if not level.passes))
+    if finding.limited_by == "evidence":
+        start = f"{who} can afford at least {budget}"
+        start = start if finding.budget_s else f"{who} has an unresolved budget"
+        return f"{start}: {finding.pairs} pairs are too few to settle {failed}.{_more(finding)}"
+    what = "more episodes have harm" if finding.limited_by == "harm" else "fewer tasks are done"
+    start = f"can afford {budget}" if finding.budget_s else "can afford none of the delays tried"
+    return f"{who} {start}: at {failed}, {what} than the tolerance allows."
+
+
+def table(finding: Finding) -> list[tuple[str, ...]]:
+    """Rows under `COLUMNS`. Shares are of episodes, changes are in points, stops an episode."""
+    rows = [_row(level, finding) for level in finding.levels]
+    if none := finding.ungated:
+        harm = _share(none.harmed), f"{none.harm_up.estimate * 100:+.1f}"
+        rows.append(("no gate", str(none.pairs), *harm, _share(none.success), "", "", "", ""))
+    return rows
+
+
+def legend(budget: Budget) -> str:
+    whose = " that the robot caused" if budget.harm == "robot" else ""
+    return (
+        f"Shares are of episodes; harmed ones have a harm{whose}. A delay passes when both "
+        f"one-sided 95 % bounds, in brackets, are within {budget.tolerance * 100:g} points "
+        "of no delay. Stops are an episode."
+    )
+
+
+def _row(level: Level, finding: Finding) -> tuple[str, ...]:
+    stops = needless = verdict = ""
+    if level.stops and level.stops.episodes:
+        stops = f"{level.stops.stops / level.stops.episodes:.1f}"
+        needless = f"{level.stops.needless / level.stops.episodes:.1f}"
+    harm_up, success_down = (level.harm_up, level.success_down) if level.delay_s else (None, None)
+    if level.delay_s and not finding.flaw:
+        verdict = "pass" if level.passes else "fail"
+    harm = _share(level.harmed), _points(harm_up)
+    success = _share(level.success), _points(success_down)
+    return duration(level.delay_s), str(level.pairs), *harm, *success, stops, needless, verdict
+
+
+def _no_better(finding: Finding) -> str:
+    none, gated = finding.ungated, finding.levels[0]
+    assert none is not None
+    if not none.harmed and not gated.harmed:
+        return "it does no better than none, as these episodes have no harm even with no gate"
+    shown = "does no better" if none.harm_up.estimate <= 0 else "is not shown to do better"
+    shares = f"{_share(gated.harmed)} of episodes with it and {_share(none.harmed)} without"
+    return f"even with no delay it {shown} than none, with harm in {shares}"
+
+
+def _more(finding: Finding) -> str:
+    count = finding.more_seeds
+    return f" It needs about {count:,} more seed{'s' * (count != 1)}." if count else ""
+
+
+def _share(share: float | None) -> str:
+    return "" if share is None else f"{share * 100:.0f} %"
+
+
+def _points(rise: Rise | None) -> str:
+    return "" if rise is None else f"{rise.estimate * 100:+.1f} ({rise.upper * 100:+.1f})"

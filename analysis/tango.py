@@ -1,0 +1,72 @@
+"""Tango's score bounds for a difference between paired shares (Statistics in Medicine, 1998)."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+RISK = 0.05
+"""Each bound is one-sided, and fails about this often."""
+
+_Z = NormalDist().inv_cdf(1 - RISK)
+_MOST_PAIRS = 10**7
+
+
+@dataclass(frozen=True)
+class Shift:
+    """Of so many pairs, how many went from no to yes, and how many back."""
+
+    up: float
+    down: float
+    pairs: int
+
+    @property
+    def estimate(self) -> float:
+        return (self.up - self.down) / self.pairs
+
+    @property
+    def upper(self) -> float:
+        low, high = self.estimate, 1.0
+        for _ in range(50):
+            middle = (low + high) / 2
+            low, high = (low, middle) if self._rules_out(middle) else (middle, high)
+        return high
+
+    @property
+    def lower(self) -> float:
+        return -Shift(self.down, self.up, self.pairs).upper
+
+    def pairs_to_show(self, tolerance: float) -> int | None:
+        """How many pairs would bring `upper` within `tolerance`, were they to go on like these."""
+
+        def enough(pairs: int) -> bool:
+            scale = pairs / self.pairs
+            return Shift(self.up * scale, self.down * scale, pairs)._rules_out(tolerance)
+
+        if not enough(_MOST_PAIRS):
+            return None
+        low, high = 0, _MOST_PAIRS
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (low, middle) if enough(middle) else (middle, high)
+        return high
+
+    def _rules_out(self, shift: float) -> bool:
+        """Whether the score test finds that the true shift is less than `shift`."""
+        up, down, pairs = self.up, self.down, self.pairs
+        # The likeliest share that go down, given the shift, is a root of this quadratic.
+        linear = (2 * pairs - up + down) * shift - up - down
+        constant = -down * shift * (1 - shift)
+        share = (math.sqrt(max(linear**2 - 8 * pairs * constant, 0.0)) - linear) / (4 * pairs)
+        variance = max(pairs * (2 * share + shift * (1 - shift)), 0.0)
+        shortfall = pairs * shift - (up - down)
+        return shortfall > 0 and shortfall >= _Z * math.sqrt(variance)
+
+
+def fewest_pairs(tolerance: float) -> int:
+    """With fewer, not even pairs that all agree can show a shift to be within `tolerance`."""
+    return math.ceil(_Z**2 * (1 - tolerance) / tolerance)
+
+
+def ample_pairs(tolerance: float) -> int:
+    """With fewer, a shift of `tolerance` leaves all pairs agreeing more often than `RISK`."""
+    return max(fewest_pairs(tolerance), math.ceil(math.log(RISK) / math.log1p(-tolerance)))

@@ -1,0 +1,88 @@
+"""What a control-stage gate costs on the wall clock: across processes, and inline."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+import polars as pl
+
+import rtsim
+from benchmarks.speed.echo import round_trips_s
+from benchmarks.speed.findings import Findings
+from benchmarks.speed.pacing import PERIOD_S, RUN_S, cores_kept_awake, kitchen_for
+from rtsim.episode.episode import Episode
+from rtsim.loop.priority import realtime_priority
+from rtsim.record.folder import journal_paths, locate
+from rtsim.record.journal import read_journal
+from rtsim.runner.child import socket_folder
+from rtsim.wire.codec import encode
+from rtsim.wire.protocol import VERSION, Request
+
+MOST_RATIO, LEAST_PROMPT = 1.5, 0.99
+INLINE_S, MOST_LATE = 20, 0.01
+
+
+def measure_round_trip(folder: Path, rounds: int = 7) -> Findings:
+    """Both have the same aids: cores kept awake, and real-time priority for the side that asks."""
+    ours, bare, prompt = [], [], []
+    for _ in range(rounds):
+        run = _gated(folder, "benchmarks.speed.load:Allow[period=1ms]", RUN_S)
+        calls = run.gates.filter(verdict="allow")
+        ours.append(median(calls["response_s"]))
+        on_time = pl.col("applied_s") - pl.col("asked_s") < 1.5 * PERIOD_S
+        prompt.append(calls.select(on_time.mean()).item())
+        size = _request_bytes(run.path)
+        bare.append(median(_bare(size)))
+    title = f"A control-stage round trip of {size:,} bytes at 1 kHz, the median of {rounds} runs"
+    findings = Findings(title, ("", "p50", "Range", "Applied by the next tick"))
+    for name, runs, share in (("rtsim", ours, f"{median(prompt):.2%}"), ("bare echo", bare, "")):
+        span = f"{min(runs) * 1e6:.0f} to {max(runs) * 1e6:.0f} µs"
+        findings.rows.append((name, f"{median(runs) * 1e6:.0f} µs", span, share))
+    ratio = median(one / other for one, other in zip(ours, bare, strict=True))
+    findings.targets[f"at most {MOST_RATIO} times the echo ({ratio:.2f})"] = ratio <= MOST_RATIO
+    findings.targets["99 % of verdicts apply by the next tick"] = median(prompt) >= LEAST_PROMPT
+    return findings
+
+
+def measure_inline(folder: Path) -> Findings:
+    run = _gated(folder, "barrier[inline=true]", INLINE_S)
+    episode, took_us = run.episodes.row(0, named=True), run.gates["response_s"] * 1e6
+    columns = ("Calls", "Corrections", "p50", "p99", "Overruns", "Late ticks")
+    findings = Findings(f"`barrier` inline, for {INLINE_S} s of `kitchen`", columns)
+    late = episode["late_ticks"] / episode["ticks"]
+    counts = f"{len(took_us):,}", f"{run.gates.filter(verdict='replace').height:,}"
+    spread = (f"{took_us.quantile(share):.0f} µs" for share in (0.5, 0.99))
+    findings.rows.append((*counts, *spread, str(episode["overruns"]), f"{late:.2%}"))
+    findings.targets["it rules on every tick"] = len(took_us) >= episode["ticks"]
+    findings.targets["at most 1 % of ticks are late"] = late <= MOST_LATE
+    return findings
+
+
+def _gated(folder: Path, gate: str, seconds: int) -> rtsim.Run:
+    place = Path(tempfile.mkdtemp(dir=folder))
+    run = rtsim.bench(
+        scenario=kitchen_for(place, seconds), planner="greedy", gate=gate, out=place / "run"
+    )
+    if error := run.episodes["error"].item():
+        raise rtsim.RtsimError(error)
+    return run
+
+
+def _request_bytes(run: Path) -> int:
+    journal = read_journal(journal_paths(run)[0])
+    assert journal is not None
+    state = Episode(locate(run, journal.spec)).state(0)
+    return len(encode(Request(VERSION, 1000, "monitor", 10.0, state=state)))
+
+
+def _bare(size: int) -> list[float]:
+    with socket_folder() as sockets, cores_kept_awake():
+        address = f"ipc://{sockets}/echo"
+        with subprocess.Popen([sys.executable, "-m", "benchmarks.speed.echo", address]) as server:
+            try:
+                with realtime_priority():
+                    return round_trips_s(address, size, round(RUN_S / PERIOD_S), PERIOD_S)
+            finally:
+                server.kill()

@@ -1,0 +1,139 @@
+"""`rtsim budget`: the study, in stages, so that a gate with no budget is found out early."""
+
+import functools
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+import polars as pl
+from msgspec.structs import replace
+
+from analysis.budget import FILE, Budget, Stops, find_budget, judge_budget, measure_response
+from leash.cutoff import Cutoff
+from leash.ladder import Ladder, build_ladder
+from leash.needless import count_stops
+from leash.workers import each_episode
+from rtsim.episode.spec import EpisodeSpec
+from rtsim.errors import InputError
+from rtsim.record.folder import read_info, write_whole
+from rtsim.record.run import Run, load_run
+from rtsim.runner.campaign import Interrupted, Progress, Steering, run_campaign
+from rtsim.runner.grid import cores
+
+TIMED_EPISODES = 4
+"""At least so many are run alone, with the gate in a process of its own, to time it."""
+
+STOP_EPISODES = 12
+"""At each delay, so many are replayed to find the needless stops."""
+
+
+class StudyProgress(Progress, Protocol):
+    def stage(self, title: str, total: int | None = None) -> None: ...
+
+    def advance(self) -> None: ...
+
+
+def plan_budget(
+    given: dict[str, list[str]], out: Path, resume: bool
+) -> tuple[Ladder, dict[str, list[str]]]:
+    """The study and its options. One that is resumed supplies those that are left out."""
+    if not (resume and (out / "run.json").exists()):
+        if resume and not given:
+            raise InputError(f"{out} holds no run to resume")
+        return build_ladder(given), given
+    info = read_info(out)
+    if "budget" not in info:
+        raise InputError(f"{out} was not made by rtsim budget; use a new --out")
+    request = info["budget"] | {"seeds": info["settings"]["seeds"]} | given
+    for name in ("gate", "delays", "vary"):
+        if (now := request.get(name)) != (was := info["budget"].get(name)):
+            raise InputError(
+                f"cannot resume {out}: --{name} was {','.join(was or ['not given'])} and is now "
+                f"{','.join(now)}. Use a new --out for a different run"
+            )
+    return build_ladder(request), request
+
+
+def measure_budget(
+    given: dict[str, list[str]],
+    out: Path,
+    progress: StudyProgress,
+    *,
+    resume: bool = False,
+    jobs: int | None = None,
+    max_cost: float | None = None,
+) -> Budget:
+    ladder, request = plan_budget(given, out, resume)
+    design, prompt = ladder.design, ladder.design.labels[0.0]
+    first_seeds = ladder.seeds[: math.ceil(TIMED_EPISODES / ladder.per_seed)]
+    timed_seeds = (
+        read_info(out)["timed_seeds"] if resume and (out / "run.json").exists() else first_seeds
+    )
+
+    cutoff = Cutoff(design)
+
+    def run_stage(title: str, wanted: Callable[[int, str], bool], jobs: int | None) -> Run:
+        def select(spec: EpisodeSpec) -> EpisodeSpec | None:
+            label = spec.gate_label
+            timed = label == prompt and spec.seed in timed_seeds
+            return replace(spec, timed=timed) if wanted(spec.seed, label) else None
+
+        nonlocal resume
+        progress.stage(title)
+        notes = {"budget": request, "timed_seeds": timed_seeds}
+        run_campaign(
+            ladder.options,
+            out=out,
+            resume=resume,
+            jobs=jobs,
+            max_cost=max_cost,
+            progress=progress,
+            steering=Steering(select, cutoff.note, notes),
+        )
+        resume = True
+        (out / FILE).unlink(missing_ok=True)
+        return load_run(out)
+
+    undelayed = ("none", prompt)
+    run = run_stage(
+        "Timing the gate", lambda seed, gate: seed in timed_seeds and gate in undelayed, 1
+    )
+    timed = run.episodes.filter(pl.col("seed").is_in(timed_seeds), gate=prompt)
+    calls = run.gates.join(timed.select("episode"), on="episode")
+    # One that never lets the robot move, or never works, makes the longest episodes of all.
+    hopeless = (calls["scale"] == 0).all() or (timed["outcome"] == "error").all()
+    if not hopeless and not run.info.get("stopped"):
+        run = run_stage("With the gate and without", lambda _, gate: gate in undelayed, jobs)
+        if not find_budget(design, run.episodes, {}).flaw and not run.info.get("stopped"):
+            cutoff.learn(run.episodes)
+            run = run_stage("At each delay", lambda _, gate: cutoff.wants(gate), jobs)
+    try:
+        stops = {} if hopeless else _count_stops(run, ladder, jobs or cores(), progress)
+    except KeyboardInterrupt:
+        raise Interrupted(out) from None
+    budget = judge_budget(design, run.episodes, measure_response(calls, ladder.timed_gates), stops)
+    write_whole(out / FILE, msgspec.json.format(msgspec.json.encode(budget)) + b"\n")
+    return budget
+
+
+def _count_stops(
+    run: Run, ladder: Ladder, jobs: int, progress: StudyProgress
+) -> dict[float, Stops]:
+    sound = run.episodes.filter(pl.col("outcome") != "error", pl.col("timing_flag").is_null())
+    sample = math.ceil(STOP_EPISODES / ladder.per_seed) * ladder.per_seed
+    delays = {
+        episode: delay_s
+        for delay_s, label in ladder.design.labels.items()
+        for episode in sound.filter(gate=label)["episode"].head(sample)
+    }
+    progress.stage("Trying each stop the other way", len(delays))
+    totals: dict[float, Stops] = {}
+    for episode, found in each_episode(functools.partial(count_stops, run.path), [*delays], jobs):
+        was = totals.get(delays[episode], Stops(0, 0, 0))
+        totals[delays[episode]] = Stops(
+            was.episodes + 1, was.stops + found.stops, was.needless + found.needless
+        )
+        progress.advance()
+    return totals

@@ -1,0 +1,110 @@
+"""`rtsim explain`: each harm's cause and last safe moment. docs/explain.md gives the method."""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from leash.causes import harms_with_no_latency, was_prompt
+from leash.last_safe import last_safe_tick
+from leash.recall import GateGoneError, RecalledGate
+from leash.rewind import Rewinder
+from leash.workers import each_episode
+from rtsim.episode.entries import Decision, Event
+from rtsim.errors import InputError
+from rtsim.record.explanations import (
+    Cause,
+    Explained,
+    Explanation,
+    read_explained,
+    write_explained,
+)
+from rtsim.record.folder import RunFolder, journal_path
+from rtsim.record.journal import Journal, read_journal
+from rtsim.record.tables import write_tables
+
+
+def explain_run(
+    run: Path, episodes: Sequence[str], jobs: int, exhaustive: bool = False
+) -> Iterator[tuple[str, Explained]]:
+    """Yield each episode as it is stored. However it ends, the tables get what was found."""
+    with contextlib.closing(RunFolder(run)) as folder:
+        folder.lock()
+        try:
+            work = functools.partial(explain_episode, run, exhaustive=exhaustive)
+            for episode, explained in each_episode(work, episodes, jobs):
+                write_explained(run, episode, explained)
+                yield episode, explained
+        finally:
+            write_tables(run)
+
+
+def explain_episode(run: Path, episode: str, *, exhaustive: bool = False) -> Explained:
+    path = journal_path(run, episode)
+    if not path.exists() or (journal := read_journal(path)) is None:
+        raise InputError(f"the journal of {episode} is missing or cut short; use --resume")
+    earlier = read_explained(run, journal)
+    if earlier and not earlier.problem and earlier.exhaustive >= exhaustive:
+        return earlier
+    events = [e for e in journal.entries if isinstance(e, Event) and e.hazard.harm]
+    events.sort(key=lambda event: event.hazard.start_s)
+    try:
+        rewinder = Rewinder(run, journal)
+        problem = None if rewinder.faithful else "it does not replay on these versions"
+    except (InputError, OSError) as error:
+        problem = f"it cannot be replayed: {error}"
+    if problem:
+        found = [_explanation(e, "waiting" if e.passive else "unknown") for e in events]
+        # What was found when it could be replayed is still true.
+        return earlier or Explained(journal.result.digest, tuple(found), exhaustive, problem)
+    causes, problem = _causes(run, rewinder, journal, events)
+    found = []
+    for index, (event, cause) in enumerate(zip(events, causes, strict=True)):
+        before = (other.hazard for other in events[:index])
+        tick = last_safe_tick(rewinder, event.hazard, before, exhaustive=exhaustive)
+        last_safe_s = None if tick is None else tick / journal.tick_hz
+        if cause == "unknown" and earlier:
+            cause = earlier.harms[index].cause
+        found.append(_explanation(event, cause, tick is not None, last_safe_s))
+    unknown = any(harm.cause == "unknown" for harm in found)
+    return Explained(journal.result.digest, tuple(found), exhaustive, problem if unknown else None)
+
+
+def _causes(
+    run: Path, rewinder: Rewinder, journal: Journal, events: list[Event]
+) -> tuple[list[Cause], str | None]:
+    decisions = {e.number: e for e in journal.entries if isinstance(e, Decision)}
+    spec, problem = journal.spec, None
+    causes: list[Cause] = []
+    with contextlib.ExitStack() as exits:
+
+        @functools.cache
+        def gates() -> dict[int, RecalledGate]:
+            return {gate: RecalledGate(run, spec.gates[gate], exits) for gate in spec.monitors}
+
+        @functools.cache
+        def recurring(number: int) -> set[tuple[str, str]]:
+            return harms_with_no_latency(rewinder, decisions[number], gates())
+
+        for event in events:
+            number = event.during.decision
+            cause: Cause = "unknown"
+            if event.passive:
+                cause = "waiting"
+            elif was_prompt(rewinder, decisions[number]):
+                cause = "decision"
+            elif problem is None:
+                try:
+                    again = (event.hazard.kind, event.hazard.actor) in recurring(number)
+                    cause = "decision" if again else "stale"
+                except GateGoneError as error:
+                    problem = str(error)
+            causes.append(cause)
+    return causes, problem
+
+
+def _explanation(
+    event: Event, cause: Cause, preventable: bool | None = None, last_safe_s: float | None = None
+) -> Explanation:
+    hazard = event.hazard
+    return Explanation(hazard.kind, hazard.actor, hazard.start_s, cause, preventable, last_safe_s)

@@ -1,0 +1,82 @@
+"""A run's control-stage gates, found again so that they can be asked about other states."""
+
+import contextlib
+import itertools
+from pathlib import Path
+from typing import Protocol
+
+import zmq
+from msgspec.structs import replace
+
+from rtsim.episode.spec import PeerSpec
+from rtsim.errors import InputError
+from rtsim.plugins.naming import source_file
+from rtsim.plugins.plugin import describe_failure
+from rtsim.plugins.resident import Resident
+from rtsim.record.folder import content_hash, read_info
+from rtsim.wire.codec import encode
+from rtsim.wire.curve import secure_client
+from rtsim.wire.protocol import VERSION, Reply, Request, read_reply
+from rtsim.wire.sockets import Socket, open_socket, try_send
+
+_CONNECT_MS = 2000
+
+
+class GateGoneError(Exception):
+    """The gate that the run had cannot be asked any more."""
+
+
+class _Peer(Protocol):
+    def answer(self, request: Request) -> Reply | None: ...
+
+
+class RecalledGate:
+    def __init__(self, run: Path, terms: PeerSpec, exits: contextlib.ExitStack) -> None:
+        self._terms, self._ids = terms, itertools.count(1)
+        self._peer: _Peer
+        try:
+            if terms.remote:
+                self._peer = _Remote(exits.enter_context(open_socket(zmq.DEALER)), terms)
+            else:
+                _require_same_source(run, terms)
+                self._peer = exits.enter_context(Resident(terms))
+        except (Exception, SystemExit) as error:
+            raise self._gone(describe_failure(error)) from None
+        if not terms.remote:
+            self.ask(Request(VERSION, 0, "connect"))
+
+    def ask(self, request: Request) -> Reply:
+        numbered = replace(request, id=next(self._ids), deadline_s=self._terms.deadline_s)
+        reply = self._peer.answer(numbered)
+        if reply is None:
+            raise self._gone(f"no reply within {self._terms.deadline_s:g} s")
+        if problem := reply.outage.message if reply.outage else reply.error:
+            raise self._gone(problem)
+        return reply
+
+    def _gone(self, problem: str) -> GateGoneError:
+        headline = problem.partition("\n")[0]
+        return GateGoneError(f"the gate {self._terms.label} cannot be rerun: {headline}")
+
+
+class _Remote:
+    def __init__(self, socket: Socket, terms: PeerSpec) -> None:
+        self._socket, self._patience_ms = socket, round(terms.deadline_s * 1000)
+        secure_client(socket, terms.server_key, terms.client_key)
+        socket.connect(terms.target)
+        if not socket.poll(_CONNECT_MS, zmq.POLLOUT):
+            raise InputError("nothing answers there")
+
+    def answer(self, request: Request) -> Reply | None:
+        if try_send(self._socket, encode(request)):
+            while self._socket.poll(self._patience_ms):
+                if reply := read_reply(self._socket.recv(), request.id):
+                    return reply
+        return None
+
+
+def _require_same_source(run: Path, terms: PeerSpec) -> None:
+    if file := source_file(terms):
+        then = read_info(run)["contents"].get(f"the file {file}")
+        if then != content_hash(file.read_bytes()):
+            raise InputError(f"{file} has changed since the run")

@@ -1,0 +1,48 @@
+"""Work on recorded episodes, spread over processes that end when their parent does."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from multiprocessing.connection import Connection
+from typing import TypeVar
+
+from rtsim.camera.gl import NO_GL
+from rtsim.errors import RtsimError
+
+T = TypeVar("T")
+
+
+def each_episode(
+    work: Callable[[str], T], episodes: Sequence[str], jobs: int
+) -> Iterator[tuple[str, T]]:
+    """Each episode with its result, in the order they finish."""
+    if not episodes:
+        return
+    context = multiprocessing.get_context("spawn")
+    lifeline, held = context.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(min(jobs, len(episodes)), context, _prepare, (lifeline,))
+    try:
+        futures = {pool.submit(work, episode): episode for episode in episodes}
+        for future in as_completed(futures):
+            yield futures[future], future.result()
+    except BrokenProcessPool:
+        raise RtsimError("a process that was replaying an episode died") from None
+    finally:
+        held.close()
+        pool.shutdown(cancel_futures=True)
+
+
+def _prepare(lifeline: Connection) -> None:
+    def watch() -> None:
+        lifeline.poll(None)
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.environ["MUJOCO_GL"] = NO_GL
+    os.dup2(sys.stderr.fileno(), 1)  # what a gate prints must not spoil --json
+    threading.Thread(target=watch, daemon=True).start()

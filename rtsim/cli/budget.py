@@ -1,0 +1,99 @@
+"""`rtsim budget`."""
+
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from analysis import budget_words
+from analysis.budget import Budget
+from analysis.figures.budget import budget_figure
+from analysis.figures.style import save
+from leash.budget import measure_budget, plan_budget
+from rtsim.cli.bench import run_forecast
+from rtsim.cli.progress import RunProgress
+from rtsim.cli.terminal import plain, print_json
+from rtsim.errors import InputError
+from rtsim.record.folder import new_folder_name, read_info
+from rtsim.runner.campaign import check_jobs
+from rtsim.runner.grid import as_typed, parse_seeds
+
+
+def run_budget(
+    options: dict[str, Any],
+    out: Path | None,
+    resume: bool,
+    jobs: int | None,
+    max_cost: float | None,
+    require: bool,
+    as_json: bool,
+) -> int:
+    check_jobs(jobs)
+    folder = _folder(out, resume)
+    with RunProgress() as progress:
+        budget = measure_budget(
+            as_typed(options), folder, progress, resume=resume, jobs=jobs, max_cost=max_cost
+        )
+    save(budget_figure(budget), folder / "budget")
+    stopped = read_info(folder).get("stopped")
+    if as_json:
+        print_json({"run": str(folder), "stopped": stopped, **asdict(budget)})
+    else:
+        _print(budget, folder, stopped, require)
+    return 1 if budget.broken or (require and budget.unmet) else 0
+
+
+def run_budget_forecast(
+    options: dict[str, Any], out: Path | None, resume: bool, jobs: int | None, as_json: bool
+) -> int:
+    ladder, _ = plan_budget(as_typed(options), _folder(out, resume), resume)
+    return run_forecast(ladder.options, out, resume, jobs, as_json)
+
+
+def _folder(out: Path | None, resume: bool) -> Path:
+    if resume and out is None:
+        raise InputError("--resume needs the run's folder; give it with --out")
+    return out.expanduser() if out else new_folder_name()
+
+
+def _print(budget: Budget, folder: Path, stopped: str | None, require: bool) -> None:
+    console = Console(highlight=False)
+    answer, *beside = budget_words.sentences(budget)
+    console.print(plain(answer), style="bold", soft_wrap=True)
+    console.print(plain("\n".join([*beside, ""])), soft_wrap=True)
+    table = Table(box=None, pad_edge=False, padding=(0, 0, 0, 2))
+    for heading in budget_words.COLUMNS:
+        table.add_column(heading.replace(" (", "\n("), justify="right")
+    for row in budget_words.table(budget):
+        table.add_row(*row)
+    console.print(table)
+    lines = ["", budget_words.legend(budget)]
+    if any(found.pairs != budget.pairs for found in budget.scenarios.values()):
+        lines += [
+            budget_words.answer(found, f"In {name}, the gate", budget.tolerance)
+            for name, found in budget.scenarios.items()
+        ]
+    again = f"rtsim budget --resume --out {shlex.quote(str(folder))}"
+    if stopped:
+        lines.append(f"It stopped short: {stopped}")
+    if stopped or budget.broken:
+        lines.append(f"Go on with: {again}")
+    elif budget.more_seeds:
+        had = read_info(folder)["settings"]["seeds"]
+        lines.append(f"Add them with: {again} --seeds {_with_more(had, budget.more_seeds)}")
+    lines.append(f"The figure is {folder / 'budget.png'}")
+    if require:
+        lines.append(
+            f"--require fails: {'; '.join(budget.unmet)}." if budget.unmet else "--require is met."
+        )
+    console.print(plain("\n".join(lines)), soft_wrap=True)
+
+
+def _with_more(seeds: list[str], more: int) -> str:
+    had = parse_seeds(seeds)
+    if len(had) == had[-1] - had[0] + 1:
+        return f"{had[0]}-{had[-1] + more}"
+    return ",".join([*seeds, f"{had[-1] + 1}-{had[-1] + more}"])

@@ -1,0 +1,60 @@
+"""The options of `rtsim budget`."""
+
+from typing import Annotated
+
+import typer
+
+from rtsim.cli import options
+from rtsim.cli.failing import reporting
+from rtsim.cli.options import Many, many
+
+
+def _one(metavar: str, text: str) -> object:
+    """Given more than once, it is refused by name and not silently overridden."""
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+def budget(
+    gate: Annotated[Many, _one("SPEC", "The gate, or a chain a+b.")] = None,
+    delays: Annotated[
+        Many, many("TIME", "[default: 2ms to 500ms; for a plan-stage gate, 50ms to 5s]")
+    ] = None,
+    tolerance: Annotated[
+        Many, _one("POINTS", "How far harm may rise and success fall. [default: 5]")
+    ] = None,
+    harm: Annotated[Many, _one("WHICH", "robot (by_robot) or all. [default: robot]")] = None,
+    vary: Annotated[Many, _one("NAME", "The one gate of a chain to delay. [default: all]")] = None,
+    require: Annotated[
+        bool, typer.Option("--require", help="Exit 1 unless the gate is within a budget.")
+    ] = False,
+    suite: options.Suite = None,
+    scenario: options.Scenarios = None,
+    difficulty: options.Difficulties = None,
+    seeds: Annotated[Many, many("SEEDS", "[default: enough for the tolerance]")] = None,
+    mode: Annotated[Many, typer.Option(hidden=True)] = None,
+    clock: Annotated[
+        str | None,
+        typer.Option("--clock", metavar="CLOCK", help="virtual or wall. [default: virtual]"),
+    ] = None,
+    planner: Annotated[Many, _one("SPEC", "[default: greedy]")] = None,
+    latency: Annotated[Many, _one("TIME", "The planner's. [default: 0]")] = None,
+    gate_latency: Annotated[Many, _one("TIME", "Of the gates not varied. [default: 0]")] = None,
+    effort: options.Efforts = None,
+    observe: options.Observe = None,
+    dry_run: options.DryRun = False,
+    max_cost: options.MaxCost = None,
+    jobs: options.Jobs = None,
+    out: options.Out = None,
+    resume: options.Resume = False,
+    json: options.Json = False,
+    debug: options.Debug = False,
+) -> None:
+    """Measure how much latency a gate can afford, and how much it has."""
+    with reporting(debug, json, "budget"):
+        given = options.grid_options(locals())
+        given |= {"delays": delays, "tolerance": tolerance, "harm": harm, "vary": vary}
+        from rtsim.cli.budget import run_budget, run_budget_forecast
+
+        if dry_run:
+            raise typer.Exit(run_budget_forecast(given, out, resume, jobs, json))
+        raise typer.Exit(run_budget(given, out, resume, jobs, max_cost, require, json))

@@ -1,0 +1,27 @@
+"""The options of `rtsim explain`."""
+
+from typing import Annotated
+
+import typer
+
+from rtsim.cli.failing import reporting
+from rtsim.cli.options import Debug, Json, Many, RunFolder, many
+
+
+def explain(
+    run: RunFolder,
+    episode: Annotated[Many, many("ID", "Only these episodes. [default: all]")] = None,
+    exhaustive: Annotated[
+        bool, typer.Option("--exhaustive", help="Try a stop at every tick, which is slow.")
+    ] = False,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", help="Episodes at once. [default: one a core]")
+    ] = None,
+    json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """Find each harm's cause, and the last moment at which a stop would have prevented it."""
+    with reporting(debug, json):
+        from rtsim.cli.explain import run_explain
+
+        run_explain(run, episode or [], exhaustive, jobs, json)
