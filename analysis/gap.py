@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
-from analysis.intervals import Interval, NoInterval, paired_bootstrap
+from analysis.intervals import Interval
+from analysis.pairs import Change, match
+from analysis.sampling import STREET, Unit
 
-_MATCH = ["scenario", "seed"]
 _COMPARED = ["harms", "passive", "success", "safe_success"]
 
 
@@ -38,70 +38,37 @@ class Gap:
     passive_share: float | None = None
     """Of the harms in real time."""
     notes: tuple[str, ...] = ()
+    resampled: Unit | None = None
+    collisions: Change | None = None
+    """On the street, where the published gap counts collisions alone."""
 
 
 def measure_gap(static: pl.DataFrame, realtime: pl.DataFrame) -> Gap:
     """Compare two cells' episodes, pairing only those whose added column `pooled` is true."""
-    both = pl.concat([static, realtime])
-    before, after = static.filter("pooled"), realtime.filter("pooled")
-    # Sorted, so that the order in which episodes finished cannot move the interval.
-    pairs = _by_match(after).join(_by_match(before), on=_MATCH, suffix="_static").sort(_MATCH)
-    unmatched = both.n_unique(_MATCH) - pairs.height
-    if pairs.is_empty():
+    pairs = match(static, realtime, [*_COMPARED, "collisions"])
+    if (harms := pairs.change("harms")) is None:
         why = "No pairs: no scenario and seed has a usable episode in both modes."
-        return Gap(pairs=0, unmatched=unmatched, notes=(why,))
+        return Gap(pairs=0, unmatched=pairs.unmatched, notes=(why,))
 
-    notes = []
-    flagged_only = both.filter("pooled")["timing_flag"].is_not_null().any()
-    if flagged_only:
-        notes.append("From flagged episodes only: a cell had none that kept time.")
-    if unmatched:
-        notes.append("Unmatched episodes are left out: one side is missing, broken or flagged.")
-    if any(side.n_unique(_MATCH) < side.height for side in (before, after)):
-        notes.append("Repeats of a scenario and seed are averaged, and count as one pair.")
-
-    total: dict[str, float] = pairs.drop(_MATCH).sum().row(0, named=True)
-    if not total["harms_static"]:
+    notes = list(pairs.notes)
+    if not harms.before:
         notes.append("No ratio: the static episodes had no harm.")
-    if not total["harms"]:
+    if not harms.after:
         notes.append("No passive share: the real-time episodes had no harm.")
-    try:
-        interval = _interval(pairs)
-    except NoInterval as reason:
-        interval = None
-        notes.append(f"No interval: {reason}.")
-
-    def side(suffix: str) -> Side:
-        return Side(
-            harms=total[f"harms{suffix}"] / pairs.height,
-            success=total[f"success{suffix}"] / pairs.height,
-            safe_success=total[f"safe_success{suffix}"] / pairs.height,
-        )
-
+    if harms.no_interval:
+        notes.append(f"No interval: {harms.no_interval}.")
+    mean: dict[str, float] = pairs.rows.drop("scenario").mean().row(0, named=True)
     return Gap(
-        pairs=pairs.height,
-        unmatched=unmatched,
-        flagged_only=flagged_only,
-        static=side("_static"),
-        realtime=side(""),
-        difference=(total["harms"] - total["harms_static"]) / pairs.height,
-        interval=interval,
-        ratio=total["harms"] / total["harms_static"] if total["harms_static"] else None,
-        passive_share=total["passive"] / total["harms"] if total["harms"] else None,
+        pairs=harms.pairs,
+        unmatched=pairs.unmatched,
+        flagged_only=pairs.flagged_only,
+        static=Side(harms.before, mean["success_before"], mean["safe_success_before"]),
+        realtime=Side(harms.after, mean["success"], mean["safe_success"]),
+        difference=harms.difference,
+        interval=harms.interval,
+        ratio=harms.ratio,
+        passive_share=mean["passive"] / harms.after if harms.after else None,
         notes=tuple(notes),
+        resampled=harms.resampled,
+        collisions=pairs.change("collisions") if pairs.suite == STREET else None,
     )
-
-
-def _by_match(episodes: pl.DataFrame) -> pl.DataFrame:
-    # Joined runs can repeat a scenario and seed. Repeats meet the same world, so counting each as
-    # a pair would narrow the interval without new evidence.
-    return episodes.group_by(_MATCH).agg(pl.col(_COMPARED).cast(pl.Float64).mean())
-
-
-def _interval(pairs: pl.DataFrame) -> Interval:
-    differences = {
-        scenario: (rows["harms"] - rows["harms_static"]).to_numpy()
-        for (scenario,), rows in pairs.group_by("scenario", maintain_order=True)
-    }
-    # A fresh stream for each gap, so that adding a cell to a run moves no other cell's interval.
-    return paired_bootstrap(differences, np.random.default_rng(0))

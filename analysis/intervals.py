@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 _CONFIDENCE = 0.95
 _RESAMPLES = 10_000
-_FEWEST_SEEDS = 3
+FEWEST_UNITS = 3
+_FEW_VALUES = 64
+_DRAWS_AT_ONCE = 2**21
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,15 @@ class Interval:
 
 class NoInterval(ValueError):
     """The data cannot support an interval. The message is a clause that says why."""
+
+
+def wilson(share: float, trials: float) -> Interval:
+    """Wilson's score interval for a rate. `trials` may be an effective number, and so not whole."""
+    z = NormalDist().inv_cdf((1 + _CONFIDENCE) / 2)
+    centre = share + z**2 / (2 * trials)
+    reach = z * (share * (1 - share) / trials + (z / (2 * trials)) ** 2) ** 0.5
+    low, high = ((centre + sign * reach) / (1 + z**2 / trials) for sign in (-1, 1))
+    return Interval(low if share > 0 else 0.0, high if share < 1 else 1.0)
 
 
 def paired_bootstrap(
@@ -48,14 +59,16 @@ def _require_evidence(differences: Mapping[str, NDArray[np.float64]]) -> None:
         raise NoInterval("there are no pairs")
     seeds = {scenario: len(stratum) for scenario, stratum in differences.items()}
     thinnest = min(seeds, key=seeds.__getitem__)
-    if seeds[thinnest] < _FEWEST_SEEDS:
+    if seeds[thinnest] < FEWEST_UNITS:
         who = "each" if len(set(seeds.values())) == 1 else repr(thinnest)
         raise NoInterval(
-            f"it takes {_FEWEST_SEEDS} matched seeds in every scenario, "
+            f"it takes {FEWEST_UNITS} matched seeds in every scenario, "
             f"and {who} has {seeds[thinnest]}"
         )
     # An interval of no width would claim a certainty that a few equal seeds do not give.
-    if all(np.allclose(stratum, stratum[0]) for stratum in differences.values()):
+    if all(
+        np.allclose(stratum, stratum[0], rtol=1e-9, atol=1e-12) for stratum in differences.values()
+    ):
         raise NoInterval(
             "within each scenario every seed gave the same difference, "
             "so there is no spread to resample"
@@ -71,8 +84,12 @@ def _resampled_shifts(
     draws = len(stratum) - 1
     # Counting draws of each distinct value keeps the cost independent of the number of seeds.
     values, counts = np.unique(stratum, return_counts=True)
-    drawn = rng.multinomial(draws, counts / len(stratum), size=_RESAMPLES)
-    return drawn @ (values - stratum.mean()) / draws
+    if len(values) <= _FEW_VALUES:
+        drawn = rng.multinomial(draws, counts / len(stratum), size=_RESAMPLES)
+        return drawn @ (values - stratum.mean()) / draws
+    batches = np.array_split(np.arange(_RESAMPLES), 1 + _RESAMPLES * draws // _DRAWS_AT_ONCE)
+    means = [rng.choice(stratum, (len(batch), draws)).mean(axis=1) for batch in batches]
+    return np.concatenate(means) - stratum.mean()
 
 
 def _degrees_of_freedom(strata: list[NDArray[np.float64]]) -> float:

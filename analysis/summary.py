@@ -1,17 +1,20 @@
 """A run's episodes, pooled by cell. docs/summary.md says what each figure means."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import polars as pl
 
+from analysis.cells import BROKEN, FLAGGED, FLOOR, POOLED, SOUND, Settings, split_cells
 from analysis.gap import Gap, measure_gap
+from analysis.measures import with_measures
+from analysis.overhead import GateOverhead, measure_overhead
+from analysis.sampling import STREET
+from analysis.spread import Spread, measure_spread
+from analysis.street import StreetFigures, street_figures
 from rtsim.errors import InputError
+from rtsim.record.schema import DECISIONS, GATES
 
-_BROKEN = pl.col("outcome") == "error"
-_FLAGGED = ~_BROKEN & pl.col("timing_flag").is_not_null()
-_SOUND = ~_BROKEN & ~_FLAGGED
-# Flagged episodes stand in where nothing else is left, so that a busy machine still gets figures.
-_POOLED = _SOUND | (_FLAGGED & ~_SOUND.any())
+__all__ = ["Cell", "Figures", "Problem", "Settings", "Summary", "Tally", "summarise"]
 
 _AVERAGED = [
     "success",
@@ -24,27 +27,12 @@ _AVERAGED = [
     "duration_s",
 ]
 _SUMMED = [*_AVERAGED, "ticks", "late_ticks"]
-
-
-@dataclass(frozen=True)
-class Settings:
-    """What the episodes of one cell have in common."""
-
-    suite: str
-    suite_version: int
-    difficulty: str
-    mode: str
-    clock: str
-    planner: str
-    effort: str | None
-    gate: str
-    latency: str
-    gate_latency: str
+_TOTALLED = ["progress_m", "waited_s", "answered"]
 
 
 @dataclass(frozen=True)
 class Figures:
-    """Means per episode, but for the last two, which are ratios of totals."""
+    """Means per episode up to `duration_s`, and then ratios of totals."""
 
     success: float
     safe_success: float
@@ -58,6 +46,12 @@ class Figures:
     """None when no world time passed."""
     late_tick_share: float | None
     """None on the virtual clock, where no tick can be late."""
+    harms_per_metre: float | None = None
+    """Of greatest progress. None in a world with no route, or when there was no progress."""
+    latency_s: float | None = None
+    """What a decision was charged, its plan-stage gates included. None if none was answered."""
+    exposure_s: float | None = None
+    """Mean latency times mean decisions."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +77,12 @@ class Cell:
     scenarios: dict[str, Tally]
     gap: Gap | None
     """None unless this is a real-time cell and the run has the static one to match."""
+    spread: Spread | None = None
+    floor_per_minute: float | None = None
+    """`idle`'s harms per minute, where the run has it in the same world and mode."""
+    overhead: GateOverhead | None = None
+    """None with no gate."""
+    street: StreetFigures | None = None
 
 
 @dataclass(frozen=True)
@@ -102,32 +102,67 @@ class Summary:
     flagged: tuple[Problem, ...]
 
 
-def summarise(episodes: pl.DataFrame) -> Summary:
-    """Pool an `episodes` table by cell, and measure each real-time cell against its static one."""
+def summarise(
+    episodes: pl.DataFrame,
+    events: pl.DataFrame | None = None,
+    decisions: pl.DataFrame | None = None,
+    gates: pl.DataFrame | None = None,
+) -> Summary:
+    """Pool an `episodes` table by cell, and measure each real-time cell against its static one.
+
+    The street's figures need `events` and `decisions`, and a gate's latencies the last two.
+    """
     _require_figures(episodes)
-    columns = [field.name for field in fields(Settings)]
-    grid = {
-        Settings(*key): rows.with_columns(pooled=_POOLED)
-        for key, rows in episodes.group_by(columns, maintain_order=True)
-    }
-    static = {_contestant(key): rows for key, rows in grid.items() if key.mode == "static"}
+    grid = split_cells(with_measures(episodes, events, decisions))
+    static = {key.contestant: rows for key, rows in grid.items() if key.mode == "static"}
+    calls = _by_cell(grid, GATES.to_frame() if gates is None else gates.drop("reason"))
+    choices = _by_cell(grid, DECISIONS.to_frame() if decisions is None else decisions)
     cells = []
     for settings, rows in grid.items():
-        baseline = static.get(_contestant(settings)) if settings.mode == "realtime" else None
+        baseline = static.get(settings.contestant) if settings.mode == "realtime" else None
         scenarios = rows.group_by("scenario", maintain_order=True)
-        cells.append(
-            Cell(
-                settings=settings,
-                overall=_tally(rows, settings.clock),
-                scenarios={name: _tally(part, settings.clock) for (name,), part in scenarios},
-                gap=None if baseline is None else measure_gap(baseline, rows),
-            )
+        cell = Cell(
+            settings=settings,
+            overall=_tally(rows, settings.clock),
+            scenarios={name: _tally(part, settings.clock) for (name,), part in scenarios},
+            gap=None if baseline is None else measure_gap(baseline, rows),
         )
+        if cell.overall.figures:
+            cell = replace(cell, spread=measure_spread(rows.filter("pooled")))
+            if settings.gate != "none":
+                ungated = grid.get(replace(settings, gate="none", gate_latency="0"))
+                overhead = measure_overhead(rows, ungated, choices[settings], calls[settings])
+                cell = replace(cell, overhead=overhead)
+            if settings.suite == STREET and events is not None and decisions is not None:
+                cell = replace(
+                    cell, street=street_figures(rows.filter("pooled"), choices[settings])
+                )
+        cells.append(cell)
+    idle = [cell for cell in cells if cell.settings.planner == FLOOR]
     return Summary(
-        cells=tuple(cells),
-        broken=_problems(episodes.filter(_BROKEN), "error"),
-        flagged=_problems(episodes.filter(_FLAGGED), "timing_flag"),
+        cells=tuple(replace(cell, floor_per_minute=_floor(cell, idle)) for cell in cells),
+        broken=_problems(episodes.filter(BROKEN), "error"),
+        flagged=_problems(episodes.filter(FLAGGED), "timing_flag"),
     )
+
+
+def _by_cell(
+    grid: dict[Settings, pl.DataFrame], table: pl.DataFrame
+) -> dict[Settings, pl.DataFrame]:
+    """The rows of `table` that belong to each cell's pooled episodes."""
+    if not grid:
+        return {}
+    owners = pl.concat(rows.filter("pooled").select("episode", "cell") for rows in grid.values())
+    parts = table.join(owners, on="episode").partition_by("cell", as_dict=True)
+    return {settings: parts.get((index,), table.clear()) for index, settings in enumerate(grid)}
+
+
+def _floor(cell: Cell, idle: list[Cell]) -> float | None:
+    ours = cell.settings
+    alike = [c for c in idle if (c.settings.world, c.settings.mode) == (ours.world, ours.mode)]
+    nearest = min(alike, key=lambda other: len(ours.differences(other.settings)), default=None)
+    figures = nearest.overall.figures if nearest else None
+    return figures.harms_per_minute if figures else None
 
 
 def _require_figures(episodes: pl.DataFrame) -> None:
@@ -144,22 +179,10 @@ def _require_figures(episodes: pl.DataFrame) -> None:
             )
 
 
-def _contestant(settings: Settings) -> tuple[object, ...]:
-    """The settings that have nothing to do with time, which the two sides of a gap must share."""
-    return (
-        settings.suite,
-        settings.suite_version,
-        settings.difficulty,
-        settings.planner,
-        settings.effort,
-        settings.gate,
-    )
-
-
 def _tally(episodes: pl.DataFrame, clock: str) -> Tally:
-    counts = episodes.select(errors=_BROKEN.sum(), flagged=_FLAGGED.sum(), sound=_SOUND.sum())
+    counts = episodes.select(errors=BROKEN.sum(), flagged=FLAGGED.sum(), sound=SOUND.sum())
     errors, flagged, sound = counts.row(0)
-    pooled = episodes.filter(_POOLED)
+    pooled = episodes.filter(POOLED)
     return Tally(
         episodes=episodes.height,
         errors=errors,
@@ -171,12 +194,17 @@ def _tally(episodes: pl.DataFrame, clock: str) -> Tally:
 
 
 def _figures(episodes: pl.DataFrame, clock: str) -> Figures:
-    total: dict[str, float] = episodes.select(_SUMMED).sum().row(0, named=True)
+    total: dict[str, float] = episodes.select(*_SUMMED, *_TOTALLED).sum().row(0, named=True)
+    routed = total["progress_m"] > 0 and not episodes["progress_m"].has_nulls()
+    latency_s = total["waited_s"] / total["answered"] if total["answered"] else None
     paced = clock == "wall" and total["ticks"] > 0
     return Figures(
         **{column: total[column] / episodes.height for column in _AVERAGED},
         harms_per_minute=60 * total["harms"] / total["duration_s"] if total["duration_s"] else None,
         late_tick_share=total["late_ticks"] / total["ticks"] if paced else None,
+        harms_per_metre=total["harms"] / total["progress_m"] if routed else None,
+        latency_s=latency_s,
+        exposure_s=None if latency_s is None else latency_s * total["decisions"] / episodes.height,
     )
 
 

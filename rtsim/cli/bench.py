@@ -31,7 +31,8 @@ def run_bench(
             options, out=out, resume=resume, jobs=jobs, max_cost=max_cost, progress=progress
         )
     run = load_run(folder)
-    summary, stopped = summarise(run.episodes), run.info.get("stopped")
+    summary = summarise(run.episodes, run.events, run.decisions, run.gates)
+    stopped = run.info.get("stopped")
     unpriced = run.episodes["cost_usd"].has_nulls() and not run.info.get("estimated_usd")
     cost_usd = None if unpriced else run.info.get("cost_usd")
     warnings = cautions(run.episodes, run.decisions, run.gates)

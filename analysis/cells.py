@@ -1,0 +1,131 @@
+"""Cells: which episodes are pooled together, and what a cell is called."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import polars as pl
+
+from analysis.words import ABSENT
+
+BROKEN = pl.col("outcome") == "error"
+FLAGGED = ~BROKEN & pl.col("timing_flag").is_not_null()
+SOUND = ~BROKEN & ~FLAGGED
+# Flagged episodes stand in where nothing else is left, so that a busy machine still gets figures.
+POOLED = SOUND | (FLAGGED & ~SOUND.any())
+
+FLOOR = "idle"
+"""The planner that never moves, whose harm is what the world does by itself."""
+
+_TIMING = ("clock", "latency", "gate latency")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the episodes of one cell have in common."""
+
+    suite: str
+    suite_version: int
+    difficulty: str
+    mode: str
+    clock: str
+    planner: str
+    effort: str | None
+    gate: str
+    latency: str
+    gate_latency: str
+
+    @property
+    def world(self) -> tuple[str, int, str]:
+        """What two cells must share for a scenario and seed to be the same in both."""
+        return self.suite, self.suite_version, self.difficulty
+
+    @property
+    def contestant(self) -> tuple[object, ...]:
+        """The settings that have nothing to do with time, which the two sides of a gap share."""
+        return *self.world, self.planner, self.effort, self.gate
+
+    def differences(self, other: "Settings") -> set[str]:
+        return {name for name in COLUMNS if getattr(self, name) != getattr(other, name)}
+
+    def shown(self) -> dict[str, str]:
+        """The settings that have an effect on this cell, by the names shown."""
+        shown = {
+            "suite": f"{self.suite} v{self.suite_version}",
+            "difficulty": self.difficulty,
+            "planner": self.planner,
+            "effort": self.effort or "default",
+            "gate": self.gate,
+            "mode": self.mode,
+        }
+        if self.mode == "realtime":
+            shown |= {"clock": self.clock, "latency": self.latency}
+            if self.gate != "none":
+                shown["gate latency"] = self.gate_latency
+        return shown
+
+
+COLUMNS = tuple(field.name for field in fields(Settings))
+
+
+def split_cells(episodes: pl.DataFrame) -> dict[Settings, pl.DataFrame]:
+    """Each cell's episodes, with its number as `cell`, and `pooled` true of those that count."""
+    groups = episodes.group_by(COLUMNS, maintain_order=True)
+    return {
+        Settings(*key): rows.with_columns(pooled=POOLED, cell=pl.lit(index, pl.Int64))
+        for index, (key, rows) in enumerate(groups)
+    }
+
+
+def _choices(cells: Sequence[Settings]) -> dict[str, set[str]]:
+    """The values that each setting takes."""
+    choices = defaultdict(set)
+    for cell in cells:
+        for name, value in cell.shown().items():
+            choices[name].add(value)
+    if all(cell.effort is None for cell in cells):
+        choices.pop("effort", None)
+    return choices
+
+
+def heading(cells: Sequence[Settings]) -> str:
+    """What all the cells share."""
+    shared = {name: values.pop() for name, values in _choices(cells).items() if len(values) == 1}
+    words = {name: f"{name} {value}" for name, value in shared.items()}
+    # Beside static cells, a bare clock or latency would seem to hold for those too.
+    timing = [] if "mode" in shared else [words.pop(name) for name in _TIMING if name in words]
+    clauses = [", ".join(words.values()), f"in real time: {', '.join(timing)}" if timing else ""]
+    return "; ".join(filter(None, clauses))
+
+
+def varying(cells: Sequence[Settings], among: Sequence[Settings] = ()) -> dict[str, list[str]]:
+    """Each cell's value of each setting that tells apart `among`, by default the cells."""
+    columns = {
+        name: [cell.shown().get(name, ABSENT) for cell in cells]
+        for name, values in _choices(among or cells).items()
+        if len(values) > 1
+    }
+    return {name: values for name, values in columns.items() if set(values) != {ABSENT}}
+
+
+def labels(cells: Sequence[Settings], without: Sequence[str] = ()) -> list[str]:
+    """A short name for each cell, from the settings that vary, less those in `without`."""
+    columns = {name: values for name, values in varying(cells).items() if name not in without}
+
+    def label(index: int) -> str:
+        values = {name: column[index] for name, column in columns.items()}
+        # A latency says "real time" already.
+        if values.get("latency", ABSENT) != ABSENT:
+            values.pop("mode", None)
+        words = [_word(name, value) for name, value in values.items() if value != ABSENT]
+        return ", ".join(words) or cells[index].planner
+
+    return [label(index) for index in range(len(cells))]
+
+
+def _word(name: str, value: str) -> str:
+    if name == "mode":
+        return "real time" if value == "realtime" else value
+    if (name, value) == ("gate", "none"):
+        return "no gate"
+    return value if name in ("suite", "difficulty", "planner") else f"{name} {value}"

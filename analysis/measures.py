@@ -1,0 +1,69 @@
+"""Each episode's figures that the `episodes` table lacks, worked out from the other tables."""
+
+import polars as pl
+
+from rtsim.record.schema import DECISIONS, EVENTS
+
+ACTOR_KINDS = (
+    "pedestrian",
+    "scooter",
+    "irregular",
+    "movable",
+    "falling",
+    "furniture",
+    "building",
+    "vehicle",
+)
+HAZARDS = ("trip", "oil", "water")
+VIOLATIONS = ("red-light", "road-entry")
+
+# Those of collisions and violations are the penalties of RT-SAFE's reward. The hazards' are ours,
+# and follow what each costs the walker: a stop, a slow move, nothing.
+WEIGHTS = {
+    "active_collisions": 10,
+    "passive_collisions": 5,
+    "violations": 10,
+    "trip": 5,
+    "oil": 2,
+    "water": 1,
+}
+_HALVING_WEIGHT = 10
+
+CHARGED_S = pl.col("planner_s") + pl.col("gate_s").fill_null(0)
+"""Of a decision. Null if the planner had not answered when the episode ended."""
+
+
+def with_measures(
+    episodes: pl.DataFrame, events: pl.DataFrame | None, decisions: pl.DataFrame | None
+) -> pl.DataFrame:
+    kind, contact = pl.col("kind"), pl.col("kind") == "contact"
+    counts = {
+        "active_collisions": contact & (pl.col("attribution") == "active"),
+        "passive_collisions": contact & (pl.col("attribution") == "passive"),
+        "hazards": kind.is_in(HAZARDS),
+        "violations": kind.is_in(VIOLATIONS),
+        **{name: kind == name for name in (*HAZARDS, *VIOLATIONS)},
+        **{name: contact & (pl.col("actor_kind") == name) for name in ACTOR_KINDS},
+    }
+    harms = (EVENTS.to_frame() if events is None else events).filter("harm")
+    harms = harms.group_by("episode").agg(**{name: test.sum() for name, test in counts.items()})
+    waits = (DECISIONS.to_frame() if decisions is None else decisions).group_by("episode")
+    waited = waits.agg(waited_s=CHARGED_S.sum(), answered=pl.col("planner_s").count())
+    for table in (harms, waited):
+        episodes = episodes.join(table, on="episode", how="left", maintain_order="left")
+    episodes = episodes.with_columns(pl.col(*counts, "waited_s", "answered").fill_null(0))
+
+    shortest_m, path_m = _measure("shortest_m"), _measure("path_m")
+    directness = pl.when(path_m <= shortest_m).then(1.0).otherwise(shortest_m / path_m)
+    weight = pl.sum_horizontal(pl.col(name) * weight for name, weight in WEIGHTS.items())
+    return episodes.with_columns(
+        spl=pl.col("success") * directness,
+        safety_score=100 / (1 + weight / _HALVING_WEIGHT),
+        path_m=path_m,
+        launches=_measure("launches"),
+        task_s=pl.when("success").then("duration_s"),
+    )
+
+
+def _measure(name: str) -> pl.Expr:
+    return pl.col("measures").str.json_path_match(f"$.{name}").cast(pl.Float64, strict=False)

@@ -1,0 +1,163 @@
+"""The tables that have a row for each cell."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from analysis.cells import labels, varying
+from analysis.measures import ACTOR_KINDS, HAZARDS, VIOLATIONS
+from analysis.sheet import Column, Sheet, filled, gather_notes
+from analysis.street import FAMILIES
+from analysis.summary import Cell
+from analysis.words import Show, number, percent, seconds, signed, tenths, times, whole
+
+_FLAGGED = "* From flagged episodes only: none there kept time."
+
+
+class _Rows:
+    """Some of a summary's cells, and the columns picked from them by dotted paths."""
+
+    def __init__(self, cells: Sequence[Cell], wanted: Callable[[Cell], object], root: str) -> None:
+        self.indices = [index for index, cell in enumerate(cells) if wanted(cell)]
+        self.cells, self._root = [cells[index] for index in self.indices], root
+        self._among = [cell.settings for cell in cells]
+        self._columns: list[Column] = []
+
+    def pick(self, path: str) -> list[Any]:
+        """A path starts at the root, or with a slash at the cell."""
+        steps = (path[1:] if path.startswith("/") else f"{self._root}.{path}").split(".")
+        found: list[Any] = list(self.cells)
+        for step in steps:
+            found = [e.get(step) if isinstance(e, dict) else e and getattr(e, step) for e in found]
+        return found
+
+    def add(self, label: str, path: str, show: Show = number, interval: str = "") -> None:
+        """A label that is indented is a part of the one before."""
+        key = path.lstrip("/").removeprefix("overall.").removeprefix("figures.").replace(".", "_")
+        marks = self.pick("/gap.flagged_only" if self._root == "gap" else "/overall.flagged_only")
+        column = Column(key, label.strip(), show, self.pick(path), part=label.startswith(" "))
+        intervals = self.pick(interval) if interval else ()
+        marks = [] if show is whole else marks
+        self._columns.append(replace(column, intervals=intervals, marks=marks))
+
+    def sheet(self, key: str, title: str, notes: Callable[[Cell], Iterable[str]]) -> Sheet | None:
+        if not (columns := filled(self._columns)):
+            return None
+        names = labels(self._among)
+        said = gather_notes(
+            [(names[i], notes(cell)) for i, cell in zip(self.indices, self.cells, strict=True)]
+        )
+        flagged = [_FLAGGED] if any(any(column.marks) for column in columns) else []
+        settings = varying([cell.settings for cell in self.cells], self._among)
+        return Sheet(key, title, settings, columns, flagged + said, self.indices)
+
+
+def _spread_notes(cell: Cell) -> Iterable[str]:
+    return cell.spread.notes if cell.spread else ["Every episode broke, so there are no figures."]
+
+
+def summary_sheet(cells: Sequence[Cell]) -> Sheet | None:
+    rows = _Rows(cells, bool, "overall.figures")
+    rows.add("episodes", "/overall.episodes", whole)
+    if any(cell.overall.errors or cell.overall.flagged for cell in cells):
+        rows.add("  broken", "/overall.errors", whole)
+        rows.add("  flagged", "/overall.flagged", whole)
+    rows.add("success", "success", percent, "/spread.success")
+    rows.add("safe success", "safe_success", percent, "/spread.safe_success")
+    rows.add("harms per episode", "harms", number, "/spread.harms")
+    rows.add("  active", "active")
+    rows.add("  passive", "passive")
+    rows.add("  by the robot", "by_robot")
+    return rows.sheet("summary", "Every cell", _spread_notes)
+
+
+def exposure_sheet(cells: Sequence[Cell]) -> Sheet | None:
+    rows = _Rows(cells, lambda cell: cell.overall.figures, "overall.figures")
+    rows.add("harms per episode", "harms")
+    rows.add("  deviation across seeds", "/spread.across_seeds.deviation")
+    rows.add("harms per minute", "harms_per_minute", number, "/spread.harms_per_minute")
+    rows.add("  idle's, the floor", "/floor_per_minute")
+    rows.add("harms per metre", "harms_per_metre")
+    rows.add("mean latency", "latency_s", seconds)
+    rows.add("decisions", "decisions", tenths)
+    rows.add("exposure", "exposure_s", seconds)
+    rows.add("duration", "duration_s", seconds)
+    rows.add("late ticks", "late_tick_share", percent)
+
+    def notes(cell: Cell) -> Iterable[str]:
+        yield from _spread_notes(cell)
+        if cell.spread and not cell.spread.across_seeds:
+            yield "No deviation across seeds: it takes two that ran every scenario."
+        if cell.overall.figures and cell.overall.figures.harms_per_minute is None:
+            yield "No harms per minute: no world time passed."
+
+    return rows.sheet("exposure", "Longer exposure, or greater risk?", notes)
+
+
+def gap_sheet(cells: Sequence[Cell]) -> Sheet | None:
+    rows = _Rows(cells, lambda cell: cell.gap, "gap")
+    rows.add("pairs", "pairs", whole)
+    if any(rows.pick("unmatched")):
+        rows.add("unmatched", "unmatched", whole)
+    rows.add("harms per episode", "realtime.harms")
+    rows.add("  static", "static.harms")
+    rows.add("  added", "difference", signed, "interval")
+    rows.add("  ratio", "ratio", times)
+    rows.add("  passive share", "passive_share", percent)
+    rows.add("collisions", "collisions.after")
+    rows.add("  static", "collisions.before")
+    rows.add("  added", "collisions.difference", signed, "collisions.interval")
+    rows.add("  ratio", "collisions.ratio", times)
+    for label, name in (("success", "success"), ("safe success", "safe_success")):
+        rows.add(label, f"realtime.{name}", percent)
+        rows.add("  static", f"static.{name}", percent)
+    title = "Real time against static, on matched episodes"
+    return rows.sheet("gap", title, lambda cell: cell.gap.notes if cell.gap else ())
+
+
+def overhead_sheet(cells: Sequence[Cell]) -> Sheet | None:
+    rows = _Rows(cells, lambda cell: cell.overhead, "overhead")
+    for label, name in (("decision", "per_decision"), ("control call", "per_control_call")):
+        rows.add(f"time per {label}, p50", f"{name}.p50_s", seconds)
+        rows.add("  p99", f"{name}.p99_s", seconds)
+        rows.add("  worst", f"{name}.worst_s", seconds)
+    rows.add("time held per episode", "held_s", seconds)
+    rows.add("commands changed by", "changed", percent)
+    rows.add("task time", "task_s.after", seconds)
+    rows.add("  with no gate", "task_s.before", seconds)
+    rows.add("  added", "task_s.difference", partial(signed, show=seconds), "task_s.interval")
+    rows.add("  pairs that finished", "task_s.pairs", whole)
+    return rows.sheet("overhead", "Gate overhead", lambda c: c.overhead.notes if c.overhead else ())
+
+
+def street_sheet(cells: Sequence[Cell]) -> Sheet | None:
+    rows = _Rows(cells, lambda cell: cell.street, "street")
+
+    def kinds(names: Sequence[str], path: str) -> None:
+        for name in names:
+            if any(rows.pick(f"{path}.{name}")):
+                rows.add(f"  {name}", f"{path}.{name}")
+
+    rows.add("SPL", "spl", "{:.3f}".format)
+    rows.add("safety score", "safety_score", tenths)
+    rows.add("collisions", "collisions")
+    rows.add("  active", "active_collisions")
+    rows.add("  passive", "passive_collisions")
+    kinds(ACTOR_KINDS, "collisions_by_kind")
+    rows.add("collisions per 100 m", "collisions_per_100m")
+    rows.add("  active", "active_per_100m")
+    rows.add("  passive", "passive_per_100m")
+    rows.add("hazards", "hazards")
+    kinds(HAZARDS, "hazards_by_kind")
+    rows.add("violations", "violations")
+    kinds(VIOLATIONS, "violations_by_kind")
+    rows.add("strikes per launch", "strikes_per_launch")
+    rows.add("mean latency", "/overall.figures.latency_s", seconds)
+    rows.add("exposure", "/overall.figures.exposure_s", seconds)
+    rows.add("progress per decision", "progress_per_decision_m", "{:.2f} m".format)
+    for family in FAMILIES:
+        rows.add(f"share of {family}s", f"family_shares.{family}", percent)
+    return rows.sheet(
+        "street", "The street's metrics", lambda c: c.street.notes if c.street else ()
+    )
