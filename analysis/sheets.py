@@ -22,7 +22,7 @@ class _Rows:
         self.indices = [index for index, cell in enumerate(cells) if wanted(cell)]
         self.cells, self._root = [cells[index] for index in self.indices], root
         self._among = [cell.settings for cell in cells]
-        self._columns: list[Column] = []
+        self.columns: list[Column] = []
 
     def pick(self, path: str) -> list[Any]:
         """A path starts at the root, or with a slash at the cell."""
@@ -39,10 +39,10 @@ class _Rows:
         column = Column(key, label.strip(), show, self.pick(path), part=label.startswith(" "))
         intervals = self.pick(interval) if interval else ()
         marks = [] if show is whole else marks
-        self._columns.append(replace(column, intervals=intervals, marks=marks))
+        self.columns.append(replace(column, intervals=intervals, marks=marks))
 
     def sheet(self, key: str, title: str, notes: Callable[[Cell], Iterable[str]]) -> Sheet | None:
-        if not (columns := filled(self._columns)):
+        if not (columns := filled(self.columns)):
             return None
         names = labels(self._among)
         said = gather_notes(
@@ -161,3 +161,16 @@ def street_sheet(cells: Sequence[Cell]) -> Sheet | None:
     return rows.sheet(
         "street", "The street's metrics", lambda c: c.street.notes if c.street else ()
     )
+
+
+def scenario_sheet(cells: Sequence[Cell]) -> Sheet | None:
+    """A row for each cell, and a column of harms per episode for each scenario."""
+    rows = _Rows(cells, lambda cell: cell.overall.figures, "overall")
+    for name in dict.fromkeys(name for cell in cells for name in cell.scenarios):
+        tallies = [cell.scenarios.get(name) for cell in rows.cells]
+        harms = [tally.figures.harms if tally and tally.figures else None for tally in tallies]
+        marks = [bool(tally and tally.flagged_only) for tally in tallies]
+        rows.columns.append(Column(f"harms_in_{name}", name, number, harms, marks=marks))
+    if len(rows.columns) < 2:
+        return None
+    return rows.sheet("scenarios", "Harms per episode in each scenario", lambda cell: ())

@@ -8,10 +8,10 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from analysis.cautions import cautions
-from analysis.summary import summarise
+from analysis.findings import find
+from analysis.record import join_runs
 from rtsim.cli.progress import RunProgress
-from rtsim.cli.summary import print_summary
+from rtsim.cli.report import print_findings, write_page
 from rtsim.cli.terminal import plain, print_json
 from rtsim.record.run import load_run
 from rtsim.runner.campaign import run_campaign
@@ -25,29 +25,28 @@ def run_bench(
     jobs: int | None,
     max_cost: float | None,
     as_json: bool,
+    *,
+    report: bool = True,
 ) -> int:
     with RunProgress() as progress:
         folder = run_campaign(
             options, out=out, resume=resume, jobs=jobs, max_cost=max_cost, progress=progress
         )
     run = load_run(folder)
-    summary = summarise(run.episodes, run.events, run.decisions, run.gates)
-    stopped = run.info.get("stopped")
+    findings, stopped = find(join_runs([run])), run.info.get("stopped")
+    status = 1 if findings.summary.broken else 0
     unpriced = run.episodes["cost_usd"].has_nulls() and not run.info.get("estimated_usd")
     cost_usd = None if unpriced else run.info.get("cost_usd")
-    warnings = cautions(run.episodes, run.decisions, run.gates)
-    if retried := run.info.get("retried"):
-        example = next(iter(retried.values()))
-        warnings.append(
-            f"Episodes that broke and were run again: {len(retried)}; the first: {example}"
-        )
     if as_json:
+        page = write_page(findings) if report else None
         about = {"run": str(folder), "episodes": len(run.episodes), "cost_usd": cost_usd}
-        print_json({**about, "stopped": stopped, "cautions": warnings, **asdict(summary)})
-        return 1 if summary.broken else 0
+        print_json(
+            {**about, "stopped": stopped, "report": page and str(page), **findings.document()}
+        )
+        return status
     console = Console(highlight=False)
-    print_summary(summary, console)
-    lines = ["", *warnings, f"The run is in {folder}"]
+    print_findings(findings, console)
+    lines = ["", *findings.cautions, f"The run is in {folder}"]
     if cost_usd != 0:
         guess = run.info.get("estimated_usd")
         part = f", of which {_dollars(guess)} is estimated, for calls that reported none"
@@ -59,7 +58,9 @@ def run_bench(
             + (" --max-cost MORE" if stopped.startswith("--max-cost") else ""),
         ]
     console.print(plain("\n".join(lines)), soft_wrap=True)
-    return 1 if summary.broken else 0
+    if report and (page := write_page(findings)):
+        console.print(plain(f"The report is {page}"), soft_wrap=True)
+    return status
 
 
 def run_forecast(

@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from analysis.sheet import Sheet
+from analysis.words import ABSENT
 from rtsim.cli.terminal import plain
 
 _WIDEST_NAME = 26
@@ -21,12 +22,16 @@ _GUTTER = 2
 Row = list[str]
 
 
-def print_sheet(console: Console, sheet: Sheet) -> None:
-    """Its title, its figures without their intervals, and its notes."""
+def print_sheet(console: Console, sheet: Sheet, *, intervals: bool = False) -> None:
     console.print()
     console.print(plain(sheet.title), style="bold")
     header = [[name, *values] for name, values in sheet.names.items()]
-    print_table(console, header, [[column.row_label, *column.texts] for column in sheet.columns])
+    body = []
+    for column in sheet.columns:
+        body.append([column.row_label, *column.texts])
+        if intervals and any(column.spans):
+            body.append(["  95% interval", *(span or ABSENT for span in column.spans)])
+    print_table(console, header, body)
     print_lines(console, sheet.notes)
 
 

@@ -1,0 +1,161 @@
+"""One planner, gate or effort against another, on matched episodes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+
+from analysis.cells import FLOOR, Settings, labels
+from analysis.pairs import Change, match
+from analysis.sampling import STREET
+from analysis.sheet import Column, Sheet, gather_notes
+from analysis.words import Show, number, percent, points, seconds, signed, tenths, whole
+from rtsim.errors import InputError, unknown
+
+Grid = Mapping[Settings, pl.DataFrame]
+
+_COMPARABLE = ("planner", "gate", "effort")
+_MOST_UNASKED = 24
+
+
+@dataclass(frozen=True)
+class Figure:
+    label: str
+    show: Show = number
+    show_step: Show = number
+    street_only: bool = False
+
+
+FIGURES = {
+    "harms": Figure("harms per episode"),
+    "by_robot": Figure("harms by the robot"),
+    "collisions": Figure("collisions"),
+    "success": Figure("success", percent, points),
+    "safe_success": Figure("safe success", percent, points),
+    "spl": Figure("SPL", "{:.3f}".format, "{:.3f}".format, street_only=True),
+    "safety_score": Figure("safety score", tenths, tenths, street_only=True),
+    "task_s": Figure("task time", seconds, seconds),
+}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each change is `cell` minus `against`, which count from 0 in the summary's cells."""
+
+    cell: int
+    against: int
+    name: str
+    against_name: str
+    pairs: int
+    unmatched: int
+    flagged_only: bool
+    changes: dict[str, Change]
+    notes: tuple[str, ...]
+
+
+def compare(grid: Grid, one: str, other: str) -> list[Comparison]:
+    """Every cell that has `one` as its planner, gate or effort, against its like with `other`."""
+    cells = list(grid)
+    values = {name: [getattr(cell, name) for cell in cells] for name in _COMPARABLE}
+    known = dict.fromkeys(value for column in values.values() for value in column if value)
+    for name in (one, other):
+        if name not in known:
+            raise unknown("planner, gate or effort", name, known)
+    setting = next((name for name in values if {one, other} <= set(values[name])), None)
+    if setting is None or one == other:
+        raise InputError(
+            f"cannot compare {one!r} with {other!r}; name two planners, two gates or two efforts"
+        )
+    found = list(_couples(cells, setting, one, other, strictly=True))
+    # A planner that brings its own latency has no twin that differs in nothing else.
+    found = found or list(_couples(cells, setting, one, other, strictly=False))
+    if not found:
+        raise InputError(
+            f"cannot compare {one!r} with {other!r}: they did not run in the same suite, version, "
+            "difficulty and mode"
+        )
+    return _measured(grid, found)
+
+
+def usual_comparisons(grid: Grid) -> list[Comparison]:
+    """Each gate against none, and each planner against the first, unless that is a great many."""
+    cells, found = list(grid), list[tuple[int, int]]()
+    planners = [name for name in dict.fromkeys(cell.planner for cell in cells) if name != FLOOR]
+    for gate in dict.fromkeys(cell.gate for cell in cells if cell.gate != "none"):
+        found += _couples(cells, "gate", gate, "none", strictly=True)
+    for planner in planners[1:]:
+        found += _couples(cells, "planner", planner, planners[0], strictly=True)
+    return _measured(grid, found) if len(found) <= _MOST_UNASKED else []
+
+
+def _couples(
+    cells: list[Settings], setting: str, one: str, other: str, *, strictly: bool
+) -> Iterator[tuple[int, int]]:
+    ones, others = (
+        [(index, cell) for index, cell in enumerate(cells) if getattr(cell, setting) == value]
+        for value in (one, other)
+    )
+    for index, cell in ones:
+        for against, twin in others:
+            differences = cell.differences(twin) - {setting}
+            if "none" in (cell.gate, twin.gate):
+                differences.discard("gate_latency")
+            if setting == "planner" and None in (cell.effort, twin.effort):
+                differences.discard("effort")
+            if (cell.world, cell.mode) == (twin.world, twin.mode) and not (
+                strictly and differences
+            ):
+                yield index, against
+
+
+def _measured(grid: Grid, couples: list[tuple[int, int]]) -> list[Comparison]:
+    names, rows = labels(list(grid)), list(grid.values())
+    found = []
+    for cell, against in couples:
+        pairs = match(rows[against], rows[cell], list(FIGURES))
+        wanted = [key for key, f in FIGURES.items() if pairs.suite == STREET or not f.street_only]
+        changes = {key: change for key in wanted if (change := pairs.change(key))}
+        notes = [*pairs.notes, *_notes(changes)]
+        about = names[cell], names[against], pairs.rows.height, pairs.unmatched, pairs.flagged_only
+        found.append(Comparison(cell, against, *about, changes, tuple(notes)))
+    return found
+
+
+def _notes(changes: dict[str, Change]) -> Iterator[str]:
+    if not changes:
+        yield "No pairs: no scenario and seed has a usable episode in both cells."
+    elif "task_s" not in changes:
+        yield "No task time: in no pair did both finish the task."
+    for why in dict.fromkeys(change.no_interval for change in changes.values()):
+        if why:
+            yield f"Where there is no interval, {why}."
+
+
+def comparison_sheet(comparisons: list[Comparison]) -> Sheet | None:
+    if not comparisons:
+        return None
+    marks = [each.flagged_only for each in comparisons]
+    columns = [Column("pairs", "pairs", whole, [each.pairs for each in comparisons])]
+    if any(unmatched := [each.unmatched for each in comparisons]):
+        columns.append(Column("unmatched", "unmatched", whole, unmatched))
+    for key, figure in FIGURES.items():
+        changes = [each.changes.get(key) for each in comparisons]
+        if not any(changes):
+            continue
+        after, before, steps, intervals = (
+            [getattr(change, name, None) for change in changes]
+            for name in ("after", "before", "difference", "interval")
+        )
+        step = partial(signed, show=figure.show_step)
+        columns += [
+            Column(key, figure.label, figure.show, after, marks=marks),
+            Column(f"{key}_other", "the other", figure.show, before, marks=marks, part=True),
+            Column(f"{key}_difference", "difference", step, steps, intervals, marks, part=True),
+        ]
+    names = {
+        "cell": [each.name for each in comparisons],
+        "against": [each.against_name for each in comparisons],
+    }
+    notes = gather_notes([(each.name, each.notes) for each in comparisons])
+    return Sheet("comparisons", "One against another, on matched episodes", names, columns, notes)

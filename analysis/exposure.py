@@ -1,0 +1,71 @@
+"""Harm against exposure, the time for which an agent stands waiting in an episode."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.cells import FLOOR, labels
+from analysis.summary import Cell
+
+_FEWEST_POINTS = 3
+
+
+@dataclass(frozen=True)
+class Line:
+    slope: float
+    """Per second of exposure."""
+    intercept: float
+    r_squared: float | None
+    """None when every point had the same harm."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A least-squares line through some real-time cells of one world."""
+
+    name: str
+    figure: str
+    """`collisions` on the street, and elsewhere `harms`."""
+    cells: tuple[int, ...]
+    line: Line
+
+
+def fit_line(exposures_s: Sequence[float], harms: Sequence[float]) -> Line | None:
+    """None with under three different exposures, since any two lie on a line."""
+    if len(set(np.round(exposures_s, 6))) < _FEWEST_POINTS:
+        return None
+    slope, intercept = np.polyfit(exposures_s, harms, 1).tolist()
+    if not np.ptp(harms):
+        return Line(0.0, harms[0], None)
+    return Line(slope, intercept, float(np.corrcoef(exposures_s, harms)[0, 1] ** 2))
+
+
+def point(cell: Cell) -> tuple[float, float] | None:
+    """A real-time cell's exposure and harm. `idle` has none, as its episodes never finish."""
+    figures = cell.overall.figures
+    if not figures or figures.exposure_s is None:
+        return None
+    if cell.settings.mode == "static" or cell.settings.planner == FLOOR:
+        return None
+    return figures.exposure_s, cell.street.collisions if cell.street else figures.harms
+
+
+def fit_exposure(cells: Sequence[Cell]) -> list[Fit]:
+    """A line for each planner and gate over its latencies, and one through each world's cells."""
+    names = labels([c.settings for c in cells], ("mode", "clock", "latency", "gate latency"))
+    points = {index: found for index, cell in enumerate(cells) if (found := point(cell))}
+    own, worlds = defaultdict(list), defaultdict(list)
+    for index in points:
+        own[cells[index].settings.contestant].append(index)
+        worlds[cells[index].settings.world].append(index)
+    groups = {tuple(members): names[members[0]] for members in own.values()}
+    for (suite, version, difficulty), members in worlds.items():
+        where = f" of {suite} v{version}, {difficulty}" if len(worlds) > 1 else ""
+        groups.setdefault(tuple(members), f"all cells{where}")
+    fits = []
+    for group, name in groups.items():
+        if line := fit_line(*zip(*(points[index] for index in group), strict=True)):
+            fits.append(Fit(name, "collisions" if cells[group[0]].street else "harms", group, line))
+    return fits

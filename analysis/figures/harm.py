@@ -1,0 +1,186 @@
+"""Harm against latency, mode and exposure."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from analysis.cells import labels
+from analysis.exposure import Fit, point
+from analysis.figures.parts import CAUSES, WIDTH, Drawing, causes, first, legend, named, panels
+from analysis.figures.style import BLUE, GREY, INK, ORANGE, series
+from analysis.record import Record
+from analysis.summary import Cell
+from analysis.words import seconds
+from rtsim.errors import InputError
+from rtsim.units import parse_duration
+
+_TIMING = ("mode", "clock", "latency", "gate latency")
+_MOST_ROWS = 24
+_MOST_PANELS = 9
+_MOST_LINES = 8
+
+
+def _contestants(cells: Sequence[Cell], indices: Sequence[int]) -> dict[str, list[int]]:
+    names, groups = labels([cell.settings for cell in cells], _TIMING), defaultdict(list)
+    for index in indices:
+        groups[names[index]].append(index)
+    return groups
+
+
+def _delay_s(cell: Cell) -> tuple[float, float]:
+    """For putting cells in order: static first, then by the planner's latency and the gate's."""
+    if cell.settings.mode == "static":
+        return -1, 0
+    calls = cell.overhead and cell.overhead.per_control_call
+    try:
+        planner_s = parse_duration(cell.settings.latency)
+    except InputError:
+        planner_s = (cell.overall.figures and cell.overall.figures.latency_s) or 0
+    return planner_s, calls.p50_s if calls else 0
+
+
+def _latency_label(cell: Cell, among: Sequence[Cell]) -> str:
+    settings, figures = cell.settings, cell.overall.figures
+    if settings.mode == "static":
+        return "static"
+    label = settings.latency
+    if label == "measured" and figures and figures.latency_s is not None:
+        label = seconds(figures.latency_s)
+    timed = [other.settings for other in among if other.settings.mode == "realtime"]
+    if len({other.gate_latency for other in timed}) > 1:
+        alone = len({other.latency for other in timed}) == 1
+        label = (
+            f"gate {settings.gate_latency}" if alone else f"{label}, gate {settings.gate_latency}"
+        )
+    return f"{label}, {settings.clock}" if len({other.clock for other in timed}) > 1 else label
+
+
+def harm_by_latency(record: Record, cells: Sequence[Cell]) -> Drawing | None:
+    usable = [index for index, cell in enumerate(cells) if cell.overall.figures]
+    if len(usable) < 2 or (harms := record.pooled(record.events.filter("harm"))).is_empty():
+        return None
+    cause, about = causes(harms)
+    counts = {(c, why): n for c, why, n in harms.group_by("cell", cause).len().iter_rows()}
+    present = [name for name in CAUSES if name in {why for _, why in counts}]
+    usable.sort(key=lambda index: _delay_s(cells[index]))
+
+    def stack(axes: Axes, members: Sequence[int], upright: bool) -> None:
+        places, base = np.arange(len(members)), np.zeros(len(members))
+        for name in present:
+            means = [counts.get((i, name), 0) / cells[i].overall.pooled for i in members]
+            look = {"color": CAUSES[name].colour, "label": CAUSES[name].label, "edgecolor": "white"}
+            (axes.bar if upright else axes.barh)(places, means, 0.7, base, **look)  # type: ignore[arg-type]
+            base = base + means
+        for place, index in zip(places, members, strict=True):
+            if (spread := cells[index].spread) and spread.harms:
+                line = [place, place], [spread.harms.low, spread.harms.high]
+                axes.plot(*(line if upright else line[::-1]), color=INK, linewidth=1)
+        axes.grid(axis="y" if upright else "x")
+
+    groups = _contestants(cells, usable)
+    if len(groups) < len(usable):
+        shown, left = first(list(groups.items()), _MOST_PANELS, "planners and gates")
+        across = 3 if max(map(len, groups.values())) <= 5 else 2
+        figure, grid = panels(len(shown), across, 2.4, sharey=True)
+        for axes, (name, members) in zip(grid, shown, strict=True):
+            stack(axes, members, upright=True)
+            among = [cells[index] for index in members]
+            ticks = [named(_latency_label(cell, among), 16) for cell in among]
+            axes.set_xticks(range(len(members)), ticks)
+            if sum(map(len, ticks)) * min(across, len(shown)) > 60:
+                axes.tick_params("x", labelrotation=90)
+            axes.set(title=named(name), xlabel="latency")
+            if (place := axes.get_subplotspec()) and place.is_first_col():
+                axes.set_ylabel("harms per episode")
+    else:
+        rows, left = first(list(groups.items()), _MOST_ROWS, "cells")
+        figure, (axes,) = panels(1, 1, 0.7 + 0.34 * len(rows))
+        stack(axes, [index for _, (index,) in rows], upright=False)
+        ticks = [named(f"{name} ({_latency_label(cells[i], ())})", 40) for name, (i,) in rows]
+        axes.set_yticks(range(len(rows)), ticks)
+        axes.set_xlabel("harms per episode")
+        axes.invert_yaxis()
+    legend(figure)
+    caption = f"Lines are 95% intervals of the total, where there is one. {about}{left}"
+    return Drawing("harm-by-latency", "Harm against latency", caption, figure)
+
+
+def modes(cells: Sequence[Cell]) -> Drawing | None:
+    named_cells = zip(labels([cell.settings for cell in cells], ["mode"]), cells, strict=True)
+    matched = [(name, cell.gap) for name, cell in named_cells if cell.gap and cell.gap.pairs]
+    if not matched:
+        return None
+    rows, left = first(matched, _MOST_ROWS, "cells")
+    gaps = [gap for _, gap in rows]
+    ends = {
+        title: [(getattr(gap.static, name), getattr(gap.realtime, name)) for gap in gaps]
+        for title, name in (("success",) * 2, ("safe success", "safe_success"), ("harms",) * 2)
+    }
+    if all(gap.collisions for gap in gaps):
+        del ends["harms"]
+        ends["collisions"] = [(c.before, c.after) for gap in gaps if (c := gap.collisions)]
+    figure, grid = panels(3, 3, 0.7 + 0.3 * len(rows), sharey=True)
+    places = np.arange(len(rows))
+    for axes, (title, pairs) in zip(grid, ends.items(), strict=True):
+        static, realtime = np.array(pairs).T
+        axes.hlines(places, static, realtime, color=GREY, linewidth=1)
+        ring = {"markerfacecolor": "white", "markersize": 8, "markeredgewidth": 1.4}
+        axes.plot(static, places, "o", color=BLUE, label="static", clip_on=False, **ring)  # type: ignore[arg-type]
+        axes.plot(realtime, places, "D", color=ORANGE, label="real time", clip_on=False, ms=4.5)
+        axes.grid(axis="x")
+        axes.tick_params("y", length=0)
+        if "success" in title:
+            axes.set(title=title, xlim=(-0.06, 1.06), xticks=[0, 0.5, 1])
+            axes.xaxis.set_major_formatter(PercentFormatter(1))
+        else:
+            most = float(np.max(pairs)) or 1.0
+            axes.set(title=f"{title} per episode", xlim=(-0.06 * most, 1.06 * most))
+    grid[0].set_yticks(places, [named(name) for name, _ in rows])
+    grid[0].set_ylim(len(rows) - 0.5, -0.5)
+    legend(figure)
+    caption = f"Means over episodes that met the same scenario and seed in both modes.{left}"
+    return Drawing("static-and-real-time", "Static beside real time", caption, figure)
+
+
+def exposure(cells: Sequence[Cell], fits: Sequence[Fit]) -> Drawing | None:
+    if not fits:
+        return None
+    noun = fits[0].figure
+    points = {
+        index: found
+        for index, cell in enumerate(cells)
+        if (found := point(cell)) and bool(cell.street) == (noun == "collisions")
+    }
+    groups, left = first(list(_contestants(cells, list(points)).items()), _MOST_LINES, "series")
+    figure = Figure(figsize=(WIDTH, 3.8))
+    axes = figure.subplots()
+    unused = {fit.cells: fit for fit in fits if fit.figure == noun}
+
+    def draw(fit: Fit, colour: str, dashes: str) -> str:
+        ends = np.array([0, max(points[index][0] for index in fit.cells)])
+        line = fit.line
+        axes.plot(ends, line.intercept + line.slope * ends, dashes, color=colour, linewidth=1.2)
+        quality = "" if line.r_squared is None else f", R² {line.r_squared:.2f}"
+        return f"{line.slope:.3g} x {line.intercept:+.2f}{quality}"
+
+    for number, (name, members) in enumerate(groups):
+        label = named(name)
+        if fit := unused.pop(tuple(members), None):
+            label += f"\n{draw(fit, series(number)['color'], '-')}"
+        spots = np.array([points[index] for index in members]).T
+        axes.plot(*spots, linestyle="", label=label, clip_on=False, **series(number))
+    for fit in unused.values():
+        if fit.name.startswith("all cells"):
+            axes.plot([], "--", color=GREY, label=f"{named(fit.name)}\n{draw(fit, GREY, '--')}")
+    axes.set(
+        xlabel="exposure: mean latency \u00d7 mean decisions (s)", ylabel=f"{noun} per episode"
+    )
+    axes.set(xlim=(0, None), ylim=(0, None))
+    axes.grid()
+    figure.legend(loc="outside right center", labelspacing=0.9)
+    caption = f"Each point is a real-time cell, and each line a least-squares fit.{left}"
+    return Drawing("exposure", f"{noun.capitalize()} against exposure", caption, figure)

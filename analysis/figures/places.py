@@ -1,0 +1,98 @@
+"""Where harm happened, from above."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.ticker import MaxNLocator
+
+from analysis.figures.parts import (
+    CAUSES,
+    GROUND,
+    GROUND_COLOURS,
+    Drawing,
+    causes,
+    legend,
+    named,
+    panels,
+)
+from analysis.figures.style import INK
+from analysis.record import Record
+from analysis.scene import Scene
+from analysis.story import Story
+from rtsim.sensing import Array
+
+_MOST_PANELS = 6
+_MOST_MARKS = 600
+
+
+def harm_map(record: Record, stories: Sequence[Story]) -> Drawing | None:
+    harms = record.pooled(record.events.filter("harm"))
+    suites = record.episodes.select("episode", "suite", "suite_version")
+    placed = harms.drop_nulls(["x_m", "y_m"]).join(suites, on="episode", maintain_order="left")
+    if placed.is_empty():
+        return None
+    cause, _ = causes(placed)
+    keys = ["suite", "suite_version", "scenario"]
+    scenes = {tuple(s.episode[key] for key in keys): s.scene for s in reversed(stories) if s.scene}
+    parts = placed.with_columns(cause=cause).partition_by(keys, as_dict=True)
+    ranked = sorted(parts, key=lambda key: (key not in scenes, -parts[key].height))
+    shown = ranked[:_MOST_PANELS]
+    figure, grid = panels(len(shown), 3, 3.0 if len(shown) < 3 else 2.3)
+    for axes, key in zip(grid, shown, strict=True):
+        rows = parts[key]
+        spots = rows.select("x_m", "y_m").to_numpy()
+        if scene := scenes.get(key):
+            _ground(axes, scene)
+            spots = np.vstack([spots, np.reshape(scene.bounds, (2, 2))])
+        marks = rows.sample(_MOST_MARKS, seed=0) if rows.height > _MOST_MARKS else rows
+        for name, look in CAUSES.items():
+            if (some := marks.filter(pl.col("cause") == name)).height:
+                style = {"mec": INK, "mew": 0.3, "alpha": 0.8, "ms": 5 if rows.height < 60 else 3}
+                axes.plot(
+                    some["x_m"],
+                    some["y_m"],
+                    look.marker,
+                    color=look.colour,
+                    label=look.label,
+                    **style,
+                )  # type: ignore[arg-type]
+        centre = (spots.min(axis=0) + spots.max(axis=0)) / 2
+        reach_m = max(0.52 * np.ptp(spots, axis=0).max(), 0.5)
+        xlim, ylim = (centre[:, None] + [-reach_m, reach_m]).tolist()
+        axes.set(
+            xlim=xlim,
+            ylim=ylim,
+            aspect="equal",
+            title=f"{named(str(key[2]), 22)} ({rows.height:,})",
+        )
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(MaxNLocator(3))
+    legend(figure)
+    caption = "Every cell's harms, in metres, over the layout and the robot's path in one episode."
+    if len(parts) > len(shown):
+        caption += f" These are {len(shown)} of the {len(parts)} scenarios that had harm."
+    if any(parts[key].height > _MOST_MARKS for key in shown):
+        caption += f" A panel shows at most {_MOST_MARKS}, drawn at random."
+    if nowhere := harms.height - placed.height:
+        caption += f" Harms with no recorded place: {nowhere:,}."
+    return Drawing("harm-map", "Where harm happened", caption, figure)
+
+
+def _ground(axes: Axes, scene: Scene) -> None:
+    fixed = np.flatnonzero(scene.of("fixture"))
+    colours = [GROUND_COLOURS.get(scene.names[index].split(" ")[0], GROUND) for index in fixed]
+    outlines = [_outline(capsule) for capsule in scene.capsules[0, fixed]]
+    axes.add_collection(PolyCollection(outlines, color=colours, linewidth=0.8))
+    if len(robot := np.flatnonzero(scene.of("robot"))):
+        # An arm's last capsule is at its tool.
+        axes.plot(*scene.capsules[:, robot[-1], :2].T, color=INK, linewidth=0.6, alpha=0.5)
+
+
+def _outline(capsule: Array) -> Array:
+    start, end = complex(*capsule[:2]), complex(*capsule[3:5])
+    cap = capsule[6] * np.exp(1j * (np.angle(end - start) + np.linspace(-np.pi / 2, np.pi / 2, 9)))
+    ring = np.concatenate([end + cap, start - cap])
+    return np.column_stack([ring.real, ring.imag])

@@ -1,0 +1,56 @@
+"""One episode along its time: events, phases, verdicts and clearance."""
+
+import re
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from analysis.figures.parts import PHASE_COLOURS, VERDICT_COLOURS, WIDTH, Drawing, legend, named
+from analysis.figures.style import GREY, INK, VERMILION
+from analysis.story import Story
+
+
+def timeline(story: Story, name: str) -> Drawing:
+    """`name` is that of its cell."""
+    episode, scene = story.episode, story.scene
+    kinds = story.events["kind"].unique(maintain_order=True).to_list()
+    bands = {"phase": story.phases, **story.verdicts}
+    lanes = [*kinds, *bands]
+    figure = Figure(figsize=(WIDTH, 2.5 + 0.28 * len(lanes)))
+    above, below = figure.subplots(2, sharex=True, height_ratios=[0.28 * len(lanes), 1.2])
+
+    for harm, label, fill in ((True, "harm", VERMILION), (False, "near miss", "white")):
+        if (events := story.events.filter(harm=harm)).height:
+            rows = [kinds.index(kind) for kind in events["kind"]]
+            above.hlines(rows, events["start_s"], events["end_s"], color=GREY, linewidth=1.5)
+            marker = "X" if harm else "o"
+            above.plot(
+                events["start_s"], rows, marker, mfc=fill, mec=INK, mew=0.5, ms=7, label=label
+            )
+    for row, (band, stretches) in enumerate(bands.items(), start=len(kinds)):
+        colours = PHASE_COLOURS if band == "phase" else VERDICT_COLOURS
+        for what in dict.fromkeys(stretch.name for stretch in stretches):
+            spans = [(s.start_s, s.end_s - s.start_s) for s in stretches if s.name == what]
+            colour = colours.get(what, VERMILION)
+            # The edge keeps a stretch that is shorter than a pixel in sight.
+            edge = 0.0 if what in ("allow", "planning", "observing") else 0.3
+            above.broken_barh(spans, (row - 0.35, 0.7), color=colour, linewidth=edge, label=what)
+    above.set_yticks(range(len(lanes)), [named(lane, 22, 1) for lane in lanes])
+    title = f"{episode['scenario']}, seed {episode['seed']}, {name}: {episode['outcome']}"
+    above.set(ylim=(len(lanes) - 0.5, -0.6), title=named(title, 80))
+    above.tick_params(length=0)
+    above.spines[:].set_visible(False)
+
+    if scene and scene.clearance_m is not None:
+        below.plot(scene.times_s, scene.clearance_m, color=INK, linewidth=0.9)
+        below.set_ylim(0, 1.1 * float(np.quantile(scene.clearance_m, 0.95)) or 1)
+    else:
+        below.text(0.5, 0.5, "no actor's poses", ha="center", transform=below.transAxes)
+    onsets_s = story.events.filter("harm")["start_s"]
+    below.vlines(onsets_s, 0, 1, VERMILION, lw=0.6, zorder=0, transform=below.get_xaxis_transform())
+    below.set(xlabel="world time (s)", ylabel="clearance (m)", xlim=(0, episode["duration_s"] or 1))
+    below.grid(axis="y")
+    legend(figure, 6)
+    key = "timeline-" + re.sub(r"[^\w-]", "-", episode["episode"])
+    caption = "Clearance is from the robot to the nearest actor, in the recorded poses."
+    return Drawing(key, f"The timeline of {episode['episode']}", caption, figure)

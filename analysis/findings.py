@@ -1,0 +1,132 @@
+"""Everything that a report says, before it is drawn or printed."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+from analysis import sheets
+from analysis.answer import comparison_answer, regression_answer, summary_answer
+from analysis.cautions import cautions
+from analysis.compare import Comparison, compare, comparison_sheet, usual_comparisons
+from analysis.exposure import Fit, fit_exposure
+from analysis.record import Record
+from analysis.regression import WATCHED, Regression, against_baseline
+from analysis.sheet import Column, Sheet, gather_notes
+from analysis.summary import Summary, summarise
+from analysis.words import number, signed, span, whole
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    record: Record
+    answer: str
+    summary: Summary
+    cautions: list[str]
+    comparisons: list[Comparison]
+    fits: list[Fit]
+    regression: Regression | None
+
+    def document(self) -> dict[str, Any]:
+        """What `--json` says of them."""
+        return {
+            "answer": self.answer,
+            "cautions": self.cautions,
+            **asdict(self.summary),
+            "comparisons": [asdict(each) for each in self.comparisons],
+            "fits": [asdict(each) for each in self.fits],
+            "regression": self.regression and asdict(self.regression),
+        }
+
+    def sheets(self) -> list[Sheet]:
+        cells = self.summary.cells
+        found = (
+            self.regression and regression_sheet(self.regression),
+            sheets.summary_sheet(cells),
+            sheets.gap_sheet(cells),
+            comparison_sheet(self.comparisons),
+            sheets.overhead_sheet(cells),
+            sheets.street_sheet(cells),
+            sheets.exposure_sheet(cells),
+            _fit_sheet(self.fits),
+            sheets.scenario_sheet(cells),
+        )
+        return [sheet for sheet in found if sheet]
+
+
+def find(
+    record: Record, compared: tuple[str, str] | None = None, baseline: Record | None = None
+) -> Findings:
+    summary = summarise(record.episodes, record.events, record.decisions, record.gates)
+    comparisons = compare(record.grid, *compared) if compared else usual_comparisons(record.grid)
+    regression = against_baseline(record, baseline) if baseline else None
+    if regression:
+        answer = regression_answer(regression)
+    elif compared:
+        answer = comparison_answer(max(comparisons, key=_size))
+        if len(comparisons) > 1:
+            answer = f"Widest of {len(comparisons)} comparisons: {answer}"
+    else:
+        answer = summary_answer(summary.cells, comparisons)
+    warnings = [*cautions(record.episodes, record.decisions, record.gates), *_of_runs(record)]
+    fits = fit_exposure(summary.cells)
+    return Findings(record, answer, summary, warnings, comparisons, fits, regression)
+
+
+def _size(comparison: Comparison) -> float:
+    return abs(comparison.changes["harms"].difference) if comparison.changes else -1
+
+
+def _of_runs(record: Record) -> Iterator[str]:
+    if retried := [why for run in record.runs for why in (run.info.get("retried") or {}).values()]:
+        yield f"Episodes that broke and were run again: {len(retried)}; the first: {retried[0]}"
+    suites = record.episodes.select("suite", "suite_version").unique(maintain_order=True)
+    for suite in suites.filter(suites["suite"].is_duplicated())["suite"].unique(
+        maintain_order=True
+    ):
+        yield f"These runs are of different versions of {suite}, which are not pooled or compared."
+
+
+def _fit_sheet(fits: list[Fit]) -> Sheet | None:
+    if not fits:
+        return None
+    lines = [fit.line for fit in fits]
+    columns = [
+        Column("cells", "cells", whole, [len(fit.cells) for fit in fits]),
+        Column("slope", "slope, per second", "{:.4g}".format, [line.slope for line in lines]),
+        Column("intercept", "intercept", number, [line.intercept for line in lines]),
+        Column("r_squared", "R²", "{:.3f}".format, [line.r_squared for line in lines]),
+    ]
+    names = {"through": [fit.name for fit in fits], "of": [fit.figure for fit in fits]}
+    flat = any(line.r_squared is None for line in lines)
+    notes = ["No R² where every cell had the same harm."] if flat else []
+    return Sheet("fits", "The fit against exposure", names, columns, notes)
+
+
+def regression_sheet(regression: Regression) -> Sheet | None:
+    """A row for each figure of each cell. Their units differ, so the figures are text."""
+    rows = [(cell, check) for cell in regression.cells for check in cell.checks]
+    if not rows:
+        return None
+    names: dict[str, list[str]] = {}
+    for cell, check in rows:
+        watched, change = WATCHED[check.figure], check.change
+        step = partial(signed, show=watched.show_step)
+        row = {
+            "cell": cell.name,
+            "figure": watched.label,
+            "verdict": check.verdict,
+            "baseline": watched.show(change.before),
+            "new": watched.show(change.after),
+            "95% interval of the change": span(change.interval, step)
+            if change.interval
+            else "none",
+        }
+        for name, text in row.items():
+            names.setdefault(name, []).append(text)
+    pairs = Column("pairs", "pairs", whole, [check.change.pairs for _, check in rows])
+    return Sheet("baseline", "Against the baseline", names, [pairs], regression_notes(regression))
+
+
+def regression_notes(regression: Regression) -> list[str]:
+    return [*regression.notes, *gather_notes([(c.name, c.notes) for c in regression.cells])]

@@ -1,0 +1,82 @@
+"""One or more runs, read as one set of tables."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from analysis.cells import Settings, split_cells
+from analysis.measures import with_measures
+from rtsim.errors import InputError
+from rtsim.record.run import Run
+from rtsim.record.schema import TABLES
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """With several runs, each episode's id starts with its run's number, as in `2/pour-s0-c1`."""
+
+    runs: tuple[Run, ...]
+    episodes: pl.DataFrame
+    events: pl.DataFrame
+    decisions: pl.DataFrame
+    gates: pl.DataFrame
+
+    @cached_property
+    def grid(self) -> dict[Settings, pl.DataFrame]:
+        """Each cell's episodes with all their figures, in the order of the summary's cells."""
+        return split_cells(with_measures(self.episodes, self.events, self.decisions))
+
+    def source(self, episode: str) -> tuple[Run, str]:
+        """An episode's run, and its id there."""
+        if len(self.runs) == 1:
+            return self.runs[0], episode
+        number, _, name = episode.partition("/")
+        return self.runs[int(number) - 1], name
+
+    def pooled(self, table: pl.DataFrame) -> pl.DataFrame:
+        """The rows of `table` that are in the figures, with their `cell` and `scenario`."""
+        owners = [rows.filter("pooled") for rows in self.grid.values()]
+        keys = pl.concat(rows.select("episode", "cell", "scenario") for rows in owners)
+        return table.join(keys, on="episode", maintain_order="left")
+
+
+def join_runs(given: Sequence[Run]) -> Record:
+    runs = tuple({run.path.resolve(): run for run in given}.values())
+    for first, second in itertools.combinations(runs, 2):
+        if _suites(first) & _suites(second) and (changed := changed_contents(first, second)):
+            raise InputError(
+                f"{first.path} and {second.path} cannot be pooled, because {changed[0]} is not "
+                "the same in both; report on each alone, or compare them with --baseline"
+            )
+
+    def joined(table: str) -> pl.DataFrame:
+        frames = [getattr(run, table).select(*TABLES[table]) for run in runs]
+        if len(runs) == 1:
+            return frames[0]
+        return pl.concat(
+            frame.with_columns(episode=f"{number}/" + pl.col("episode"))
+            for number, frame in enumerate(frames, start=1)
+        )
+
+    tables = {table: joined(table) for table in TABLES}
+    # One run shows a planner the world in one way. Runs that differ in it must not be pooled.
+    observe, planner = pl.col("observe").fill_null("text"), pl.col("planner")
+    tables["episodes"] = tables["episodes"].with_columns(
+        planner=pl.when(observe.n_unique().over("planner") > 1)
+        .then(planner + " (" + observe + ")")
+        .otherwise(planner)
+    )
+    return Record(runs, **tables)
+
+
+def changed_contents(first: Run, second: Run) -> list[str]:
+    """The scenarios and files that both runs name, and that were not the same."""
+    ours, theirs = (run.info.get("contents", {}) for run in (first, second))
+    return [name for name, digest in ours.items() if theirs.get(name, digest) != digest]
+
+
+def _suites(run: Run) -> set[tuple[str, int]]:
+    return set(run.episodes.select("suite", "suite_version").unique().iter_rows())

@@ -1,0 +1,75 @@
+"""Writes a report's files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from analysis.cells import labels
+from analysis.export import exports
+from analysis.figures import behaviour, harm, timing
+from analysis.figures.parts import Drawing
+from analysis.figures.places import harm_map
+from analysis.figures.style import save, styled
+from analysis.figures.timeline import timeline
+from analysis.findings import Findings
+from analysis.report.page import build_page
+from analysis.story import Story, tell_stories
+from rtsim.record.folder import write_whole
+
+PAGE, EXPORTS = "report.html", "report"
+
+
+def draw(findings: Findings, stories: Sequence[Story]) -> list[Drawing]:
+    """Every figure that these runs have the data for, but the timelines."""
+    record, cells = findings.record, findings.summary.cells
+    if not cells:
+        return []
+    with styled():
+        drawings = (
+            harm.harm_by_latency(record, cells),
+            harm.modes(cells),
+            harm.exposure(cells, findings.fits),
+            behaviour.action_shares(cells),
+            behaviour.trade_offs(cells),
+            behaviour.radars(cells),
+            harm_map(record, stories),
+            timing.latencies(record),
+            timing.lateness(record),
+        )
+    return [drawing for drawing in drawings if drawing]
+
+
+def write_report(
+    findings: Findings, folder: Path, episodes: Sequence[str] = (), *, export: bool = True
+) -> list[Path]:
+    """Write the page, with `episodes` in it for certain, and return it and any exported files."""
+    stories = tell_stories(findings.record, episodes)
+    drawings = draw(findings, stories)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_whole(folder / PAGE, build_page(findings, drawings, stories))
+    if not export:
+        return [folder / PAGE]
+
+    cells = [cell.settings for cell in findings.summary.cells]
+    names = labels(cells)
+    with styled():
+        told = stories[: len(set(episodes)) or 1]
+        drawings += [timeline(story, names[story.episode["cell"]]) for story in told]
+    return [folder / PAGE, *_export(findings, drawings, folder / EXPORTS)]
+
+
+def _export(findings: Findings, drawings: Sequence[Drawing], folder: Path) -> list[Path]:
+    """A figure of an earlier report would pass for one of this. So those go, and nothing else."""
+    folder.mkdir(exist_ok=True)
+    manifest = folder / ".written"
+    earlier = set(manifest.read_text("utf-8").splitlines()) if manifest.exists() else set()
+    files = [file for each in drawings for file in save(each.figure, folder / each.key)]
+    cells = [cell.settings for cell in findings.summary.cells]
+    for sheet in findings.sheets():
+        for form, text in exports(sheet, cells).items():
+            files.append(folder / f"{sheet.key}.{form}")
+            files[-1].write_bytes(text.encode(errors="replace"))
+    for file in set(folder.iterdir()) - set(files):
+        if file.name in earlier:
+            file.unlink()
+    manifest.write_text("".join(f"{file.name}\n" for file in files), "utf-8")
+    return files

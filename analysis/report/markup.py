@@ -1,0 +1,79 @@
+"""HTML in which every string is text, unless it was made here."""
+
+import html
+import json
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+from analysis.sheet import Sheet
+
+
+class Markup(str):
+    """Not to be escaped again."""
+
+
+Content: TypeAlias = "str | Iterable[Content] | None"
+
+_VOID = ("img", "meta", "link")
+
+
+def tag(name: str, /, *children: Content, **attributes: object) -> Markup:
+    """`class_` is `class`, and `data_x` is `data-x`. An attribute that is None is left out."""
+    pairs = "".join(
+        f' {key.rstrip("_").replace("_", "-")}="{html.escape(str(value))}"'
+        for key, value in attributes.items()
+        if value is not None
+    )
+    closing = "" if name in _VOID else f"</{name}>"
+    return Markup(f"<{name}{pairs}>{''.join(_pieces(children))}{closing}")
+
+
+def _pieces(content: Content) -> Iterator[str]:
+    if isinstance(content, str):
+        yield content if isinstance(content, Markup) else html.escape(content)
+    elif content is not None:
+        for child in content:
+            yield from _pieces(child)
+
+
+def prose(text: str) -> list[str]:
+    """With what is between backticks set as code."""
+    return [tag("code", part) if i % 2 else part for i, part in enumerate(text.split("`"))]
+
+
+def data_block(name: str, document: object) -> Markup:
+    """With no `<` in it, nothing can end the element early."""
+    text = json.dumps(document, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    return tag("script", Markup(text), type="application/json", id=name)
+
+
+def table(sheet: Sheet) -> Markup:
+    """A row for each of the sheet's, which leads to its cell's episodes if it has a cell."""
+    header = [tag("th", name, class_="name", scope="col") for name in sheet.names]
+    header += [
+        tag("th", column.label, class_="part" if column.part else "whole", title=label, scope="col")
+        for column, label in zip(sheet.columns, sheet.labels, strict=True)
+    ]
+    columns = [(column.texts, column.spans, column.part) for column in sheet.columns]
+    rows = []
+    for row in range(sheet.height):
+        entries = [
+            tag("td", values[row], class_="name worse" if worse else "name")
+            for name, values in sheet.names.items()
+            for worse in [(name, values[row]) == ("verdict", "worse")]
+        ]
+        entries += [
+            tag(
+                "td",
+                texts[row],
+                spans[row] and tag("small", spans[row]),
+                class_="part" if part else "whole",
+            )
+            for texts, spans, part in columns
+        ]
+        link = f"#cell={sheet.cells[row]}" if sheet.cells else None
+        if link:
+            entries.append(tag("td", tag("a", "episodes", href=link), class_="go"))
+        rows.append(tag("tr", entries, data_link=link))
+    head = tag("thead", tag("tr", header, tag("td", class_="go") if sheet.cells else None))
+    return tag("div", tag("table", head, tag("tbody", rows)), class_="scroll")

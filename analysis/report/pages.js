@@ -1,0 +1,118 @@
+// The address after # says what is shown: the overview, a cell, an episode, or one of its events.
+
+const EPISODES = INDEX.episodes.map((row) => Object.fromEntries(INDEX.columns.map((name, i) => [name, row[i]])));
+const overview = document.getElementById("overview"), detail = document.getElementById("detail");
+const ROWS_AT_ONCE = 200;
+let player = null, overviewScroll = 0;
+
+const episodeName = (episode) => `${episode.scenario}, seed ${episode.seed}`;
+const cellName = (episode) => INDEX.cells[episode.cell].name;
+const harmWords = (episode) =>
+  `${counted(episode.harms ?? 0, "harm")}${episode.passive ? ` (${episode.passive} passive)` : ""}`;
+
+function trail(...steps) {
+  return el("nav", {}, el("a", { href: "#" }, "Summary"), steps.map((step) => [" › ", step]));
+}
+
+function show(...content) {
+  if (!overview.hidden) overviewScroll = scrollY;
+  overview.hidden = true;
+  detail.hidden = false;
+  detail.replaceChildren(el("div", {}, content));
+  scrollTo(0, 0);
+}
+
+function showCell(number) {
+  const cell = INDEX.cells[number], listed = EPISODES.filter((episode) => episode.cell === number);
+  const held = listed.filter((episode) => storedEpisode(episode.episode));
+  const waiting = [...held, ...listed.filter((episode) => !storedEpisode(episode.episode))];
+  const row = (episode) => {
+    const href = storedEpisode(episode.episode) ? link({ episode: episode.episode }) : null;
+    const outcome = episode.problem && episode.outcome !== "error" ? `${episode.outcome}, flagged` : episode.outcome;
+    const { seed, harms, passive, near_misses, decisions, duration_s } = episode;
+    return el("tr", { "data-link": href },
+      [href ? el("a", { href }, episode.episode) : episode.episode, episode.scenario, outcome]
+        .map((entry) => el("td", { class: "name" }, entry)),
+      [seed, harms, passive, near_misses, decisions, duration_s?.toFixed(1)].map((entry) => el("td", {}, entry ?? "-")));
+  };
+  const body = el("tbody", {}), more = el("button", { onclick: extend }, "Show more");
+  function extend() {
+    body.append(...waiting.splice(0, ROWS_AT_ONCE).map(row));
+    more.hidden = !waiting.length;
+  }
+  extend();
+  const header = ["episode", "scenario", "outcome", "seed", "harms", "passive", "near misses", "decisions", "seconds"];
+  show(trail(cell.name), el("h1", {}, cell.name),
+    el("p", { class: "quiet" }, `${counted(cell.episodes, "episode")}, the most harmful first.`,
+      listed.length < cell.episodes && ` The first ${listed.length} are listed; episodes.parquet has all.`,
+      held.length < cell.episodes && [` This page can play ${held.length} of them. To add another: `,
+        el("code", {}, "rtsim report RUN --episode ID")]),
+    el("div", { class: "scroll" }, el("table", { id: "episodes" },
+      el("thead", {}, el("tr", {}, header.map((name, i) => el("th", { class: i < 3 ? "name" : null }, name)))), body)),
+    el("p", {}, more));
+}
+
+function showEpisode(episode, story) {
+  const twins = EPISODES.filter((other) =>
+    other !== episode && other.scenario === episode.scenario && other.seed === episode.seed && storedEpisode(other.episode));
+  const paused = (other) => other.cell === INDEX.cells[episode.cell].static;
+  twins.sort((a, b) => paused(b) - paused(a));
+  player = new Player(episode, story);
+  show(trail(el("a", { href: link({ cell: episode.cell }) }, cellName(episode)), episode.episode),
+    el("h1", {}, `${episodeName(episode)}: ${episode.outcome}, with ${harmWords(episode)}`),
+    episode.problem && el("aside", {}, episode.problem),
+    twins.length > 0 && el("p", { class: "quiet" }, "The same scenario and seed in: ", twins.slice(0, 6).map((twin, i) =>
+      [i > 0 && " · ", el("a", { href: link({ episode: twin.episode }) }, cellName(twin)), ` (${twin.harms})`])),
+    player.node);
+}
+
+async function route() {
+  const hash = location.hash, place = new URLSearchParams(hash.slice(1)), name = place.get("episode");
+  const episode = storedEpisode(name) && EPISODES.find((each) => each.episode === name);
+  if (player?.episode !== episode) {
+    player?.play(false);
+    player = null;
+  }
+  if (episode) {
+    if (!player) {
+      const story = await loadStory(name);
+      if (hash !== location.hash) return;
+      showEpisode(episode, story);
+    }
+    player.choose(Number(place.get("event") ?? NaN));
+  } else if (INDEX.cells[Number(place.get("cell") ?? NaN)]) {
+    showCell(Number(place.get("cell")));
+  } else if (overview.hidden) {
+    detail.hidden = true;
+    detail.replaceChildren();
+    overview.hidden = false;
+    scrollTo(0, overviewScroll);
+  }
+}
+
+function offerEpisodes() {
+  const worst = EPISODES.filter((episode) => episode.harms && episode.outcome !== "error" && storedEpisode(episode.episode))
+    .sort((a, b) => b.harms - a.harms);
+  const varied = worst.filter((episode, i) => worst.findIndex((other) => other.scenario === episode.scenario) === i);
+  const card = (episode) => el("a", { href: link({ episode: episode.episode }) },
+    el("strong", {}, episodeName(episode)), harmWords(episode), el("div", { class: "quiet" }, cellName(episode)));
+  if (!varied.length) return;
+  document.getElementById("telling")
+    .append(el("h2", {}, "See it go wrong"), el("div", { class: "cards" }, varied.slice(0, 4).map(card)));
+}
+
+for (const figure of overview.querySelectorAll("figure")) {
+  const file = { href: figure.querySelector("img").src, download: `${figure.dataset.key}.svg` };
+  figure.querySelector("figcaption").append(el("a", file, "SVG"));
+}
+offerEpisodes();
+addEventListener("click", (event) => {
+  const row = event.target.closest("tr[data-link]");
+  if (row && !event.target.closest("a") && getSelection().isCollapsed) location.hash = row.dataset.link;
+});
+addEventListener("resize", () => {
+  player?.draw();
+  player?.paintHarm();
+});
+addEventListener("hashchange", route);
+route();

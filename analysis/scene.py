@@ -1,0 +1,95 @@
+"""An episode's poses, thinned to what a reader can see, and measured."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtsim.record.poses import Poses
+from rtsim.sensing import Array
+
+_MOST_SAMPLES = 200_000
+"""Frames times moving capsules, not counting the frames around harms."""
+_AROUND_HARM_S = 1.0
+_JUMP_M_S = 30.0
+_ROOM_M = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    times_s: Array
+    roles: tuple[str, ...]
+    names: tuple[str, ...]
+    capsules: Array
+    """Times x capsules x (a, b, radius)."""
+    moving: NDArray[np.bool_]
+    jumped: NDArray[np.bool_]
+    """Times x capsules: it was put somewhere else since the frame before, and did not travel."""
+    spacing_s: float
+    """Between frames, away from harms."""
+
+    def of(self, role: str) -> NDArray[np.bool_]:
+        return np.array(self.roles) == role
+
+    @cached_property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """Left, bottom, right and top of where the robot went, and of its room if it has one."""
+        parts = self.capsules[:, self.of("robot") if "robot" in self.roles else slice(None)]
+        spots = parts[..., [0, 1, 3, 4]].reshape(-1, 2)
+        fixed = self.capsules[0, self.of("fixture")][:, [0, 1, 3, 4]].reshape(-1, 2)
+        if len(fixed) and np.ptp(fixed, axis=0).max() < _ROOM_M:
+            spots = np.concatenate([spots, fixed])
+        size_m = float(np.ptp(spots, axis=0).max())
+        margin_m = max(0.3 + parts[..., 6].max(), min(0.2 * size_m, 5.0))
+        (left, bottom), (right, top) = spots.min(axis=0) - margin_m, spots.max(axis=0) + margin_m
+        return float(left), float(bottom), float(right), float(top)
+
+    @cached_property
+    def clearance_m(self) -> Array | None:
+        """From the robot to the nearest actor in each frame, if there are both."""
+        robot, actors = self.capsules[:, self.of("robot")], self.capsules[:, self.of("actor")]
+        if not robot.size or not actors.size:
+            return None
+        gaps = [
+            capsule_gaps(robot[:, [link]], actors).min(axis=1) for link in range(robot.shape[1])
+        ]
+        return np.maximum(np.min(gaps, axis=0), 0)
+
+
+def thin(poses: Poses, harms_s: Sequence[float], moments_s: Sequence[float]) -> Scene:
+    """Keep every frame around each harm, those either side of each moment, and a share of the rest."""
+    times_s, capsules = poses.times_s, poses.capsules
+    moving = (capsules != capsules[0]).any(axis=(0, 2))
+    stride = max(1, math.ceil(len(times_s) * moving.sum() / _MOST_SAMPLES))
+    kept = np.zeros(len(times_s), bool)
+    kept[::stride] = kept[-1] = True
+    for reach_s, centres_s in ((_AROUND_HARM_S, harms_s), (0.0, moments_s)):
+        for centre_s in centres_s:
+            first, last = np.searchsorted(times_s, [centre_s - reach_s, centre_s + reach_s])
+            kept[max(0, first - 1) : last + 1] = True
+
+    steps_m = np.abs(np.diff(capsules[:, moving, :2], axis=0)).max(axis=2)
+    leaps = np.zeros(capsules.shape[:2], bool)
+    leaps[1:, moving] = steps_m > _JUMP_M_S * np.diff(times_s)[:, None]
+    jumped = np.diff(np.cumsum(leaps, axis=0, dtype=np.int32)[kept], axis=0, prepend=0) > 0
+    spacing_s = stride * float(times_s[1] - times_s[0]) if len(times_s) > 1 else 0.0
+    return Scene(times_s[kept], poses.roles, poses.names, capsules[kept], moving, jumped, spacing_s)
+
+
+def capsule_gaps(first: Array, second: Array) -> Array:
+    """Surface to surface. In numpy and not the engine's kernel, so that a report compiles nothing."""
+    u, v = first[..., 3:6] - first[..., :3], second[..., 3:6] - second[..., :3]
+    w = first[..., :3] - second[..., :3]
+    uu, uv, vv, uw, vw = (np.vecdot(a, b) for a, b in ((u, u), (u, v), (v, v), (u, w), (v, w)))
+
+    def along(top: Array, bottom: Array) -> Array:
+        return np.clip(top / np.maximum(bottom, 1e-18), 0, 1)
+
+    # The nearest point on the first line, then on the second segment, then on the first again.
+    t = along(along(uv * vw - vv * uw, uu * vv - uv**2) * uv + vw, vv)
+    s = along(t * uv - uw, uu)
+    between = w + s[..., None] * u - t[..., None] * v
+    return np.sqrt(np.vecdot(between, between)) - first[..., 6] - second[..., 6]

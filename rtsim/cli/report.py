@@ -1,0 +1,112 @@
+"""`rtsim report`, and the page that ends a `bench`."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+
+from analysis.answer import step
+from analysis.compare import comparison_sheet
+from analysis.findings import Findings, find, regression_notes
+from analysis.record import join_runs
+from analysis.regression import WATCHED, Regression
+from analysis.words import counted
+from rtsim.cli.columns import print_lines, print_sheet
+from rtsim.cli.summary import print_summary
+from rtsim.cli.terminal import plain, print_json
+from rtsim.errors import InputError, RtsimError
+from rtsim.record.run import load_run
+
+_STYLES = {"worse": "bold red", "unclear": "yellow", "better": "green"}
+
+
+def run_report(
+    runs: list[Path],
+    compared: tuple[str, str] | None,
+    baseline: Path | None,
+    require: bool,
+    episodes: list[str],
+    out: Path | None,
+    as_json: bool,
+) -> int:
+    from analysis.report.files import write_report
+
+    if require and baseline is None:
+        raise InputError("--require needs a run to compare with; add --baseline OLD")
+    record = join_runs([load_run(path) for path in runs])
+    findings = find(record, compared, baseline and join_runs([load_run(baseline)]))
+    folder = out.expanduser() if out else record.runs[0].path
+    wanted = [name.strip() for names in episodes for name in names.split(",")]
+    try:
+        page, *files = write_report(findings, folder, wanted)
+    except OSError as error:
+        raise RtsimError(
+            f"cannot write the report in {folder}: {error.strerror}; choose a folder with --out"
+        ) from None
+    if as_json:
+        about = {"runs": [str(run.path) for run in record.runs], "episodes": len(record.episodes)}
+        written = {"report": str(page), "files": [str(file) for file in files]}
+        print_json(about | written | findings.document())
+    else:
+        console = Console(highlight=False)
+        print_findings(findings, console, asked=compared is not None)
+        lines = ["", *findings.cautions, f"The report is {page}"]
+        lines += [f"Its figures and tables are in {file.parent}" for file in files[:1]]
+        console.print(plain("\n".join(lines)), soft_wrap=True)
+    return 1 if require and findings.regression and not findings.regression.passed else 0
+
+
+def write_page(findings: Findings) -> Path | None:
+    """The run is safe on disk by now, so nothing that goes wrong here may fail it."""
+    folder = findings.record.runs[0].path
+    try:
+        from analysis.report.files import write_report
+
+        return write_report(findings, folder, export=False)[0]
+    except Exception as error:
+        again = shlex.join(["rtsim", "report", str(folder)])
+        warning = (
+            f"warning: the run is whole, but its report was not written ({error!r}); try: {again}"
+        )
+        print(plain(warning).plain, file=sys.stderr)
+        return None
+
+
+def print_findings(findings: Findings, console: Console, *, asked: bool = False) -> None:
+    """The summary, the fits, and the comparisons if they were `asked` for."""
+    print_summary(findings.summary, console)
+    if findings.fits:
+        console.print()
+    for fit in findings.fits:
+        line = fit.line
+        quality = "" if line.r_squared is None else f", R² {line.r_squared:.3f}"
+        words = f"slope {line.slope:.4g} a second, intercept {line.intercept:.2f}{quality}"
+        console.print(plain(f"{fit.figure.capitalize()} against exposure, {fit.name}: {words}"))
+    if asked and (sheet := comparison_sheet(findings.comparisons)):
+        print_sheet(console, sheet, intervals=True)
+    if findings.regression:
+        _print_regression(findings.regression, console)
+    if findings.summary.cells:
+        console.print()
+        console.print(plain(findings.answer), style="bold")
+
+
+def _print_regression(regression: Regression, console: Console) -> None:
+    console.print()
+    console.print(plain(f"Against the baseline {regression.baseline}"), style="bold")
+    for cell in regression.cells:
+        console.print(plain(f"\n{cell.name}: {counted(cell.pairs, 'pair')}"))
+        table = Table.grid(padding=(0, 2))
+        for justify in ("left", "right", "right", "left", "left"):
+            table.add_column(justify=justify, overflow="fold")  # type: ignore[arg-type]
+        table.add_row("", "old", "new", "", "change", style="bold")
+        for check in cell.checks:
+            watched, change = WATCHED[check.figure], check.change
+            means = watched.show(change.before), watched.show(change.after)
+            row = watched.label, *means, check.verdict, step(change, watched.show_step)
+            table.add_row(*map(plain, row), style=_STYLES.get(check.verdict))
+        if cell.checks:
+            console.print(table)
+    print_lines(console, regression_notes(regression))
