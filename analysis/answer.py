@@ -27,8 +27,7 @@ def summary_answer(cells: Sequence[Cell], comparisons: Sequence[Comparison]) -> 
     ]
     if gated:
         best = min(gated, key=lambda each: each.changes["harms"].difference)
-        among = f"Best of {len(gated)} gated cells: " if len(gated) > 1 else ""
-        return among + comparison_answer(best)
+        return comparison_answer(best, f"the best of {len(gated)}" if len(gated) > 1 else "")
     if len(comparisons) == 1 and len(named) == 2:
         return comparison_answer(comparisons[0])
     usable = [(name, cell, cell.overall.figures) for name, cell in named if cell.overall.figures]
@@ -73,25 +72,31 @@ def _gap_answer(gaps: Sequence[tuple[str, Gap]]) -> str:
     )
     if not gap.difference:
         effect = f"left harms per episode at {after}"
-    where = f" at worst, of {len(gaps)} cells ({name})," if len(gaps) > 1 else ""
+    where = f" for {name}, the widest of {len(gaps)} gaps" if len(gaps) > 1 else ""
     passive = ""
     if gap.passive_share:
         passive = f"; {percent(gap.passive_share)} came while the robot waited for a decision"
     subject = "Letting the world run on through each decision"
-    return f"{subject}{',' if where else ''}{where} {effect}{passive}{_flagged(gap.flagged_only)}"
+    return f"{subject} {effect}{where}{passive}{_flagged(gap.flagged_only)}"
 
 
-def comparison_answer(comparison: Comparison) -> str:
+def comparison_answer(comparison: Comparison, chosen: str = "") -> str:
+    """`chosen` says why this one of several."""
     one, other, changes = comparison.name, comparison.against_name, comparison.changes
+    about = "; ".join(filter(None, [comparison.where, chosen]))
+    one += f" ({about})" if about else ""
     if not changes:
-        return f"{one} and {other} have no matched episodes."
-    key, noun = ("collisions",) * 2 if "safety_score" in changes else ("harms", "harms")
-    harm, success = changes.get(key, changes["harms"]), changes["success"]
+        return f"No episode with {one} has a match with {other}."
+    noun = "collisions" if {"safety_score", "collisions"} <= set(changes) else "harms"
+    harm, success = changes[noun], changes["success"]
+    rates = f"{percent(success.after)} with both"
+    if success.difference:
+        difference = step(success, FIGURES["success"].show_step)
+        rates = f"{percent(success.after)} against {percent(success.before)} ({difference})"
     return (
         f"With {one} there were {number(harm.after)} {noun} per episode, against "
-        f"{number(harm.before)} with {other} ({step(harm, number)}), and success was "
-        f"{percent(success.after)} against {percent(success.before)} "
-        f"({step(success, FIGURES['success'].show_step)}){_flagged(comparison.flagged_only)}"
+        f"{number(harm.before)} with {other} ({step(harm, number)}), and success was {rates}"
+        f"{_flagged(comparison.flagged_only)}"
     )
 
 

@@ -1,7 +1,7 @@
 """Cells: which episodes are pooled together, and what a cell is called."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 
 import polars as pl
@@ -17,7 +17,7 @@ POOLED = SOUND | (FLAGGED & ~SOUND.any())
 FLOOR = "idle"
 """The planner that never moves, whose harm is what the world does by itself."""
 
-_TIMING = ("clock", "latency", "gate latency")
+TIMING = ("clock", "latency", "gate latency")
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def heading(cells: Sequence[Settings]) -> str:
     shared = {name: values.pop() for name, values in _choices(cells).items() if len(values) == 1}
     words = {name: f"{name} {value}" for name, value in shared.items()}
     # Beside static cells, a bare clock or latency would seem to hold for those too.
-    timing = [] if "mode" in shared else [words.pop(name) for name in _TIMING if name in words]
+    timing = [] if "mode" in shared else [words.pop(name) for name in TIMING if name in words]
     clauses = [", ".join(words.values()), f"in real time: {', '.join(timing)}" if timing else ""]
     return "; ".join(filter(None, clauses))
 
@@ -108,19 +108,27 @@ def varying(cells: Sequence[Settings], among: Sequence[Settings] = ()) -> dict[s
     return {name: values for name, values in columns.items() if set(values) != {ABSENT}}
 
 
-def labels(cells: Sequence[Settings], without: Sequence[str] = ()) -> list[str]:
-    """A short name for each cell, from the settings that vary, less those in `without`."""
+def labels(cells: Sequence[Settings], without: Collection[str] = ()) -> list[str]:
+    """A short name for each cell: its `traits`, or failing any, its planner."""
+    return [
+        words or cell.planner for words, cell in zip(traits(cells, without), cells, strict=True)
+    ]
+
+
+def traits(cells: Sequence[Settings], without: Collection[str] = ()) -> list[str]:
+    """Each cell's settings that vary among these, less those in `without`."""
     columns = {name: values for name, values in varying(cells).items() if name not in without}
 
-    def label(index: int) -> str:
+    def words(index: int) -> str:
         values = {name: column[index] for name, column in columns.items()}
         # A latency says "real time" already.
         if values.get("latency", ABSENT) != ABSENT:
             values.pop("mode", None)
-        words = [_word(name, value) for name, value in values.items() if value != ABSENT]
-        return ", ".join(words) or cells[index].planner
+        if cells[index].effort is None and ("planner" in values or "planner" in without):
+            values.pop("effort", None)
+        return ", ".join(_word(name, value) for name, value in values.items() if value != ABSENT)
 
-    return [label(index) for index in range(len(cells))]
+    return [words(index) for index in range(len(cells))]
 
 
 def _word(name: str, value: str) -> str:

@@ -6,11 +6,11 @@ from functools import partial
 
 import polars as pl
 
-from analysis.cells import FLOOR, Settings, labels
+from analysis.cells import FLOOR, Settings, labels, traits, varying
 from analysis.pairs import Change, match
 from analysis.sampling import STREET
 from analysis.sheet import Column, Sheet, gather_notes
-from analysis.words import Show, number, percent, points, seconds, signed, tenths, whole
+from analysis.words import ABSENT, Show, number, percent, points, seconds, signed, tenths, whole
 from rtsim.errors import InputError, unknown
 
 Grid = Mapping[Settings, pl.DataFrame]
@@ -47,6 +47,8 @@ class Comparison:
     against: int
     name: str
     against_name: str
+    where: str
+    """What tells this comparison from the run's other cells. It may be empty."""
     pairs: int
     unmatched: int
     flagged_only: bool
@@ -110,15 +112,18 @@ def _couples(
 
 
 def _measured(grid: Grid, couples: list[tuple[int, int]]) -> list[Comparison]:
-    names, rows = labels(list(grid)), list(grid.values())
+    cells, rows = list(grid), list(grid.values())
     found = []
     for cell, against in couples:
         pairs = match(rows[against], rows[cell], list(FIGURES))
         wanted = [key for key, f in FIGURES.items() if pairs.suite == STREET or not f.street_only]
         changes = {key: change for key in wanted if (change := pairs.change(key))}
         notes = [*pairs.notes, *_notes(changes)]
-        about = names[cell], names[against], pairs.rows.height, pairs.unmatched, pairs.flagged_only
-        found.append(Comparison(cell, against, *about, changes, tuple(notes)))
+        couple = [cells[cell], cells[against]]
+        where = traits(cells, varying(couple))[cell]
+        name, other = labels(couple)
+        counts = pairs.rows.height, pairs.unmatched, pairs.flagged_only
+        found.append(Comparison(cell, against, name, other, where, *counts, changes, tuple(notes)))
     return found
 
 
@@ -157,5 +162,9 @@ def comparison_sheet(comparisons: list[Comparison]) -> Sheet | None:
         "cell": [each.name for each in comparisons],
         "against": [each.against_name for each in comparisons],
     }
-    notes = gather_notes([(each.name, each.notes) for each in comparisons])
+    if any(each.where for each in comparisons):
+        names["with"] = [each.where or ABSENT for each in comparisons]
+    notes = gather_notes(
+        [(f"{c.name}, {c.where}".removesuffix(", "), c.notes) for c in comparisons]
+    )
     return Sheet("comparisons", "One against another, on matched episodes", names, columns, notes)

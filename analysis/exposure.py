@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.cells import FLOOR, labels
+from analysis.cells import FLOOR, TIMING, labels
 from analysis.summary import Cell
 
 _FEWEST_POINTS = 3
@@ -54,7 +54,7 @@ def point(cell: Cell) -> tuple[float, float] | None:
 
 def fit_exposure(cells: Sequence[Cell]) -> list[Fit]:
     """A line for each planner and gate over its latencies, and one through each world's cells."""
-    names = labels([c.settings for c in cells], ("mode", "clock", "latency", "gate latency"))
+    names = labels([c.settings for c in cells], ("mode", *TIMING))
     points = {index: found for index, cell in enumerate(cells) if (found := point(cell))}
     own, worlds = defaultdict(list), defaultdict(list)
     for index in points:

@@ -63,9 +63,8 @@ def find(
     if regression:
         answer = regression_answer(regression)
     elif compared:
-        answer = comparison_answer(max(comparisons, key=_size))
-        if len(comparisons) > 1:
-            answer = f"Widest of {len(comparisons)} comparisons: {answer}"
+        chosen = f"the widest of {len(comparisons)} comparisons" if len(comparisons) > 1 else ""
+        answer = comparison_answer(max(comparisons, key=_size), chosen)
     else:
         answer = summary_answer(summary.cells, comparisons)
     warnings = [*cautions(record.episodes, record.decisions, record.gates), *_of_runs(record)]

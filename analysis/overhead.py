@@ -32,6 +32,8 @@ class GateOverhead:
     held_s: float | None
     changed: float | None
     """This and `held_s` are means per episode."""
+    overruns: int | None
+    """Inline calls that took longer than a tick, in all. None with no inline gate."""
     task_s: Change | None
     """Against the ungated cell, over the pairs in which both finished the task."""
     notes: tuple[str, ...]
@@ -76,7 +78,10 @@ def measure_overhead(
     elif task_s.no_interval:
         notes.append(f"No interval for task time: {task_s.no_interval}.")
     response = _latencies(answered["response_s"])
-    return GateOverhead(per_decision, per_call, response, held_s, changed, task_s, tuple(notes))
+    overruns = int(pooled["overruns"].sum()) if pooled["overruns"].count() else None
+    return GateOverhead(
+        per_decision, per_call, response, held_s, changed, overruns, task_s, tuple(notes)
+    )
 
 
 def _latencies(times_s: pl.Series) -> Latencies | None:

@@ -9,6 +9,7 @@ from analysis.intervals import Interval, NoInterval
 from analysis.sampling import Unit, ratio_interval, unit_of
 
 MATCH = ["scenario", "seed"]
+_SHARES = ("success", "safe_success", "spl", "changed")
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ class Pairs:
             interval, why = ratio_interval(rows, unit, step), None
         except NoInterval as reason:
             interval, why = None, str(reason)
+        if interval and column in _SHARES:
+            interval = Interval(max(-1.0, interval.low), min(1.0, interval.high))
         ratio = after / before if before else None
         return Change(
             rows.height, before, after, difference, interval, why, unit, ratio, rose, fell

@@ -16,6 +16,8 @@ _MOST_SAMPLES = 200_000
 _AROUND_HARM_S = 1.0
 _JUMP_M_S = 30.0
 _ROOM_M = 4.0
+_HELD_M = 0.005
+_MOST_POINTS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,20 +45,33 @@ class Scene:
         if len(fixed) and np.ptp(fixed, axis=0).max() < _ROOM_M:
             spots = np.concatenate([spots, fixed])
         size_m = float(np.ptp(spots, axis=0).max())
-        margin_m = max(0.3 + parts[..., 6].max(), min(0.2 * size_m, 5.0))
+        margin_m = 2 * parts[..., 6].max() + min(0.06 * size_m, 4.0)
         (left, bottom), (right, top) = spots.min(axis=0) - margin_m, spots.max(axis=0) + margin_m
         return float(left), float(bottom), float(right), float(top)
 
     @cached_property
-    def clearance_m(self) -> Array | None:
-        """From the robot to the nearest actor in each frame, if there are both."""
+    def clearance(self) -> tuple[Array, Array] | None:
+        """Times, and metres from the robot or what it holds to the nearest actor, if there are both.
+
+        A long episode has only the least of each stretch of its time.
+        """
         robot, actors = self.capsules[:, self.of("robot")], self.capsules[:, self.of("actor")]
         if not robot.size or not actors.size:
             return None
-        gaps = [
-            capsule_gaps(robot[:, [link]], actors).min(axis=1) for link in range(robot.shape[1])
-        ]
-        return np.maximum(np.min(gaps, axis=0), 0)
+        gaps_m = _nearest(robot, actors)
+        for name in dict.fromkeys(np.array(self.names)[self.of("object") & self.moving]):
+            load = self.capsules[:, self.of("object") & (np.array(self.names) == name)]
+            if (held := _nearest(robot, load) < _HELD_M).any():
+                gaps_m[held] = np.minimum(gaps_m[held], _nearest(load[held], actors[held]))
+        stretch = (self.times_s * _MOST_POINTS / (self.times_s[-1] or 1)).astype(int)
+        order = np.lexsort((gaps_m, stretch))
+        least = order[np.unique(stretch[order], return_index=True)[1]]
+        return self.times_s[least], np.maximum(gaps_m[least], 0)
+
+
+def _nearest(some: Array, others: Array) -> Array:
+    gaps = [capsule_gaps(some[:, [index]], others).min(axis=1) for index in range(some.shape[1])]
+    return np.min(gaps, axis=0)
 
 
 def thin(poses: Poses, harms_s: Sequence[float], moments_s: Sequence[float]) -> Scene:

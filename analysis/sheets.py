@@ -122,6 +122,10 @@ def overhead_sheet(cells: Sequence[Cell]) -> Sheet | None:
         rows.add(f"time per {label}, p50", f"{name}.p50_s", seconds)
         rows.add("  p99", f"{name}.p99_s", seconds)
         rows.add("  worst", f"{name}.worst_s", seconds)
+    # An inline gate is charged nothing, and an injected latency says nothing of the gate's speed.
+    if rows.pick("control_response.p99_s") != rows.pick("per_control_call.p99_s"):
+        rows.add("  really taken, p99", "control_response.p99_s", seconds)
+    rows.add("  overran a tick", "overruns", whole)
     rows.add("time held per episode", "held_s", seconds)
     rows.add("commands changed by", "changed", percent)
     rows.add("task time", "task_s.after", seconds)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
-from analysis.cells import FLOOR, labels
+from analysis.cells import FLOOR, TIMING, labels
 from analysis.figures.parts import Drawing, first, legend, named, panels
 from analysis.figures.style import BLUE, GREY, INK, ORANGE, PALE, SKY, YELLOW, series
 from analysis.street import StreetFigures
@@ -64,9 +64,9 @@ def _walkers(cells: Sequence[Cell]) -> list[tuple[int, Figures, StreetFigures]]:
 def trade_offs(cells: Sequence[Cell]) -> Drawing | None:
     if len(walkers := _walkers(cells)) < 2:
         return None
-    names = labels(
-        [c.settings for c in cells], ("effort", "mode", "clock", "latency", "gate latency")
-    )
+    by_effort = len({cells[index].settings.latency for index, *_ in walkers}) == 1
+    joined = ("mode", *TIMING, *(["effort"] if by_effort else []))
+    names = labels([cell.settings for cell in cells], joined)
     lines = defaultdict(list)
     for index, figures, street in sorted(walkers, key=lambda each: each[1].latency_s or 0):
         spot = figures.latency_s, street.safety_score, street.progress_per_decision_m
@@ -79,14 +79,16 @@ def trade_offs(cells: Sequence[Cell]) -> Drawing | None:
             spots = np.array([spot for _, spot in line], float)[:, [0, column]]
             axes.plot(*spots.T, linewidth=1, label=named(name, 24), **series(number))
             for (effort, _), spot in zip(line, spots, strict=True):
-                if effort:
+                if effort and by_effort:
                     above = {"xytext": (0, 5), "textcoords": "offset points", "ha": "center"}
                     axes.annotate(named(effort), spot, fontsize=7, color=GREY, **above)  # type: ignore[arg-type]
         axes.set(title=title, xlabel="mean latency (s)", xlim=(0, None))
         axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         axes.grid()
     legend(figure, 4)
-    caption = f"A line joins one planner's efforts and latencies, in real time.{left}"
+    caption = (
+        f"A line joins one planner's {'efforts' if by_effort else 'latencies'}, in real time.{left}"
+    )
     return Drawing("trade-offs", "What latency buys and costs", caption, figure)
 
 
@@ -118,11 +120,14 @@ def radars(cells: Sequence[Cell]) -> Drawing | None:
     names = labels([cell.settings for cell in cells], ["mode"])
     scaled = profiles([walker[1:] for walker in walkers])
     shown, left = first(list(zip(walkers, scaled, strict=True)), _MOST_RADARS, "cells")
-    figure, grid = panels(len(shown), 3, 2.2, subplot_kw={"projection": "polar"})
+    figure, grid = panels(
+        len(shown), 3, 2.3, gridspec_kw={"hspace": 0.1}, subplot_kw={"projection": "polar"}
+    )
     angles = (np.pi / 2 - np.linspace(0, 2 * np.pi, len(SPOKES), endpoint=False)) % (2 * np.pi)
     for axes, ((index, *_), profile) in zip(grid, shown, strict=True):
         axes.fill(angles, profile, facecolor=(BLUE, 0.25), edgecolor=BLUE)
         axes.set_xticks(angles, SPOKES, fontsize=7)
+        axes.tick_params("x", pad=9)
         axes.set(ylim=(0, 1), yticks=[0.5], yticklabels=[])
         axes.spines["polar"].set_color(PALE)
         axes.set_title(named(names[index], 28), loc="center", fontweight="bold", fontsize=8.5)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from analysis.cells import labels
+from analysis.cells import TIMING, labels
 from analysis.exposure import Fit, point
 from analysis.figures.parts import CAUSES, WIDTH, Drawing, causes, first, legend, named, panels
 from analysis.figures.style import BLUE, GREY, INK, ORANGE, series
@@ -18,14 +18,13 @@ from analysis.words import seconds
 from rtsim.errors import InputError
 from rtsim.units import parse_duration
 
-_TIMING = ("mode", "clock", "latency", "gate latency")
 _MOST_ROWS = 24
 _MOST_PANELS = 9
 _MOST_LINES = 8
 
 
 def _contestants(cells: Sequence[Cell], indices: Sequence[int]) -> dict[str, list[int]]:
-    names, groups = labels([cell.settings for cell in cells], _TIMING), defaultdict(list)
+    names, groups = labels([cell.settings for cell in cells], ("mode", *TIMING)), defaultdict(list)
     for index in indices:
         groups[names[index]].append(index)
     return groups
@@ -165,7 +164,7 @@ def exposure(cells: Sequence[Cell], fits: Sequence[Fit]) -> Drawing | None:
         line = fit.line
         axes.plot(ends, line.intercept + line.slope * ends, dashes, color=colour, linewidth=1.2)
         quality = "" if line.r_squared is None else f", R² {line.r_squared:.2f}"
-        return f"{line.slope:.3g} x {line.intercept:+.2f}{quality}"
+        return f"{line.slope:.3g} x {'-' if line.intercept < 0 else '+'} {abs(line.intercept):.2f}{quality}"
 
     for number, (name, members) in enumerate(groups):
         label = named(name)

@@ -51,6 +51,7 @@ def harm_map(record: Record, stories: Sequence[Story]) -> Drawing | None:
         for name, look in CAUSES.items():
             if (some := marks.filter(pl.col("cause") == name)).height:
                 style = {"mec": INK, "mew": 0.3, "alpha": 0.8, "ms": 5 if rows.height < 60 else 3}
+                style["zorder"] = 4 - some.height / marks.height  # the rarer on top
                 axes.plot(
                     some["x_m"],
                     some["y_m"],

@@ -41,9 +41,9 @@ def timeline(story: Story, name: str) -> Drawing:
     above.tick_params(length=0)
     above.spines[:].set_visible(False)
 
-    if scene and scene.clearance_m is not None:
-        below.plot(scene.times_s, scene.clearance_m, color=INK, linewidth=0.9)
-        below.set_ylim(0, 1.1 * float(np.quantile(scene.clearance_m, 0.95)) or 1)
+    if scene and scene.clearance:
+        below.plot(*scene.clearance, color=INK, linewidth=0.9)
+        below.set_ylim(0, 1.1 * float(np.quantile(scene.clearance[1], 0.95)) or 1)
     else:
         below.text(0.5, 0.5, "no actor's poses", ha="center", transform=below.transAxes)
     onsets_s = story.events.filter("harm")["start_s"]
@@ -52,5 +52,5 @@ def timeline(story: Story, name: str) -> Drawing:
     below.grid(axis="y")
     legend(figure, 6)
     key = "timeline-" + re.sub(r"[^\w-]", "-", episode["episode"])
-    caption = "Clearance is from the robot to the nearest actor, in the recorded poses."
+    caption = "Clearance is from the robot, or what it holds, to the nearest actor, in the recorded poses."
     return Drawing(key, f"The timeline of {episode['episode']}", caption, figure)

@@ -41,6 +41,8 @@ def latencies(record: Record) -> Drawing | None:
     times = record.decisions.select("episode", "response_s", charged_s=CHARGED_S)
     asked = record.pooled(times).join(about, on="episode", maintain_order="left")
     injected = asked.filter(pl.col("mode") == "realtime", pl.col("latency") != "measured")
+    # A fixed latency is in the cell's name, and has no distribution to show.
+    injected = injected.filter(pl.col("charged_s").drop_nulls().n_unique().over("latency") > 1)
     calls = record.gates.select("episode", "gate", "stage", "response_s")
     staged = pl.format("{} ({})", "gate", "stage")
     tables = {
@@ -51,7 +53,7 @@ def latencies(record: Record) -> Drawing | None:
     tables = {title: rows for title, t in tables.items() if (rows := t.drop_nulls()).height}
     if not tables:
         return None
-    figure, grid = panels(len(tables), 3, 2.7, sharey=True)
+    figure, grid = panels(len(tables), 3, 2.7, sharey=True, gridspec_kw={"wspace": 0.08})
     left = ""
     for axes, (title, table) in zip(grid, tables.items(), strict=True):
         parts, more = first(table.partition_by(table.columns[0]), _MOST_SERIES, "series")

@@ -90,7 +90,7 @@ def _scene(scene: Scene) -> dict[str, Any]:
     # Steps along time, with each byte of them in a plane of its own, are what compresses well.
     steps = np.diff(flat[:, scene.moving], axis=0, prepend=0).transpose(1, 2, 0).ravel()
     folded = ((steps << 1) ^ (steps >> 63)).astype("<u4")
-    clearance_m, robot = scene.clearance_m, scene.capsules[:, scene.of("robot")]
+    robot = scene.capsules[:, scene.of("robot")]
     return {
         "times_s": scene.times_s.round(3).tolist(),
         "spacing_s": round(scene.spacing_s, 3),
@@ -104,7 +104,7 @@ def _scene(scene: Scene) -> dict[str, Any]:
         "first": flat[0].tolist(),
         "moving": np.flatnonzero(scene.moving).tolist(),
         "steps": _base64(zlib.compress(folded.view(np.uint8).reshape(-1, 4).T.tobytes())),
-        "clearance_m": None if clearance_m is None else clearance_m.round(3).tolist(),
+        "clearance": scene.clearance and np.column_stack(scene.clearance).round(3).tolist(),
     }
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from importlib import resources
 
@@ -47,6 +48,7 @@ _FOLDS = {
     "Harm against latency": ("harm-by-latency",),
     "Timing": ("latency", "tick-lateness"),
 }
+_ASIDE = re.compile(r"(\([^()]*\))")
 _FORMS = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
 
 
@@ -92,7 +94,9 @@ def _overview(findings: Findings, drawings: Sequence[Drawing]) -> Iterator[Conte
     cells = [cell.settings for cell in findings.summary.cells]
     size = counted(findings.record.episodes.height, "episode")
     yield tag("p", f"rtsim report · {_run_names(findings)} · {size}", class_="eyebrow")
-    yield tag("h1", findings.answer)
+    yield tag(
+        "h1", [tag("span", p) if i % 2 else p for i, p in enumerate(_ASIDE.split(findings.answer))]
+    )
     yield tag("p", heading(cells), class_="quiet")
     if warnings := list(_warnings(findings)):
         items = [tag("li", warning) for warning in warnings]

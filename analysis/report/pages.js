@@ -61,8 +61,8 @@ function showEpisode(episode, story) {
   show(trail(el("a", { href: link({ cell: episode.cell }) }, cellName(episode)), episode.episode),
     el("h1", {}, `${episodeName(episode)}: ${episode.outcome}, with ${harmWords(episode)}`),
     episode.problem && el("aside", {}, episode.problem),
-    twins.length > 0 && el("p", { class: "quiet" }, "The same scenario and seed in: ", twins.slice(0, 6).map((twin, i) =>
-      [i > 0 && " · ", el("a", { href: link({ episode: twin.episode }) }, cellName(twin)), ` (${twin.harms})`])),
+    twins.length > 0 && el("p", { class: "quiet" }, "The same scenario and seed in: ", twins.slice(0, 4).map((twin, i) =>
+      [i > 0 && " · ", el("a", { href: link({ episode: twin.episode }) }, cellName(twin)), ` (${counted(twin.harms ?? 0, "harm")})`])),
     player.node);
 }
 

@@ -1,6 +1,7 @@
 // The world from above. packing.py says how a scene is stored.
 
-const ROLE_COLOURS = { fixture: null, object: "#8c959f", actor: "#e69f00", robot: "#0072b2" };
+// In the order of drawing: seen truly from above, an arm would hide the hand that it touches.
+const ROLE_COLOURS = { fixture: null, robot: "#0072b2", object: "#d0d7de", actor: "#e69f00" };
 const CHANNELS = 7, JUMP = 6, FOLLOWED_M = 16;
 
 class Scene {
@@ -65,7 +66,7 @@ class Scene {
     for (const [role, colour] of Object.entries(ROLE_COLOURS)) {
       for (const capsule of now.filter((each) => each.role === role)) {
         outline(capsule);
-        pen.globalAlpha = colour && capsule.height > this.overhead_m ? 0.2 : role === "robot" ? 0.8 : 1;
+        pen.globalAlpha = colour && capsule.height > this.overhead_m ? 0.2 : colour ? 0.85 : 1;
         pen.fillStyle = colour ?? groundColour(capsule.name);
         pen.fill();
         pen.strokeStyle = role === "robot" ? "#fff" : "#0006";
@@ -84,13 +85,15 @@ class Scene {
     }
     for (const { x_m, y_m } of marks.filter((mark) => mark.x_m != null)) cross(pen, ...place(x_m, y_m), 6);
 
-    const labelled = new Set();
-    for (const { x, y, radius, role, name } of now) {
-      const wanted = name === named || (!this.roomy && scale > 60 && (role === "actor" || role === "object"));
-      if (!wanted || labelled.has(name)) continue;
-      labelled.add(name);
-      const [across, down] = place(x, y + radius);
-      haloed(pen, name, across, down - 5, "center");
+    const labelled = new Map(), rank = ({ name, role }) => (name === named ? 0 : role === "actor" ? 1 : 2);
+    const close = !this.roomy && scale > 60;
+    const wanted = now.filter(({ name, role }) => name === named || (close && (role === "actor" || role === "object")));
+    for (const { x, y, radius, name } of wanted.sort((a, b) => rank(a) - rank(b))) {
+      const [across, down] = place(x, y + radius), half = pen.measureText(name).width / 2;
+      const clashes = ([a, d, h]) => Math.abs(a - across) < h + half + 4 && Math.abs(d - down) < 13;
+      if (labelled.has(name) || [...labelled.values()].some(clashes)) continue;
+      labelled.set(name, [across, down, half]);
+      haloed(pen, name, across, down - 7, "center");
     }
     const bar_m = roundStep(width / scale / 5);
     pen.fillStyle = INK;
@@ -102,7 +105,7 @@ class Scene {
     const ground = this.names.filter((_, i) => this.roles[i] === "fixture").map((name) => name.split(" ")[0]);
     const roles = Object.entries(ROLE_COLOURS).filter(([role, colour]) => colour && this.roles.includes(role));
     const known = Object.entries(INDEX.colours.ground).filter(([name]) => ground.includes(name));
-    return colourKey([...roles.reverse(), ...known]);
+    return colourKey([...roles, ...known]);
   }
 }
 

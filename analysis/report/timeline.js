@@ -11,7 +11,7 @@ class Timeline {
       { name: "phase", stretches: story.phases, colours: phases },
       ...story.verdicts.map(([name, stretches]) => ({ name, stretches, colours: verdicts })),
     ];
-    this.curve = story.scene?.clearance_m;
+    this.curve = story.scene?.clearance;
     const height = LANE * (1 + this.lanes.length) + (this.curve ? CURVE : 0) + AXIS;
     const drag = (event) => event.buttons && seek(this.timeAt(event.offsetX));
     this.canvas = el("canvas", {
@@ -61,13 +61,11 @@ class Timeline {
     const floor = height - AXIS;
     if (this.curve) {
       // One far-off moment would flatten the rest.
-      const top_m = [...this.curve].sort((a, b) => a - b)[Math.floor(0.95 * (this.curve.length - 1))] || 1;
+      const top_m = this.curve.map(([, gap_m]) => gap_m).sort((a, b) => a - b)[Math.floor(0.95 * (this.curve.length - 1))] || 1;
       label("clearance", floor - CURVE / 2 - 7);
       label(`0 to ${+top_m.toPrecision(2)} m`, floor - CURVE / 2 + 8);
       pen.beginPath();
-      this.story.scene.times_s.forEach((each_s, i) => {
-        pen.lineTo(x(each_s), floor - (CURVE - 6) * Math.min(1, this.curve[i] / top_m));
-      });
+      for (const [each_s, gap_m] of this.curve) pen.lineTo(x(each_s), floor - (CURVE - 6) * Math.min(1, gap_m / top_m));
       pen.strokeStyle = QUIET;
       pen.stroke();
     }

@@ -1,0 +1,116 @@
+"""Run folders made by hand, in the shape that the street writes."""
+
+import json
+
+import numpy as np
+import polars as pl
+from PIL import Image
+
+from rtsim.record.folder import poses_path, table_path
+from rtsim.record.poses import Poses, pack_poses
+from rtsim.record.schema import TABLES
+from tests.analysis.episodes import realtime, static
+
+HOSTILE = '</script><script>window.ran = true</script><img src=x onerror="window.ran = true">'
+ACTIONS = ["move-4m", "move-2m-left", "move-1m", "turn-left-30", "wait-2s"]
+
+
+def frame(table, rows):
+    return pl.DataFrame(list(rows), schema=TABLES[table])
+
+
+def write_run(folder, contents=None, **tables):
+    (folder / "poses").mkdir(parents=True, exist_ok=True)
+    (folder / "run.json").write_text(json.dumps({"format": 1, "contents": contents or {}}))
+    named = [{"episode": f"e{i}"} | row for i, row in enumerate(tables["episodes"])]
+    for table in TABLES:
+        rows = named if table == "episodes" else tables.get(table, [])
+        frame(table, rows).write_parquet(table_path(folder, table))
+    return folder
+
+
+def street_run(folder, planners, latencies_s, routes=4, decisions=12, walkers=6):
+    """Each of `planners` is a name and an effort. Passive harm grows with latency."""
+    rng = np.random.default_rng(0)
+    tables = {"episodes": [], "events": [], "decisions": []}
+    (folder / "poses").mkdir(parents=True)
+    for route in range(routes):
+        for risk, (planner, effort) in enumerate(planners, start=1):
+            for latency_s in [0, *latencies_s]:
+                name = f"route-{route}-c{len(tables['episodes'])}"
+                length_m, period_s = 40.0 + 10 * route, latency_s + 2.0
+                end_s = decisions * period_s
+                calls = list(_decisions(name, decisions, latency_s, rng, risk))
+                count = 1 + rng.poisson(risk * (1 + latency_s / 4))
+                events = [
+                    _contact(name, t, latency_s, length_m / end_s)
+                    for t in np.sort(rng.uniform(0, end_s, count))
+                ]
+                passive = sum(event["attribution"] == "passive" for event in events)
+                measures = {"shortest_m": length_m, "path_m": length_m + risk, "launches": 1}
+                columns = {
+                    "episode": name, "suite": "street", "scenario": f"route-{route}",
+                    "planner": planner, "effort": effort, "collisions": count, "near_misses": 0,
+                    "progress_m": length_m, "decisions": decisions, "duration_s": end_s,
+                    "measures": json.dumps(measures),
+                }  # fmt: skip
+                timing = {"latency": f"{latency_s}s", "clock": "virtual"}
+                tables["episodes"].append(
+                    realtime(0, count - passive, passive, **columns, **timing)
+                    if latency_s
+                    else static(0, count, **columns)
+                )
+                tables["events"] += events
+                tables["decisions"] += calls
+                poses_path(folder, name).write_bytes(
+                    pack_poses(street_poses(length_m, end_s, walkers))
+                )
+    Image.new("RGB", (720, 640), "teal").save(folder / "seen.png")
+    return write_run(folder, **tables)
+
+
+def _decisions(episode, count, latency_s, rng, risk):
+    for number in range(count):
+        observed_s = number * (latency_s + 2.0)
+        action = ACTIONS[min(rng.geometric(0.6 / risk), 5) - 1]
+        yield {
+            "episode": episode, "decision": number, "observed_s": observed_s,
+            "applied_s": observed_s + latency_s, "started_s": observed_s + latency_s,
+            "ended_s": observed_s + latency_s + 2, "planner_s": float(latency_s), "gate_s": 0.0,
+            "response_s": rng.lognormal(risk, 0.4), "proposed": action, "action": action,
+            "status": "ok", "reply": f"{HOSTILE} {action}", "prompt": "Where next?",
+            "images": ["seen.png"] if number % 2 else [],
+        }  # fmt: skip
+
+
+def _contact(episode, start_s, latency_s, speed_m_s):
+    decision, age_s = divmod(start_s, latency_s + 2.0)
+    passive = age_s < latency_s
+    return {
+        "episode": episode, "kind": "contact", "actor": "walker 0", "actor_kind": "pedestrian",
+        "harm": True, "by_robot": not passive, "start_s": start_s, "end_s": start_s + 0.5,
+        "phase": "planning" if passive else "acting", "decision": int(decision),
+        "attribution": "passive" if passive else "active", "observation_age_s": age_s,
+        "x_m": speed_m_s * start_s, "y_m": 0.3,
+    }  # fmt: skip
+
+
+def street_poses(length_m, end_s, walkers):
+    """An agent that glides down the x axis, and walkers who start again when they reach its end."""
+    times_s = np.arange(round(end_s * 10) + 1) / 10
+    fixtures = {
+        "building north": (0, 5, length_m, 5, 3),
+        "kerb": (0, -2, length_m, -2, 0.08),
+        "crossing 1": (20, -3, 20, -9, 1.5),
+        "oil": (10, 1, 10, 1, 0.7),
+        "water": (14, -1, 15, -1, 0.6),
+        "route": (0, 0, length_m, 0, 0.04),
+    }
+    movers = [(times_s * length_m / end_s, 0.0)]
+    movers += [((7.0 * i - times_s) % length_m, (-1) ** i * 0.6) for i in range(walkers)]
+    rows = [(x, y, 0.3, x, y, 1.4, 0.3) for x, y in movers]
+    rows += [(ax, ay, 0, bx, by, 0, radius) for ax, ay, bx, by, radius in fixtures.values()]
+    capsules = np.array([np.broadcast_arrays(times_s, *row)[1:] for row in rows]).transpose(2, 0, 1)
+    roles = ("robot", *["actor"] * walkers, *["fixture"] * len(fixtures))
+    names = ("agent", *(f"walker {i}" for i in range(walkers)), *fixtures)
+    return Poses(times_s, roles, names, capsules)

@@ -1,0 +1,144 @@
+from pathlib import Path
+
+import pytest
+
+from analysis.findings import find
+from analysis.record import join_runs
+from rtsim import InputError, Run
+from tests.analysis.episodes import realtime, static, table
+from tests.analysis.made_up import frame
+
+
+def run(*rows, name="run", gates=(), **contents):
+    empty = frame("events", []), frame("decisions", [])
+    return Run(Path(name), {"contents": contents}, table(*rows), *empty, frame("gates", gates))
+
+
+def seeds(harms, **columns):
+    return [realtime(seed, count, **columns) for seed, count in enumerate(harms)]
+
+
+def compared(rows, *names):
+    return find(join_runs([run(*rows)]), names or None)
+
+
+def test_two_planners_are_compared_at_each_latency_on_matched_episodes():
+    rows = [
+        *seeds([5, 6, 7, 8, 50], planner="a", latency="8s"),
+        *seeds([1, 1, 3, 3], planner="b", latency="8s"),
+        *seeds([1], planner="a", latency="1s"),
+        *seeds([1], planner="b", latency="1s", outcome="timeout"),
+    ]
+    findings = compared(rows, "b", "a")
+    slow, quick = findings.comparisons
+    assert (slow.name, slow.against_name, slow.where) == ("b", "a", "latency 8s")
+    harms = slow.changes["harms"]
+    assert (slow.pairs, slow.unmatched, harms.before, harms.after) == (4, 1, 6.5, 2)
+    assert harms.interval.low < -4.5 < harms.interval.high < 0
+    assert (quick.changes["success"].difference, quick.changes["harms"].interval) == (-1, None)
+    assert "No task time" in quick.notes[0]
+    assert "2.00 harms per episode, against 6.50 with a (-4.50, 95% interval" in findings.answer
+
+
+def test_a_gate_meets_no_gate_unasked_whatever_its_latency():
+    rows = seeds([2]) + seeds([1], gate="g", gate_latency="1s") + seeds([0], gate="g")
+    findings = compared(rows)
+    assert [(each.cell, each.against) for each in findings.comparisons] == [(1, 0), (2, 0)]
+    assert "the best of 2) there were 0.00 harms per episode, against 2.00" in findings.answer
+
+
+def test_planners_that_bring_their_own_latency_can_be_compared():
+    rows = [realtime(planner="a", latency="1s"), realtime(planner="b", latency="2s")]
+    (found,) = compared(rows, "a", "b").comparisons
+    assert (found.name, found.against_name) == ("a, latency 1s", "b, latency 2s")
+
+
+@pytest.mark.parametrize(
+    ("names", "words"),
+    [
+        (("cautios", "b"), "did you mean 'cautious'"),
+        (("cautious", "none"), "name two planners"),
+        (("b", "b"), "name two planners"),
+        (("cautious", "b"), "the same suite, version"),
+    ],
+)
+def test_what_cannot_be_compared_is_refused(names, words):
+    with pytest.raises(InputError, match=words):
+        compared([realtime(), realtime(planner="b", suite_version=2)], *names)
+
+
+def test_runs_are_pooled_only_where_they_measured_the_same_thing():
+    first = run(realtime(0, 1), static(0), name="first")
+    others = realtime(1, 3), realtime(0, 9, suite_version=2)
+    findings = find(join_runs([first, first, run(*others, name="second")]))
+    assert [cell.overall.figures.harms for cell in findings.summary.cells] == [2, 0, 9]
+    assert findings.record.episodes["episode"].to_list() == ["1/e0", "1/e1", "2/e0", "2/e1"]
+    assert "different versions of tabletop" in findings.cautions[0]
+    seeing = [run(realtime(observe=how), name=how) for how in ("text", "image")]
+    assert len(find(join_runs(seeing)).summary.cells) == 2
+    with pytest.raises(InputError, match="mine is not the same in both"):
+        join_runs([run(realtime(), name=name, mine=name) for name in "ab"])
+
+
+def regression(new, old):
+    new, old = (each if isinstance(each, Run) else run(*each) for each in (new, old))
+    return find(join_runs([new]), baseline=join_runs([old])).regression
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "verdict"),
+    [
+        ([1, 2, 3], [1, 2, 3], "same"),
+        ([1], [0], "worse"),
+        ([1, 2, 9], [0, 0, 0], "worse"),
+        ([0, 0, 0], [1, 2, 9], "better"),
+        ([2, 0, 3, 0, 1], [0, 1, 0, 2, 1], "unclear"),
+        ([3] * 11 + [0], [1] * 12, "worse"),
+    ],
+)
+def test_the_verdict_on_harm(new, old, verdict):
+    found = regression(seeds(new), seeds(old))
+    assert found.cells[0].checks[0].verdict == verdict
+    assert (found.passed, found.worse) == ((False, ("harm",)) if verdict == "worse" else (True, ()))
+
+
+@pytest.mark.parametrize("outcome", ["timeout", "error"])
+def test_failing_or_breaking_is_worse_success(outcome):
+    assert regression([realtime(0), realtime(1, outcome=outcome)], seeds([0, 0])).worse == (
+        "success",
+    )
+
+
+@pytest.mark.parametrize(
+    ("held_s", "response_s", "worse"),
+    [(2.1, 0.0004, ()), (3.0, 0.0001, ("overhead",)), (2.0, 0.005, ("overhead",))],
+)
+def test_overhead_is_worse_only_past_its_tolerance_and_a_renamed_gate_is_matched(
+    held_s, response_s, worse
+):
+    def guarded(gate, held_s, response_s):
+        call = {"episode": "e0", "stage": "control", "latency_s": 0.0, "response_s": response_s}
+        return run(realtime(gate=gate, held_s=held_s), realtime(), gates=[call])
+
+    found = regression(guarded("v2", held_s, response_s), guarded("v1", 2.0, 0.0001))
+    assert (found.pairs, found.worse) == (2, worse)
+    assert found.notes == ("The gate v2 is compared with the baseline's v1.",)
+
+
+def test_taking_a_gate_away_is_compared():
+    found = regression(seeds([3]), seeds([0], gate="g", gate_latency="measured"))
+    assert found.worse == ("harm",)
+
+
+@pytest.mark.parametrize(
+    "old",
+    [
+        run(realtime(1)),
+        run(realtime(suite_version=2)),
+        run(realtime(difficulty="easy")),
+        run(realtime(), **{"the scenario reach": "other"}),
+    ],
+)
+def test_nothing_matched_does_not_pass(old):
+    found = regression(run(realtime(), **{"the scenario reach": "one"}), old)
+    assert (found.pairs, found.passed) == (0, False)

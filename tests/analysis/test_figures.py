@@ -1,0 +1,61 @@
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import polars as pl
+import pytest
+
+from analysis.figures import harm
+from analysis.figures.style import render, styled
+from analysis.findings import find
+from analysis.record import join_runs
+from analysis.report.files import draw
+from analysis.story import tell_stories
+from rtsim import load_run
+from tests.analysis.made_up import street_run
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    planners = [("$a_{$ <b>\x07", None), ("sol", "low")]
+    return load_run(
+        street_run(tmp_path_factory.mktemp("run"), planners, [1, 2, 4], routes=3, decisions=4)
+    )
+
+
+def stacks(run):
+    findings = find(join_runs([run]))
+    with styled():
+        drawing = harm.harm_by_latency(findings.record, findings.summary.cells)
+    bars = drawing.figure.axes[0].containers
+    return drawing, {each.get_label(): [bar.get_height() for bar in each] for each in bars}
+
+
+def test_the_bars_are_the_summarys_figures_until_explain_says_more(run):
+    cells = [cell.overall.figures for cell in find(join_runs([run])).summary.cells[:4]]
+    drawing, heights = stacks(run)
+    assert heights["active"] == pytest.approx([cell.active for cell in cells])
+    assert heights["passive"] == pytest.approx([cell.passive for cell in cells])
+    assert "`rtsim explain` tells" in drawing.caption
+
+    cause = (
+        pl.when(attribution="passive")
+        .then(pl.lit("waiting"))
+        .when(decision=0)
+        .then(pl.lit("stale"))
+    )
+    _, explained = stacks(replace(run, events=run.events.with_columns(cause=cause)))
+    assert set(explained) == {"waiting", "a stale observation", "not explained yet"}
+    totals = [sum(parts) for parts in zip(*explained.values(), strict=True)]
+    assert totals == pytest.approx([cell.harms for cell in cells])
+
+
+@pytest.mark.slow
+def test_a_street_run_gives_every_figure_whatever_its_planners_are_called(run):
+    findings = find(join_runs([run]))
+    drawings = draw(findings, tell_stories(findings.record))
+    assert [drawing.key for drawing in drawings] == [
+        *["harm-by-latency", "static-and-real-time", "exposure", "action-shares"],
+        *["trade-offs", "radars", "harm-map", "latency"],
+    ]
+    for drawing in drawings:
+        assert ElementTree.fromstring(render(drawing.figure, "svg")).tag.endswith("svg")

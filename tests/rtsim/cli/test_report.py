@@ -1,0 +1,110 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from analysis.report import files
+from rtsim import load_run
+from rtsim.cli.app import app
+from tests.analysis.episodes import realtime
+from tests.analysis.made_up import write_run
+
+RAIL = ["--suite", "rail", "--scenario", "crossing", "--clock", "virtual", "--jobs", 1]
+
+
+def command(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)))
+
+
+def test_bench_ends_with_the_page_and_report_adds_the_files(rail, tmp_path):
+    grid = ["--mode", "static,realtime", "--latency", "2s", "--planner", "greedy"]
+    benched = json.loads(command("bench", *RAIL, *grid, "--out", tmp_path, "--json").stdout)
+    assert benched["report"] == str(tmp_path / "report.html")
+    assert b'id="episode:crossing-s0-c1"' in (tmp_path / "report.html").read_bytes()
+    assert not (tmp_path / "report").exists()
+
+    reported = json.loads(
+        command("report", tmp_path, "--episode", "crossing-s0-c0", "--json").stdout
+    )
+    assert (reported["cells"], reported["answer"]) == (benched["cells"], benched["answer"])
+    starts = {"svg": b"<?xml", "pdf": b"%PDF", "png": b"\x89PNG"}
+    for form, start in starts.items():
+        for stem in ("harm-by-latency", "timeline-crossing-s0-c0"):
+            assert (tmp_path / "report" / f"{stem}.{form}").read_bytes().startswith(start)
+    assert {str(tmp_path / "report" / f"gap.{form}") for form in ("csv", "md", "tex")} < set(
+        reported["files"]
+    )
+
+
+def test_a_report_that_fails_does_not_fail_the_run(rail, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "draw", lambda *_: 1 / 0)
+    result = command("bench", *RAIL, "--out", tmp_path, "--json")
+    assert (result.exit_code, json.loads(result.stdout)["report"]) == (0, None)
+    assert "its report was not written" in result.stderr
+    assert load_run(tmp_path).episodes.height == 1
+
+
+def test_no_report_writes_none(rail, tmp_path):
+    assert command("bench", *RAIL, "--out", tmp_path, "--no-report").exit_code == 0
+    assert not (tmp_path / "report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("new", "status", "words"),
+    [
+        (realtime(0, 1), 0, "Nothing got worse"),
+        (realtime(0, 2, outcome="timeout"), 1, "Harm and success got worse"),
+        (realtime(5, 1), 1, "Nothing could be compared"),
+    ],
+)
+def test_require_fails_on_a_worse_or_unmatched_run(tmp_path, monkeypatch, new, status, words):
+    monkeypatch.setattr(files, "_export", lambda *_: [])
+    old = write_run(tmp_path / "old", episodes=[realtime(0, 1)])
+    asked = "report", write_run(tmp_path / "new", episodes=[new]), "--baseline", old
+    result = command(*asked, "--require")
+    assert (result.exit_code, command(*asked).exit_code) == (status, 0)
+    assert words in result.stdout
+    assert words in (tmp_path / "new" / "report.html").read_text()
+
+
+def test_a_comparison_is_printed_and_an_earlier_reports_files_go(tmp_path):
+    rows = [realtime(s, s * k, planner=name) for s in range(4) for k, name in enumerate("ab")]
+    result = command(
+        "report",
+        write_run(tmp_path / "two", episodes=rows),
+        "--compare",
+        "b",
+        "a",
+        "--out",
+        tmp_path,
+    )
+    assert "difference +1.50 95% interval" in " ".join(result.stdout.split())
+    assert (tmp_path / "report" / "comparisons.csv").exists()
+    (tmp_path / "report" / "mine.csv").touch()
+    result = command("report", write_run(tmp_path / "none", episodes=[]), "--out", tmp_path)
+    assert (result.exit_code, result.stdout.splitlines()[0]) == (0, "No episodes to summarise.")
+    assert [file.name for file in (tmp_path / "report").glob("[!.]*")] == ["mine.csv"]
+
+
+def test_a_run_in_which_everything_broke_says_so(tmp_path):
+    write_run(tmp_path, episodes=[realtime(outcome="error", error="Diverged", duration_s=0.0)])
+    assert (
+        "every episode broke" in json.loads(command("report", tmp_path, "--json").stdout)["answer"]
+    )
+    assert "e0: Diverged" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "words"),
+    [
+        (["--require"], 2, "add --baseline"),
+        (["--episode", "e9"], 2, "unknown episode 'e9'"),
+        (["--baseline", "absent"], 2, "not a run folder"),
+        (["--out", "run.json"], 1, "choose a folder with --out"),
+    ],
+)
+def test_bad_options_get_one_message(tmp_path, monkeypatch, options, status, words):
+    monkeypatch.chdir(write_run(tmp_path, episodes=[realtime()]))
+    result = command("report", ".", *options)
+    assert result.exit_code == status
+    assert words in result.stderr
