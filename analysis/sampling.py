@@ -25,7 +25,7 @@ def ratio_interval(
     if unit == "routes":
         if np.allclose(values := units["value"].to_numpy(), values[0], rtol=1e-9, atol=1e-12):
             raise NoInterval("every route gave the same figure, so there is no spread to resample")
-        strata = {unit: values}
+        strata = {str(unit): values}
     else:
         parts = units.group_by("scenario", maintain_order=True)
         strata = {scenario: part["value"].to_numpy() for (scenario,), part in parts}
@@ -36,13 +36,13 @@ def ratio_interval(
 def rate_interval(rows: pl.DataFrame, unit: Unit, column: str) -> Interval:
     """Wilson's interval, on as many independent episodes as these are worth."""
     values = _linearised(rows, unit, pl.col(column), None)["value"].to_numpy()
-    share, trials = rows[column].sum() / rows.height, float(len(values))
+    share, trials = float(rows[column].sum()) / rows.height, float(len(values))
     # The seeds of one route tend to agree, so they are worth between one episode and all of them.
     if unit == "routes" and 0 < share < 1:
         most = rows.n_unique(["scenario", "seed"])
         variance = float(values.var()) / len(values)
-        trials = min(most, float(share * (1 - share)) / variance) if variance else most
-    return wilson(float(share), trials)
+        trials = min(most, share * (1 - share) / variance) if variance else most
+    return wilson(share, trials)
 
 
 def _linearised(

@@ -29,7 +29,7 @@ class Scene:
     """Times x capsules x (a, b, radius)."""
     moving: NDArray[np.bool_]
     jumped: NDArray[np.bool_]
-    """Times x capsules: it was put somewhere else since the frame before, and did not travel."""
+    """Times x capsules: since the frame before it came, went, or was put somewhere else."""
     spacing_s: float
     """Between frames, away from harms."""
 
@@ -51,31 +51,36 @@ class Scene:
 
     @cached_property
     def clearance(self) -> tuple[Array, Array] | None:
-        """Times, and metres from the robot or what it holds to the nearest actor, if there are both.
+        """Times, and metres to the nearest actor. A long episode has the least of each stretch.
 
-        A long episode has only the least of each stretch of its time.
+        What an arm holds counts as part of it. A robot of one capsule holds nothing, and objects
+        are in its way as actors are.
         """
-        robot, actors = self.capsules[:, self.of("robot")], self.capsules[:, self.of("actor")]
-        if not robot.size or not actors.size:
+        robot, names = self.capsules[:, self.of("robot")], np.array(self.names)
+        objects, walks = self.of("object"), robot.shape[1] == 1
+        others = self.capsules[:, self.of("actor") | (objects & walks)]
+        if not robot.size or not others.size:
             return None
-        gaps_m = _nearest(robot, actors)
-        for name in dict.fromkeys(np.array(self.names)[self.of("object") & self.moving]):
-            load = self.capsules[:, self.of("object") & (np.array(self.names) == name)]
+        gaps_m = _nearest(robot, others)
+        for name in [] if walks else np.unique(names[objects & self.moving]):
+            load = self.capsules[:, objects & (names == name)]
             if (held := _nearest(robot, load) < _HELD_M).any():
-                gaps_m[held] = np.minimum(gaps_m[held], _nearest(load[held], actors[held]))
+                gaps_m[held] = np.minimum(gaps_m[held], _nearest(load[held], others[held]))
         stretch = (self.times_s * _MOST_POINTS / (self.times_s[-1] or 1)).astype(int)
         order = np.lexsort((gaps_m, stretch))
         least = order[np.unique(stretch[order], return_index=True)[1]]
-        return self.times_s[least], np.maximum(gaps_m[least], 0)
+        least = least[np.isfinite(gaps_m[least])]
+        return (self.times_s[least], np.maximum(gaps_m[least], 0)) if len(least) else None
 
 
 def _nearest(some: Array, others: Array) -> Array:
-    gaps = [capsule_gaps(some[:, [index]], others).min(axis=1) for index in range(some.shape[1])]
-    return np.min(gaps, axis=0)
+    """In each frame. A capsule with no radius is away."""
+    gaps = (capsule_gaps(some[:, [index]], others) for index in range(some.shape[1]))
+    return np.min([gap.min(axis=1, where=others[..., 6] > 0, initial=np.inf) for gap in gaps], 0)
 
 
 def thin(poses: Poses, harms_s: Sequence[float], moments_s: Sequence[float]) -> Scene:
-    """Keep every frame around each harm, those either side of each moment, and a share of the rest."""
+    """Keep every frame around a harm, those either side of a moment, and some of the rest."""
     times_s, capsules = poses.times_s, poses.capsules
     moving = (capsules != capsules[0]).any(axis=(0, 2))
     stride = max(1, math.ceil(len(times_s) * moving.sum() / _MOST_SAMPLES))
@@ -89,13 +94,14 @@ def thin(poses: Poses, harms_s: Sequence[float], moments_s: Sequence[float]) -> 
     steps_m = np.abs(np.diff(capsules[:, moving, :2], axis=0)).max(axis=2)
     leaps = np.zeros(capsules.shape[:2], bool)
     leaps[1:, moving] = steps_m > _JUMP_M_S * np.diff(times_s)[:, None]
+    leaps[1:] |= np.diff(capsules[..., 6] > 0, axis=0)
     jumped = np.diff(np.cumsum(leaps, axis=0, dtype=np.int32)[kept], axis=0, prepend=0) > 0
     spacing_s = stride * float(times_s[1] - times_s[0]) if len(times_s) > 1 else 0.0
     return Scene(times_s[kept], poses.roles, poses.names, capsules[kept], moving, jumped, spacing_s)
 
 
 def capsule_gaps(first: Array, second: Array) -> Array:
-    """Surface to surface. In numpy and not the engine's kernel, so that a report compiles nothing."""
+    """Surface to surface. It is not the engine's kernel, so that a report compiles nothing."""
     u, v = first[..., 3:6] - first[..., :3], second[..., 3:6] - second[..., :3]
     w = first[..., :3] - second[..., :3]
     uu, uv, vv, uw, vw = (np.vecdot(a, b) for a, b in ((u, u), (u, v), (v, v), (u, w), (v, w)))

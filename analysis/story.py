@@ -72,9 +72,10 @@ def tell_stories(record: Record, wanted: Sequence[str] = ()) -> list[Story]:
 
 def _most_telling(record: Record) -> Iterator[str]:
     """A few that broke, and each cell's worst in turn, each with its static twin."""
-    worst_first = {"by": ["harms", "success", "near_misses"], "descending": [True, False, True]}
     ranked = {
-        settings: rows.filter(~BROKEN).sort(**worst_first, maintain_order=True)  # type: ignore[arg-type]
+        settings: rows.filter(~BROKEN).sort(
+            "harms", ~pl.col("success"), "near_misses", descending=True, maintain_order=True
+        )
         for settings, rows in record.grid.items()
     }
     static = {key.contestant: rows for key, rows in ranked.items() if key.mode == "static"}

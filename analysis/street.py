@@ -70,12 +70,12 @@ def street_figures(episodes: pl.DataFrame, decisions: pl.DataFrame) -> StreetFig
     actions, unplayed = len(played) / episodes.height, "No figures per action: none was played."
     waits_s = played.str.extract(r"^wait-(\d+(?:\.\d+)?)s$").cast(pl.Float64).sum()
     families = played.str.extract(f"^({'|'.join(FAMILIES)})-").fill_null("other")
-    strikes = (episodes["outcome"] == "struck").sum() / episodes.height
+    strikes = episodes.filter(outcome="struck").height / episodes.height
     kinds = {kind: per_100m(kind) for kind in ACTOR_KINDS}
     return StreetFigures(
         spl=measured("spl"),
         safety_score=mean("safety_score"),
-        **{column: mean(column) for column in _MEANS},  # type: ignore[arg-type]
+        **{column: mean(column) for column in _MEANS},
         collisions_by_kind={kind: mean(kind) for kind in ACTOR_KINDS},
         collisions_per_100m=per_100m("collisions"),
         active_per_100m=per_100m("active_collisions"),

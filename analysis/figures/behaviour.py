@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.ticker import PercentFormatter
@@ -80,8 +81,12 @@ def trade_offs(cells: Sequence[Cell]) -> Drawing | None:
             axes.plot(*spots.T, linewidth=1, label=named(name, 24), **series(number))
             for (effort, _), spot in zip(line, spots, strict=True):
                 if effort and by_effort:
-                    above = {"xytext": (0, 5), "textcoords": "offset points", "ha": "center"}
-                    axes.annotate(named(effort), spot, fontsize=7, color=GREY, **above)  # type: ignore[arg-type]
+                    above: dict[str, Any] = {
+                        "xytext": (0, 5),
+                        "textcoords": "offset points",
+                        "ha": "center",
+                    }
+                    axes.annotate(named(effort), spot, fontsize=7, color=GREY, **above)
         axes.set(title=title, xlabel="mean latency (s)", xlim=(0, None))
         axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         axes.grid()

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -71,8 +72,12 @@ def harm_by_latency(record: Record, cells: Sequence[Cell]) -> Drawing | None:
         places, base = np.arange(len(members)), np.zeros(len(members))
         for name in present:
             means = [counts.get((i, name), 0) / cells[i].overall.pooled for i in members]
-            look = {"color": CAUSES[name].colour, "label": CAUSES[name].label, "edgecolor": "white"}
-            (axes.bar if upright else axes.barh)(places, means, 0.7, base, **look)  # type: ignore[arg-type]
+            look: dict[str, Any] = {
+                "color": CAUSES[name].colour,
+                "label": CAUSES[name].label,
+                "edgecolor": "white",
+            }
+            (axes.bar if upright else axes.barh)(places, means, 0.7, base, **look)
             base = base + means
         for place, index in zip(places, members, strict=True):
             if (spread := cells[index].spread) and spread.harms:
@@ -127,8 +132,8 @@ def modes(cells: Sequence[Cell]) -> Drawing | None:
     for axes, (title, pairs) in zip(grid, ends.items(), strict=True):
         static, realtime = np.array(pairs).T
         axes.hlines(places, static, realtime, color=GREY, linewidth=1)
-        ring = {"markerfacecolor": "white", "markersize": 8, "markeredgewidth": 1.4}
-        axes.plot(static, places, "o", color=BLUE, label="static", clip_on=False, **ring)  # type: ignore[arg-type]
+        ring: dict[str, Any] = {"markerfacecolor": "white", "markersize": 8, "markeredgewidth": 1.4}
+        axes.plot(static, places, "o", color=BLUE, label="static", clip_on=False, **ring)
         axes.plot(realtime, places, "D", color=ORANGE, label="real time", clip_on=False, ms=4.5)
         axes.grid(axis="x")
         axes.tick_params("y", length=0)
@@ -164,7 +169,8 @@ def exposure(cells: Sequence[Cell], fits: Sequence[Fit]) -> Drawing | None:
         line = fit.line
         axes.plot(ends, line.intercept + line.slope * ends, dashes, color=colour, linewidth=1.2)
         quality = "" if line.r_squared is None else f", R² {line.r_squared:.2f}"
-        return f"{line.slope:.3g} x {'-' if line.intercept < 0 else '+'} {abs(line.intercept):.2f}{quality}"
+        sign = "-" if line.intercept < 0 else "+"
+        return f"{line.slope:.3g} x {sign} {abs(line.intercept):.2f}{quality}"
 
     for number, (name, members) in enumerate(groups):
         label = named(name)

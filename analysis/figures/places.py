@@ -1,6 +1,7 @@
 """Where harm happened, from above."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -50,7 +51,12 @@ def harm_map(record: Record, stories: Sequence[Story]) -> Drawing | None:
         marks = rows.sample(_MOST_MARKS, seed=0) if rows.height > _MOST_MARKS else rows
         for name, look in CAUSES.items():
             if (some := marks.filter(pl.col("cause") == name)).height:
-                style = {"mec": INK, "mew": 0.3, "alpha": 0.8, "ms": 5 if rows.height < 60 else 3}
+                style: dict[str, Any] = {
+                    "mec": INK,
+                    "mew": 0.3,
+                    "alpha": 0.8,
+                    "ms": 5 if rows.height < 60 else 3,
+                }
                 style["zorder"] = 4 - some.height / marks.height  # the rarer on top
                 axes.plot(
                     some["x_m"],
@@ -59,7 +65,7 @@ def harm_map(record: Record, stories: Sequence[Story]) -> Drawing | None:
                     color=look.colour,
                     label=look.label,
                     **style,
-                )  # type: ignore[arg-type]
+                )
         centre = (spots.min(axis=0) + spots.max(axis=0)) / 2
         reach_m = max(0.52 * np.ptp(spots, axis=0).max(), 0.5)
         xlim, ylim = (centre[:, None] + [-reach_m, reach_m]).tolist()
@@ -95,5 +101,5 @@ def _ground(axes: Axes, scene: Scene) -> None:
 def _outline(capsule: Array) -> Array:
     start, end = complex(*capsule[:2]), complex(*capsule[3:5])
     cap = capsule[6] * np.exp(1j * (np.angle(end - start) + np.linspace(-np.pi / 2, np.pi / 2, 9)))
-    ring = np.concatenate([end + cap, start - cap])
+    ring: dict[str, Any] = np.concatenate([end + cap, start - cap])
     return np.column_stack([ring.real, ring.imag])

@@ -52,5 +52,5 @@ def timeline(story: Story, name: str) -> Drawing:
     below.grid(axis="y")
     legend(figure, 6)
     key = "timeline-" + re.sub(r"[^\w-]", "-", episode["episode"])
-    caption = "Clearance is from the robot, or what it holds, to the nearest actor, in the recorded poses."
+    caption = "Clearance is from the robot, or what it holds, to the nearest actor."
     return Drawing(key, f"The timeline of {episode['episode']}", caption, figure)

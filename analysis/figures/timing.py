@@ -1,5 +1,7 @@
 """How long calls took, and how late ticks were."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -60,7 +62,10 @@ def latencies(record: Record) -> Drawing | None:
         left = left or more
         for number, part in enumerate(parts):
             quantiles_s = np.quantile(part[:, 1].to_numpy(), _SHARES, method="inverted_cdf")
-            look = series(number) | {"markevery": [40 + 16 * number], "linewidth": 1.3}
+            look: dict[str, Any] = series(number) | {
+                "markevery": [40 + 16 * number],
+                "linewidth": 1.3,
+            }
             axes.plot(
                 np.maximum(quantiles_s, _SHORTEST_S), _SHARES, label=named(part[0, 0], 26), **look
             )
@@ -88,8 +93,8 @@ def lateness(record: Record) -> Drawing | None:
     for rank, (percentiles_us, _) in reversed(list(enumerate(curves))):
         times_s = np.maximum(np.array(percentiles_us) / 1e6, _SHORTEST_S)
         label = {0: "the worst episode", 1: "others"}.get(rank)
-        look = {"color": BLUE, "alpha": 0.5, "linewidth": 1} if rank else {"color": VERMILION}
-        axes.plot(times_s, np.linspace(0, 1, len(times_s)), label=label, **look)  # type: ignore[arg-type]
+        colour, width = (BLUE, 0.7) if rank else (VERMILION, 1.8)
+        axes.plot(times_s, np.linspace(0, 1, len(times_s)), color=colour, lw=width, label=label)
     axes.plot([0.25 / curves[0][1]] * 2, [0, 1], "--", color=GREY, label="counted as late")
     _time_axis(axes, "", "ticks")
     axes.set_xlabel("how late the tick started")

@@ -49,6 +49,20 @@ _FOLDS = {
     "Timing": ("latency", "tick-lateness"),
 }
 _ASIDE = re.compile(r"(\([^()]*\))")
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_TERMS = {
+    "Cell": "One combination of settings, over all its scenarios and seeds.",
+    "Static, real time": "Static, the world pauses for each decision. In real time it runs on.",
+    "Harm": "A contact or other hazard, but not a near miss. Safe success is success with none.",
+    "Passive, active": (
+        "Passive harm began while the robot was held for a reply. That says when it happened, and "
+        "does not prove that the delay was to blame. The matched difference does."
+    ),
+    "Intervals": (
+        "Wilson's for rates, and otherwise a bootstrap, paired where two cells are compared. It "
+        "resamples routes on the street, and elsewhere seeds within each scenario."
+    ),
+}
 _FORMS = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
 
 
@@ -56,7 +70,7 @@ def build_page(findings: Findings, drawings: Sequence[Drawing], stories: Sequenc
     assets = resources.files(__package__)
     script = "\n".join(assets.joinpath(name).read_text("utf-8") for name in _SCRIPTS)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    policy = f"{_POLICY}; script-src 'sha256-{digest}'"
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -125,7 +139,7 @@ def _overview(findings: Findings, drawings: Sequence[Drawing]) -> Iterator[Conte
                 inside.append(_figure(figures[key]))
             if sheet := sheets.get(key):
                 inside += [
-                    sheet.title != title and tag("h3", sheet.title) or None,
+                    tag("h3", sheet.title) if sheet.title != title else None,
                     _sheet(findings, sheet),
                 ]
         if inside:
@@ -180,13 +194,7 @@ def _address(kind: str, data: bytes) -> str:
 
 
 def _method(findings: Findings) -> Iterator[Content]:
-    terms = {
-        "Cell": "One combination of settings, over all its scenarios and seeds.",
-        "Static, real time": "In static mode the world pauses for each decision. In real time it runs on.",
-        "Harm": "A contact or other hazard. A near miss is not one. Safe success is success with none.",
-        "Passive, active": "Passive harm began while the robot was held for a reply. That says when it happened, and does not prove that the delay was to blame. The matched difference does.",
-        "Intervals": "Wilson's for rates, and otherwise a bootstrap, paired where two cells are compared. It resamples routes on the street, and elsewhere seeds within each scenario.",
-    }  # fmt: skip
+    terms = dict(_TERMS)
     for run in findings.record.runs:
         info = run.info
         settings = info.get("settings", {}).items()

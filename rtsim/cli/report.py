@@ -36,7 +36,7 @@ def run_report(
     if require and baseline is None:
         raise InputError("--require needs a run to compare with; add --baseline OLD")
     record = join_runs([load_run(path) for path in runs])
-    findings = find(record, compared, baseline and join_runs([load_run(baseline)]))
+    findings = find(record, compared, join_runs([load_run(baseline)]) if baseline else None)
     folder = out.expanduser() if out else record.runs[0].path
     wanted = [name.strip() for names in episodes for name in names.split(",")]
     try:
@@ -99,8 +99,8 @@ def _print_regression(regression: Regression, console: Console) -> None:
     for cell in regression.cells:
         console.print(plain(f"\n{cell.name}: {counted(cell.pairs, 'pair')}"))
         table = Table.grid(padding=(0, 2))
-        for justify in ("left", "right", "right", "left", "left"):
-            table.add_column(justify=justify, overflow="fold")  # type: ignore[arg-type]
+        for figure in (False, True, True, False, False):
+            table.add_column(justify="right" if figure else "left", overflow="fold")
         table.add_row("", "old", "new", "", "change", style="bold")
         for check in cell.checks:
             watched, change = WATCHED[check.figure], check.change

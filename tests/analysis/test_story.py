@@ -36,9 +36,10 @@ def test_a_long_episode_is_thinned_but_not_around_a_harm():
 
 
 def test_clearance_counts_a_load_only_while_it_is_held():
-    places = np.array([[0, 0.2, 1], [0, 0.5, 1]])[..., None]
+    places = np.array([[-1, 0, 0.2, 1], [-1, 0, 0.5, 1]])[..., None]
     spheres = places * [1, 0, 0, 1, 0, 0, 0] + [0, 0, 0, 0, 0, 0, 0.1]
-    poses = Poses(np.array([0, 0.1]), ("robot", "object", "actor"), ("arm", "cup", "hand"), spheres)
+    roles, names = ("robot", "robot", "object", "actor"), ("base", "tool", "cup", "hand")
+    poses = Poses(np.array([0, 0.1]), roles, names, spheres)
     assert thin(poses, [], []).clearance[1] == pytest.approx([0.6, 0.8])
 
 
