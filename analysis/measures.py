@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from rtsim.record.schema import DECISIONS, EVENTS
+from rtsim.record.schema import DECISIONS, EPISODES, EVENTS
 
 ACTOR_KINDS = (
     "pedestrian",
@@ -36,6 +36,9 @@ CHARGED_S = pl.col("planner_s") + pl.col("gate_s").fill_null(0)
 def with_measures(
     episodes: pl.DataFrame, events: pl.DataFrame | None, decisions: pl.DataFrame | None
 ) -> pl.DataFrame:
+    # A table read straight from an older run's file lacks the newer columns.
+    absent = {name: pl.lit(None, kind) for name, kind in EPISODES.items() if name not in episodes}
+    episodes = episodes.with_columns(**absent)
     kind, contact = pl.col("kind"), pl.col("kind") == "contact"
     counts = {
         "active_collisions": contact & (pl.col("attribution") == "active"),

@@ -28,6 +28,8 @@ _AVERAGED = [
 ]
 _SUMMED = [*_AVERAGED, "ticks", "late_ticks"]
 _TOTALLED = ["progress_m", "waited_s", "answered"]
+_OF_CALLS = ["stage", "asked_s", "latency_s", "response_s"]
+_OF_CHOICES = ["action", "gate_s", "response_s"]
 
 
 @dataclass(frozen=True)
@@ -115,8 +117,8 @@ def summarise(
     _require_figures(episodes)
     grid = split_cells(with_measures(episodes, events, decisions))
     static = {key.contestant: rows for key, rows in grid.items() if key.mode == "static"}
-    calls = _by_cell(grid, GATES.to_frame() if gates is None else gates.drop("reason"))
-    choices = _by_cell(grid, DECISIONS.to_frame() if decisions is None else decisions)
+    calls = _by_cell(grid, GATES.to_frame() if gates is None else gates, _OF_CALLS)
+    choices = _by_cell(grid, DECISIONS.to_frame() if decisions is None else decisions, _OF_CHOICES)
     cells = []
     for settings, rows in grid.items():
         baseline = static.get(settings.contestant) if settings.mode == "realtime" else None
@@ -147,12 +149,13 @@ def summarise(
 
 
 def _by_cell(
-    grid: dict[Settings, pl.DataFrame], table: pl.DataFrame
+    grid: dict[Settings, pl.DataFrame], table: pl.DataFrame, columns: list[str]
 ) -> dict[Settings, pl.DataFrame]:
     """The rows of `table` that belong to each cell's pooled episodes."""
     if not grid:
         return {}
     owners = pl.concat(rows.filter("pooled").select("episode", "cell") for rows in grid.values())
+    table = table.select("episode", *columns)
     parts = table.join(owners, on="episode").partition_by("cell", as_dict=True)
     return {settings: parts.get((index,), table.clear()) for index, settings in enumerate(grid)}
 

@@ -46,11 +46,14 @@ def run_bench(
         return status
     console = Console(highlight=False)
     print_findings(findings, console)
-    lines = ["", *findings.cautions, f"The run is in {folder}"]
+    lines = ["", *findings.cautions]
     if cost_usd != 0:
         guess = run.info.get("estimated_usd")
         part = f", of which {_dollars(guess)} is estimated, for calls that reported none"
-        lines.insert(-1, f"Cost: {_dollars(cost_usd)}{part if guess else ''}")
+        lines.append(f"Cost: {_dollars(cost_usd)}{part if guess else ''}")
+    if report and (page := write_page(findings)):
+        lines.append(f"The report is {page}")
+    lines.append(f"The run is in {folder}")
     if stopped:
         lines += [
             f"It stopped short: {stopped}",
@@ -58,8 +61,6 @@ def run_bench(
             + (" --max-cost MORE" if stopped.startswith("--max-cost") else ""),
         ]
     console.print(plain("\n".join(lines)), soft_wrap=True)
-    if report and (page := write_page(findings)):
-        console.print(plain(f"The report is {page}"), soft_wrap=True)
     return status
 
 
