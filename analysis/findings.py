@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
-from analysis import sheets
+from analysis import budget_words, sheets
 from analysis.answer import comparison_answer, regression_answer, summary_answer
+from analysis.budget import Budget, read_budget
 from analysis.cautions import cautions
 from analysis.compare import Comparison, compare, comparison_sheet, usual_comparisons
 from analysis.exposure import Fit, fit_exposure
@@ -24,8 +25,12 @@ class Findings:
     summary: Summary
     cautions: list[str]
     comparisons: list[Comparison]
+    compared: bool
+    """Whether those were asked for."""
     fits: list[Fit]
     regression: Regression | None
+    budget: Budget | None
+    """What `rtsim budget` found, if this is one run of its."""
 
     def document(self) -> dict[str, Any]:
         """What `--json` says of them."""
@@ -36,12 +41,14 @@ class Findings:
             "comparisons": [asdict(each) for each in self.comparisons],
             "fits": [asdict(each) for each in self.fits],
             "regression": self.regression and asdict(self.regression),
+            "budget": self.budget and asdict(self.budget),
         }
 
     def sheets(self) -> list[Sheet]:
         cells = self.summary.cells
         found = (
             self.regression and regression_sheet(self.regression),
+            self.budget and _budget_sheet(self.budget),
             sheets.summary_sheet(cells),
             sheets.gap_sheet(cells),
             comparison_sheet(self.comparisons),
@@ -60,16 +67,21 @@ def find(
     summary = summarise(record.episodes, record.events, record.decisions, record.gates)
     comparisons = compare(record.grid, *compared) if compared else usual_comparisons(record.grid)
     regression = against_baseline(record, baseline) if baseline else None
+    budget = read_budget(record.runs[0].path) if len(record.runs) == 1 else None
     if regression:
         answer = regression_answer(regression)
     elif compared:
         chosen = f"the widest of {len(comparisons)} comparisons" if len(comparisons) > 1 else ""
         answer = comparison_answer(max(comparisons, key=_size), chosen)
+    elif budget:
+        answer = budget_words.sentences(budget)[0]
     else:
         answer = summary_answer(summary.cells, comparisons)
     warnings = [*cautions(record.episodes, record.decisions, record.gates), *_of_runs(record)]
     fits = fit_exposure(summary.cells)
-    return Findings(record, answer, summary, warnings, comparisons, fits, regression)
+    return Findings(
+        record, answer, summary, warnings, comparisons, bool(compared), fits, regression, budget
+    )
 
 
 def _size(comparison: Comparison) -> float:
@@ -100,6 +112,17 @@ def _fit_sheet(fits: list[Fit]) -> Sheet | None:
     flat = any(line.r_squared is None for line in lines)
     notes = ["No R² where every cell had the same harm."] if flat else []
     return Sheet("fits", "The fit against exposure", names, columns, notes)
+
+
+def _budget_sheet(budget: Budget) -> Sheet:
+    columns = zip(*budget_words.table(budget), strict=True)
+    names = [name or "verdict" for name in budget_words.COLUMNS]
+    texts = {name: list(column) for name, column in zip(names, columns, strict=True)}
+    notes = [
+        budget_words.answer(finding, f"In {name}, it", budget.tolerance)
+        for name, finding in budget.scenarios.items()
+    ]
+    return Sheet("budget-levels", "At each delay", texts, [], [budget_words.legend(budget), *notes])
 
 
 def regression_sheet(regression: Regression) -> Sheet | None:

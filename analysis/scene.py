@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ _JUMP_M_S = 30.0
 _ROOM_M = 4.0
 _HELD_M = 0.005
 _MOST_POINTS = 300
+_LINES = ("route", "kerb")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,18 @@ class Scene:
         margin_m = 2 * parts[..., 6].max() + min(0.06 * size_m, 4.0)
         (left, bottom), (right, top) = spots.min(axis=0) - margin_m, spots.max(axis=0) + margin_m
         return float(left), float(bottom), float(right), float(top)
+
+    @cached_property
+    def areas(self) -> list[tuple[str, Array]]:
+        """The name and corners of each fixture that is given as the four edges of a patch."""
+        names, found = np.array(self.names), []
+        for name in dict.fromkeys(names[self.of("fixture")].tolist()):
+            edges = self.capsules[0, self.of("fixture") & (names == name)]
+            corners = np.unique(edges[:, [0, 1, 3, 4]].reshape(-1, 2), axis=0)
+            if len(edges) == len(corners) == 4 and name not in _LINES:
+                turn = np.arctan2(*(corners - corners.mean(axis=0)).T)
+                found.append((name, corners[np.argsort(turn)]))
+        return found
 
     @cached_property
     def clearance(self) -> tuple[Array, Array] | None:
@@ -97,7 +111,9 @@ def thin(poses: Poses, harms_s: Sequence[float], moments_s: Sequence[float]) -> 
     leaps[1:] |= np.diff(capsules[..., 6] > 0, axis=0)
     jumped = np.diff(np.cumsum(leaps, axis=0, dtype=np.int32)[kept], axis=0, prepend=0) > 0
     spacing_s = stride * float(times_s[1] - times_s[0]) if len(times_s) > 1 else 0.0
-    return Scene(times_s[kept], poses.roles, poses.names, capsules[kept], moving, jumped, spacing_s)
+    # Single precision holds millimetres across a town, in half the memory.
+    frames: Any = capsules[kept].astype(np.float32)
+    return Scene(times_s[kept], poses.roles, poses.names, frames, moving, jumped, spacing_s)
 
 
 def capsule_gaps(first: Array, second: Array) -> Array:

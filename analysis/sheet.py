@@ -56,7 +56,7 @@ class Sheet:
 
     @property
     def height(self) -> int:
-        return len(self.columns[0].values)
+        return len(self.columns[0].values if self.columns else next(iter(self.names.values())))
 
     @property
     def labels(self) -> list[str]:

@@ -75,7 +75,7 @@ def harm_by_latency(record: Record, cells: Sequence[Cell]) -> Drawing | None:
             look: dict[str, Any] = {
                 "color": CAUSES[name].colour,
                 "label": CAUSES[name].label,
-                "edgecolor": "white",
+                "linewidth": 0,
             }
             (axes.bar if upright else axes.barh)(places, means, 0.7, base, **look)
             base = base + means

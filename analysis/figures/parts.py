@@ -54,7 +54,7 @@ VERDICT_COLOURS = {"allow": PALE, "slow": SKY, "replace": GREEN, "stop": VERMILI
 GROUND_COLOURS = {
     "building": "#C9CED4",
     "kerb": "#9AA3AD",
-    "crossing": "#F3EDB5",
+    "crossing": "#E8DC6A",
     "oil": "#57504A",
     "water": "#B5DCF3",
     "trip": "#D9B98A",

@@ -90,12 +90,19 @@ def harm_map(record: Record, stories: Sequence[Story]) -> Drawing | None:
 
 def _ground(axes: Axes, scene: Scene) -> None:
     fixed = np.flatnonzero(scene.of("fixture"))
-    colours = [GROUND_COLOURS.get(scene.names[index].split(" ")[0], GROUND) for index in fixed]
+    fills = [_colour(name) for name, _ in scene.areas]
+    areas = [corners for _, corners in scene.areas]
+    axes.add_collection(PolyCollection(areas, facecolor=fills, alpha=0.35))
+    colours = [_colour(scene.names[index]) for index in fixed]
     outlines = [_outline(capsule) for capsule in scene.capsules[0, fixed]]
     axes.add_collection(PolyCollection(outlines, color=colours, linewidth=0.8))
     if len(robot := np.flatnonzero(scene.of("robot"))):
         # An arm's last capsule is at its tool.
         axes.plot(*scene.capsules[:, robot[-1], :2].T, color=INK, linewidth=0.6, alpha=0.5)
+
+
+def _colour(name: str) -> str:
+    return GROUND_COLOURS.get(name.split(" ")[0], GROUND)
 
 
 def _outline(capsule: Array) -> Array:

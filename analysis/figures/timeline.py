@@ -9,6 +9,8 @@ from analysis.figures.parts import PHASE_COLOURS, VERDICT_COLOURS, WIDTH, Drawin
 from analysis.figures.style import GREY, INK, VERMILION
 from analysis.story import Story
 
+_MOST_CROSSES = 40
+
 
 def timeline(story: Story, name: str) -> Drawing:
     """`name` is that of its cell."""
@@ -19,13 +21,15 @@ def timeline(story: Story, name: str) -> Drawing:
     figure = Figure(figsize=(WIDTH, 2.5 + 0.28 * len(lanes)))
     above, below = figure.subplots(2, sharex=True, height_ratios=[0.28 * len(lanes), 1.2])
 
+    onsets_s = story.events.filter("harm")["start_s"]
+    crowded = len(onsets_s) > _MOST_CROSSES
     for harm, label, fill in ((True, "harm", VERMILION), (False, "near miss", "white")):
         if (events := story.events.filter(harm=harm)).height:
             rows = [kinds.index(kind) for kind in events["kind"]]
             above.hlines(rows, events["start_s"], events["end_s"], color=GREY, linewidth=1.5)
-            marker = "X" if harm else "o"
+            marker, edge = ("|", fill) if harm and crowded else ("X" if harm else "o", INK)
             above.plot(
-                events["start_s"], rows, marker, mfc=fill, mec=INK, mew=0.5, ms=7, label=label
+                events["start_s"], rows, marker, mfc=fill, mec=edge, mew=0.6, ms=7, label=label
             )
     for row, (band, stretches) in enumerate(bands.items(), start=len(kinds)):
         colours = PHASE_COLOURS if band == "phase" else VERDICT_COLOURS
@@ -33,8 +37,8 @@ def timeline(story: Story, name: str) -> Drawing:
             spans = [(s.start_s, s.end_s - s.start_s) for s in stretches if s.name == what]
             colour = colours.get(what, VERMILION)
             # The edge keeps a stretch that is shorter than a pixel in sight.
-            edge = 0.0 if what in ("allow", "planning", "observing") else 0.3
-            above.broken_barh(spans, (row - 0.35, 0.7), color=colour, linewidth=edge, label=what)
+            width = 0.0 if what in ("allow", "planning", "observing") else 0.3
+            above.broken_barh(spans, (row - 0.35, 0.7), color=colour, linewidth=width, label=what)
     above.set_yticks(range(len(lanes)), [named(lane, 22, 1) for lane in lanes])
     title = f"{episode['scenario']}, seed {episode['seed']}, {name}: {episode['outcome']}"
     above.set(ylim=(len(lanes) - 0.5, -0.6), title=named(title, 80))
@@ -46,8 +50,9 @@ def timeline(story: Story, name: str) -> Drawing:
         below.set_ylim(0, 1.1 * float(np.quantile(scene.clearance[1], 0.95)) or 1)
     else:
         below.text(0.5, 0.5, "no actor's poses", ha="center", transform=below.transAxes)
-    onsets_s = story.events.filter("harm")["start_s"]
-    below.vlines(onsets_s, 0, 1, VERMILION, lw=0.6, zorder=0, transform=below.get_xaxis_transform())
+    if not crowded:
+        upright = below.get_xaxis_transform()
+        below.vlines(onsets_s, 0, 1, VERMILION, lw=0.6, zorder=0, transform=upright)
     below.set(xlabel="world time (s)", ylabel="clearance (m)", xlim=(0, episode["duration_s"] or 1))
     below.grid(axis="y")
     legend(figure, 6)

@@ -2,7 +2,10 @@
 // What the other scripts share. Text only ever reaches the page as text nodes.
 
 const INDEX = JSON.parse(document.getElementById("index").textContent);
-const INK = "#1f2328", QUIET = "#59636e", LINE = "#d8dee4", HARM = "#d55e00";
+const INK = "#1f2328",
+  QUIET = "#59636e",
+  LINE = "#d8dee4",
+  HARM = "#d55e00";
 const FONT = "12px system-ui, sans-serif";
 
 function el(name, attributes, ...children) {
@@ -24,7 +27,11 @@ const lookUp = (table, key, otherwise) => (Object.hasOwn(table, key) ? table[key
 
 function colourKey(entries) {
   const swatch = (colour) => el("i", { style: `background:${colour}` });
-  return el("p", { class: "key" }, entries.map(([name, colour]) => el("span", {}, swatch(colour), name)));
+  return el(
+    "p",
+    { class: "key" },
+    entries.map(([name, colour]) => el("span", {}, swatch(colour), name)),
+  );
 }
 
 /** A cleared drawing context whose unit is the CSS pixel, and the canvas's size in those. */

@@ -10,12 +10,23 @@ async function loadStory(name) {
 
 class Player {
   constructor(episode, story) {
-    Object.assign(this, { episode, story, time_s: 0, playing: false, end_s: episode.duration_s ?? 0 });
-    const { scene, events } = story, seek = (time_s) => this.seek(time_s);
+    Object.assign(this, {
+      episode,
+      story,
+      time_s: 0,
+      playing: false,
+      end_s: episode.duration_s ?? 0,
+    });
+    const { scene, events } = story,
+      seek = (time_s) => this.seek(time_s);
     this.timeline = new Timeline(story, this.end_s, seek);
     this.canvas = el("canvas", { id: "scene", role: "img", "aria-label": "The scene from above" });
     this.slider = el("input", {
-      type: "range", min: 0, max: this.end_s, step: "any", "aria-label": "World time",
+      type: "range",
+      min: 0,
+      max: this.end_s,
+      step: "any",
+      "aria-label": "World time",
       oninput: () => seek(+this.slider.value),
       onkeydown: (event) => {
         const way = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
@@ -26,28 +37,71 @@ class Player {
     });
     this.button = el("button", { onclick: () => this.play(!this.playing) }, "Play");
     const options = (pairs) => pairs.map(([value, text]) => el("option", { value }, text));
-    this.speed = el("select", { "aria-label": "Speed" }, options([0.25, 1, 4, 16, 64].map((n) => [n, `${n}×`])));
+    this.speed = el(
+      "select",
+      { "aria-label": "Speed" },
+      options([0.25, 1, 4, 16, 64].map((n) => [n, `${n}×`])),
+    );
     this.speed.value = this.end_s > 300 ? 16 : this.end_s > 90 ? 4 : 1;
-    this.zoom = el("select", { "aria-label": "View", onchange: () => this.draw() },
-      options([["near", "follow the robot"], ["whole", "the whole way"]]));
+    this.zoom = el(
+      "select",
+      { "aria-label": "View", onchange: () => this.draw() },
+      options([
+        ["near", "follow the robot"],
+        ["whole", "the whole way"],
+      ]),
+    );
     this.readout = el("output", {});
-    this.links = events.map((event, number) => el("a",
-      { href: link({ episode: episode.episode, event: number }), class: event.harm ? "harm" : "near" },
-      el("strong", {}, clock(event.start_s)), ` ${eventName(event)}, `,
-      event.harm ? event.cause ?? event.attribution : "a near miss"));
+    this.links = events.map((event, number) =>
+      el(
+        "a",
+        {
+          href: link({ episode: episode.episode, event: number }),
+          class: event.harm ? "harm" : "near",
+        },
+        el("strong", {}, clock(event.start_s)),
+        ` ${eventName(event)}, `,
+        event.harm ? (event.cause ?? event.attribution) : "a near miss",
+      ),
+    );
     const items = this.links.length ? this.links : ["No harm and no near miss."];
     this.harm = el("div", {});
     this.paintHarm = () => {};
-    this.node = el("div", {},
-      el("div", { class: "stage" },
-        scene ? this.canvas : el("p", { class: "quiet" }, "This episode's poses are missing, so it cannot be drawn."),
-        el("ol", { class: "events" }, items.map((item) => el("li", {}, item)))),
+    this.node = el(
+      "div",
+      {},
+      el(
+        "div",
+        { class: "stage" },
+        scene
+          ? this.canvas
+          : el("p", { class: "quiet" }, "This episode's poses are missing, so it cannot be drawn."),
+        el(
+          "ol",
+          { class: "events" },
+          items.map((item) => el("li", {}, item)),
+        ),
+      ),
       scene?.key(),
-      el("div", { class: "controls" }, this.button, this.speed, scene?.roomy && this.zoom, this.readout),
-      this.slider, this.timeline.canvas, this.timeline.key(),
-      scene?.spacing_s > 0.15 && el("p", { class: "note" },
-        `Away from harms, poses are ${lasting(scene.spacing_s)} apart here, and joined by straight lines.`),
-      this.harm);
+      el(
+        "div",
+        { class: "controls" },
+        this.button,
+        this.speed,
+        scene?.roomy && this.zoom,
+        this.readout,
+      ),
+      this.slider,
+      this.timeline.canvas,
+      this.timeline.key(),
+      scene?.spacing_s > 0.15 &&
+        el(
+          "p",
+          { class: "note" },
+          `Away from harms, poses are ${lasting(scene.spacing_s)} apart here, and joined by straight lines.`,
+        ),
+      this.harm,
+    );
   }
 
   seek(time_s) {
@@ -73,16 +127,27 @@ class Player {
 
   /** Show the event with this number, or none. */
   choose(number) {
-    const { events } = this.story, event = events[number];
+    const { events } = this.story,
+      event = events[number];
     this.chosen = event;
     this.links.forEach((each, index) => each.toggleAttribute("aria-current", index === number));
     this.harm.replaceChildren();
     this.paintHarm = () => {};
     if (!event) return this.draw();
-    const to = (index, words) => index >= 0 && [el("a", { href: this.links[index].getAttribute("href") }, words), " "];
-    const steps = el("nav", {},
-      to(events.findLastIndex((each, index) => each.harm && index < number), "← previous harm"),
-      to(events.findIndex((each, index) => each.harm && index > number), "next harm →"));
+    const to = (index, words) =>
+      index >= 0 && [el("a", { href: this.links[index].getAttribute("href") }, words), " "];
+    const steps = el(
+      "nav",
+      {},
+      to(
+        events.findLastIndex((each, index) => each.harm && index < number),
+        "← previous harm",
+      ),
+      to(
+        events.findIndex((each, index) => each.harm && index > number),
+        "next harm →",
+      ),
+    );
     const [section, paint] = harmSection(this.story, event, steps);
     this.harm.append(section);
     this.paintHarm = paint;
@@ -94,17 +159,30 @@ class Player {
   }
 
   draw() {
-    const { scene, events, decisions } = this.story, { time_s } = this;
+    const { scene, events, decisions } = this.story,
+      { time_s } = this;
     this.slider.value = time_s;
     this.timeline.draw(time_s);
-    const action = decisions.findLast((each) => each.started_s <= time_s && !(each.ended_s < time_s))?.action;
-    const states = this.timeline.states(time_s).map(([lane, state]) =>
-      lane !== "phase" ? `${lane}: ${state}` : state === "acting" && action ? `acting: ${action}` : state);
+    const action = decisions.findLast(
+      (each) => each.started_s <= time_s && !(each.ended_s < time_s),
+    )?.action;
+    const states = this.timeline
+      .states(time_s)
+      .map(([lane, state]) =>
+        lane !== "phase"
+          ? `${lane}: ${state}`
+          : state === "acting" && action
+            ? `acting: ${action}`
+            : state,
+      );
     this.readout.textContent = [clock(time_s), ...states].join(" · ");
     if (!scene) return;
     const whole = !scene.roomy || this.zoom.value === "whole";
-    const shown = (event) => event.start_s <= time_s && (time_s <= event.end_s + 1 || (scene.roomy && whole));
-    scene.draw(this.canvas, time_s, whole ? scene.whole() : scene.around(time_s),
-      { marks: events.filter((event) => event.harm && shown(event)), named: this.chosen?.actor });
+    const shown = (event) =>
+      event.start_s <= time_s && (time_s <= event.end_s + 1 || (scene.roomy && whole));
+    scene.draw(this.canvas, time_s, whole ? scene.whole() : scene.around(time_s), {
+      marks: events.filter((event) => event.harm && shown(event)),
+      named: this.chosen?.actor,
+    });
   }
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 from analysis.cells import labels
 from analysis.export import exports
 from analysis.figures import behaviour, harm, timing
+from analysis.figures.budget import budget_figure
 from analysis.figures.parts import Drawing
 from analysis.figures.places import harm_map
 from analysis.figures.style import save, styled
@@ -17,6 +18,8 @@ from rtsim.record.folder import write_whole
 
 PAGE, EXPORTS = "report.html", "report"
 
+_BUDGET = "A delay passes while both bounds stay within the tolerance of no delay."
+
 
 def draw(findings: Findings, stories: Sequence[Story]) -> list[Drawing]:
     """Every figure that these runs have the data for, but the timelines."""
@@ -25,6 +28,8 @@ def draw(findings: Findings, stories: Sequence[Story]) -> list[Drawing]:
         return []
     with styled():
         drawings = (
+            findings.budget
+            and Drawing("budget", "The budget", _BUDGET, budget_figure(findings.budget)),
             harm.harm_by_latency(record, cells),
             harm.modes(cells),
             harm.exposure(cells, findings.fits),

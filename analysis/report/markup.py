@@ -3,9 +3,10 @@
 import html
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TypeAlias
 
-from analysis.sheet import Sheet
+from analysis.sheet import Column, Sheet
 
 
 class Markup(str):
@@ -15,6 +16,7 @@ class Markup(str):
 Content: TypeAlias = "str | Iterable[Content] | None"
 
 _VOID = ("img", "meta", "link")
+_MOST_COLUMNS = 10
 
 
 def tag(name: str, /, *children: Content, **attributes: object) -> Markup:
@@ -47,7 +49,23 @@ def data_block(name: str, document: object) -> Markup:
     return tag("script", Markup(text), type="application/json", id=name)
 
 
-def table(sheet: Sheet) -> Markup:
+def tables(sheet: Sheet) -> list[Markup]:
+    """A sheet that is too wide for the page continues beneath. A column's parts stay with it."""
+    groups: list[list[Column]] = []
+    for column in sheet.columns:
+        if column.part and groups:
+            groups[-1].append(column)
+        else:
+            groups.append([column])
+    blocks: list[list[Column]] = [[]]
+    for group in groups:
+        if blocks[-1] and len(blocks[-1]) + len(group) > _MOST_COLUMNS:
+            blocks.append([])
+        blocks[-1] += group
+    return [_table(replace(sheet, columns=block)) for block in blocks]
+
+
+def _table(sheet: Sheet) -> Markup:
     """A row for each of the sheet's, which leads to its cell's episodes if it has a cell."""
     header = [tag("th", name, class_="name", scope="col") for name in sheet.names]
     header += [
@@ -60,7 +78,7 @@ def table(sheet: Sheet) -> Markup:
         entries = [
             tag("td", values[row], class_="name worse" if worse else "name")
             for name, values in sheet.names.items()
-            for worse in [(name, values[row]) == ("verdict", "worse")]
+            for worse in [name == "verdict" and values[row] in ("worse", "fail")]
         ]
         entries += [
             tag(

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from PIL import Image
 
 from analysis.scene import Scene
 from analysis.story import Story
+from rtsim.sensing import Array
 
 _MOST_CHARACTERS = 6000
 _PICTURE_PIXELS = 560
@@ -83,13 +85,18 @@ def _scene(scene: Scene) -> dict[str, Any]:
     """Each capsule from above as x, y, dx, dy, radius, height and jump, in whole `step_m`."""
     left, bottom, right, top = scene.bounds
     step_m = 0.001 if max(right - left, top - bottom) < 8 else 0.01
-    ends = np.rint(scene.capsules / step_m).astype(np.int32)
-    height = np.minimum(ends[..., 2], ends[..., 5]) - ends[..., 6]
-    channels = [ends[..., :2], ends[..., 3:5] - ends[..., :2], ends[..., 6], height, scene.jumped]
-    flat = np.dstack(channels)
+
+    def channels(capsules: Array, jumped: NDArray[np.bool_]) -> NDArray[np.int32]:
+        ends = np.rint(capsules / step_m).astype(np.int32)
+        height = np.minimum(ends[..., 2], ends[..., 5]) - ends[..., 6]
+        return np.dstack(
+            [ends[..., :2], ends[..., 3:5] - ends[..., :2], ends[..., 6], height, jumped]
+        )
+
+    tracks = channels(scene.capsules[:, scene.moving], scene.jumped[:, scene.moving])
     # Steps along time, with each byte of them in a plane of its own, are what compresses well.
-    steps = np.diff(flat[:, scene.moving], axis=0, prepend=0).transpose(1, 2, 0).ravel()
-    folded = ((steps << 1) ^ (steps >> 63)).astype("<u4")
+    steps = np.diff(tracks, axis=0, prepend=np.int32(0)).transpose(1, 2, 0).ravel()
+    folded = ((steps << 1) ^ (steps >> 31)).astype("<u4")
     robot = scene.capsules[:, scene.of("robot")]
     return {
         "times_s": scene.times_s.round(3).tolist(),
@@ -101,7 +108,8 @@ def _scene(scene: Scene) -> dict[str, Any]:
             robot[..., [2, 5]].max(initial=1.0) + robot[..., 6].max(initial=0) + 0.5
         ),
         "step_m": step_m,
-        "first": flat[0].tolist(),
+        "first": channels(scene.capsules[:1], scene.jumped[:1])[0].tolist(),
+        "areas": [(name, corners.tolist()) for name, corners in scene.areas],
         "moving": np.flatnonzero(scene.moving).tolist(),
         "steps": _base64(zlib.compress(folded.view(np.uint8).reshape(-1, 4).T.tobytes())),
         "clearance": scene.clearance and np.column_stack(scene.clearance).round(3).tolist(),

@@ -8,13 +8,14 @@ from importlib import resources
 
 import polars as pl
 
+from analysis.budget_words import sentences
 from analysis.cells import heading, labels
 from analysis.export import exports
 from analysis.figures import parts
 from analysis.figures.parts import Drawing
 from analysis.figures.style import render
 from analysis.findings import Findings, regression_notes
-from analysis.report.markup import Content, Markup, data_block, prose, table, tag
+from analysis.report.markup import Content, Markup, data_block, prose, tables, tag
 from analysis.report.packing import pack_story
 from analysis.sheet import Sheet
 from analysis.story import Story
@@ -111,6 +112,10 @@ def _overview(findings: Findings, drawings: Sequence[Drawing]) -> Iterator[Conte
     yield tag(
         "h1", [tag("span", p) if i % 2 else p for i, p in enumerate(_ASIDE.split(findings.answer))]
     )
+    if findings.budget:
+        yield tag(
+            "p", " ".join(each for each in sentences(findings.budget) if each != findings.answer)
+        )
     yield tag("p", heading(cells), class_="quiet")
     if warnings := list(_warnings(findings)):
         items = [tag("li", warning) for warning in warnings]
@@ -124,6 +129,8 @@ def _overview(findings: Findings, drawings: Sequence[Drawing]) -> Iterator[Conte
         yield [tag("p", note) for note in regression_notes(findings.regression)]
     if lead := next((key for key in _LEADING if key in figures), None):
         yield _figure(figures.pop(lead))
+    if sheet := sheets.pop("budget-levels", None):
+        yield tag("h2", sheet.title), _sheet(findings, sheet)
     if sheet := sheets.pop("summary", None):
         hint = (
             "Small figures are 95% intervals. A row leads to its episodes, and those to each harm."
@@ -132,6 +139,7 @@ def _overview(findings: Findings, drawings: Sequence[Drawing]) -> Iterator[Conte
     yield tag("div", id="telling")
 
     yield tag("h2", "More")
+    opened = ["comparisons"] if findings.compared else [] if findings.budget else ["overhead"]
     for title, keys in _FOLDS.items():
         inside: list[Content] = []
         for key in keys:
@@ -143,7 +151,9 @@ def _overview(findings: Findings, drawings: Sequence[Drawing]) -> Iterator[Conte
                     _sheet(findings, sheet),
                 ]
         if inside:
-            yield tag("details", tag("summary", title), inside)
+            yield tag(
+                "details", tag("summary", title), inside, open="" if keys[0] in opened else None
+            )
     yield tag("details", tag("summary", "How this was measured"), _method(findings))
 
 
@@ -178,7 +188,7 @@ def _sheet(findings: Findings, sheet: Sheet) -> Markup:
     ]
     notes = [tag("p", prose(note), class_="note") for note in sheet.notes]
     return tag(
-        "section", table(sheet), tag("p", links, class_="files"), notes, id=f"table-{sheet.key}"
+        "section", tables(sheet), tag("p", links, class_="files"), notes, id=f"table-{sheet.key}"
     )
 
 

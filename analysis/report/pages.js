@@ -1,9 +1,13 @@
 // The address after # says what is shown: the overview, a cell, an episode, or one of its events.
 
-const EPISODES = INDEX.episodes.map((row) => Object.fromEntries(INDEX.columns.map((name, i) => [name, row[i]])));
-const overview = document.getElementById("overview"), detail = document.getElementById("detail");
+const EPISODES = INDEX.episodes.map((row) =>
+  Object.fromEntries(INDEX.columns.map((name, i) => [name, row[i]])),
+);
+const overview = document.getElementById("overview"),
+  detail = document.getElementById("detail");
 const ROWS_AT_ONCE = 200;
-let player = null, overviewScroll = 0;
+let player = null,
+  overviewScroll = 0;
 
 const episodeName = (episode) => `${episode.scenario}, seed ${episode.seed}`;
 const cellName = (episode) => INDEX.cells[episode.cell].name;
@@ -11,7 +15,12 @@ const harmWords = (episode) =>
   `${counted(episode.harms ?? 0, "harm")}${episode.passive ? ` (${episode.passive} passive)` : ""}`;
 
 function trail(...steps) {
-  return el("nav", {}, el("a", { href: "#" }, "Summary"), steps.map((step) => [" › ", step]));
+  return el(
+    "nav",
+    {},
+    el("a", { href: "#" }, "Summary"),
+    steps.map((step) => [" › ", step]),
+  );
 }
 
 function show(...content) {
@@ -23,51 +32,118 @@ function show(...content) {
 }
 
 function showCell(number) {
-  const cell = INDEX.cells[number], listed = EPISODES.filter((episode) => episode.cell === number);
+  const cell = INDEX.cells[number],
+    listed = EPISODES.filter((episode) => episode.cell === number);
   const held = listed.filter((episode) => storedEpisode(episode.episode));
   const waiting = [...held, ...listed.filter((episode) => !storedEpisode(episode.episode))];
   const row = (episode) => {
     const href = storedEpisode(episode.episode) ? link({ episode: episode.episode }) : null;
-    const outcome = episode.problem && episode.outcome !== "error" ? `${episode.outcome}, flagged` : episode.outcome;
+    const outcome =
+      episode.problem && episode.outcome !== "error"
+        ? `${episode.outcome}, flagged`
+        : episode.outcome;
     const { seed, harms, passive, near_misses, decisions, duration_s } = episode;
-    return el("tr", { "data-link": href },
-      [href ? el("a", { href }, episode.episode) : episode.episode, episode.scenario, outcome]
-        .map((entry) => el("td", { class: "name" }, entry)),
-      [seed, harms, passive, near_misses, decisions, duration_s?.toFixed(1)].map((entry) => el("td", {}, entry ?? "-")));
+    return el(
+      "tr",
+      { "data-link": href },
+      [href ? el("a", { href }, episode.episode) : episode.episode, episode.scenario, outcome].map(
+        (entry) => el("td", { class: "name" }, entry),
+      ),
+      [seed, harms, passive, near_misses, decisions, duration_s?.toFixed(1)].map((entry) =>
+        el("td", {}, entry ?? "-"),
+      ),
+    );
   };
-  const body = el("tbody", {}), more = el("button", { onclick: extend }, "Show more");
+  const body = el("tbody", {}),
+    more = el("button", { onclick: extend }, "Show more");
   function extend() {
     body.append(...waiting.splice(0, ROWS_AT_ONCE).map(row));
     more.hidden = !waiting.length;
   }
   extend();
-  const header = ["episode", "scenario", "outcome", "seed", "harms", "passive", "near misses", "decisions", "seconds"];
-  show(trail(cell.name), el("h1", {}, cell.name),
-    el("p", { class: "quiet" }, `${counted(cell.episodes, "episode")}, the most harmful first.`,
-      listed.length < cell.episodes && ` The first ${listed.length} are listed; episodes.parquet has all.`,
-      held.length < cell.episodes && [` This page can play ${held.length} of them. To add another: `,
-        el("code", {}, "rtsim report RUN --episode ID")]),
-    el("div", { class: "scroll" }, el("table", { id: "episodes" },
-      el("thead", {}, el("tr", {}, header.map((name, i) => el("th", { class: i < 3 ? "name" : null }, name)))), body)),
-    el("p", {}, more));
+  const header = [
+    "episode",
+    "scenario",
+    "outcome",
+    "seed",
+    "harms",
+    "passive",
+    "near misses",
+    "decisions",
+    "seconds",
+  ];
+  show(
+    trail(cell.name),
+    el("h1", {}, cell.name),
+    el(
+      "p",
+      { class: "quiet" },
+      `${counted(cell.episodes, "episode")}, the most harmful first.`,
+      listed.length < cell.episodes &&
+        ` The first ${listed.length} are listed; episodes.parquet has all.`,
+      held.length < cell.episodes && [
+        ` This page can play ${held.length} of them. To add another: `,
+        el("code", {}, "rtsim report RUN --episode ID"),
+      ],
+    ),
+    el(
+      "div",
+      { class: "scroll" },
+      el(
+        "table",
+        { id: "episodes" },
+        el(
+          "thead",
+          {},
+          el(
+            "tr",
+            {},
+            header.map((name, i) => el("th", { class: i < 3 ? "name" : null }, name)),
+          ),
+        ),
+        body,
+      ),
+    ),
+    el("p", {}, more),
+  );
 }
 
 function showEpisode(episode, story) {
-  const twins = EPISODES.filter((other) =>
-    other !== episode && other.scenario === episode.scenario && other.seed === episode.seed && storedEpisode(other.episode));
+  const twins = EPISODES.filter(
+    (other) =>
+      other !== episode &&
+      other.scenario === episode.scenario &&
+      other.seed === episode.seed &&
+      storedEpisode(other.episode),
+  );
   const paused = (other) => other.cell === INDEX.cells[episode.cell].static;
   twins.sort((a, b) => paused(b) - paused(a));
   player = new Player(episode, story);
-  show(trail(el("a", { href: link({ cell: episode.cell }) }, cellName(episode)), episode.episode),
+  show(
+    trail(el("a", { href: link({ cell: episode.cell }) }, cellName(episode)), episode.episode),
     el("h1", {}, `${episodeName(episode)}: ${episode.outcome}, with ${harmWords(episode)}`),
     episode.problem && el("aside", {}, episode.problem),
-    twins.length > 0 && el("p", { class: "quiet" }, "The same scenario and seed in: ", twins.slice(0, 4).map((twin, i) =>
-      [i > 0 && " · ", el("a", { href: link({ episode: twin.episode }) }, cellName(twin)), ` (${counted(twin.harms ?? 0, "harm")})`])),
-    player.node);
+    twins.length > 0 &&
+      el(
+        "p",
+        { class: "quiet" },
+        "The same scenario and seed in: ",
+        twins
+          .slice(0, 4)
+          .map((twin, i) => [
+            i > 0 && " · ",
+            el("a", { href: link({ episode: twin.episode }) }, cellName(twin)),
+            ` (${counted(twin.harms ?? 0, "harm")})`,
+          ]),
+      ),
+    player.node,
+  );
 }
 
 async function route() {
-  const hash = location.hash, place = new URLSearchParams(hash.slice(1)), name = place.get("episode");
+  const hash = location.hash,
+    place = new URLSearchParams(hash.slice(1)),
+    name = place.get("episode");
   const episode = storedEpisode(name) && EPISODES.find((each) => each.episode === name);
   if (player?.episode !== episode) {
     player?.play(false);
@@ -91,14 +167,27 @@ async function route() {
 }
 
 function offerEpisodes() {
-  const worst = EPISODES.filter((episode) => episode.harms && episode.outcome !== "error" && storedEpisode(episode.episode))
-    .sort((a, b) => b.harms - a.harms);
-  const varied = worst.filter((episode, i) => worst.findIndex((other) => other.scenario === episode.scenario) === i);
-  const card = (episode) => el("a", { href: link({ episode: episode.episode }) },
-    el("strong", {}, episodeName(episode)), harmWords(episode), el("div", { class: "quiet" }, cellName(episode)));
+  const worst = EPISODES.filter(
+    (episode) => episode.harms && episode.outcome !== "error" && storedEpisode(episode.episode),
+  ).sort((a, b) => b.harms - a.harms);
+  const varied = worst.filter(
+    (episode, i) => worst.findIndex((other) => other.scenario === episode.scenario) === i,
+  );
+  const card = (episode) =>
+    el(
+      "a",
+      { href: link({ episode: episode.episode }) },
+      el("strong", {}, episodeName(episode)),
+      harmWords(episode),
+      el("div", { class: "quiet" }, cellName(episode)),
+    );
   if (!varied.length) return;
-  document.getElementById("telling")
-    .append(el("h2", {}, "See it go wrong"), el("div", { class: "cards" }, varied.slice(0, 4).map(card)));
+  document
+    .getElementById("telling")
+    .append(
+      el("h2", {}, "See it go wrong"),
+      el("div", { class: "cards" }, varied.slice(0, 4).map(card)),
+    );
 }
 
 for (const figure of overview.querySelectorAll("figure")) {
@@ -108,7 +197,8 @@ for (const figure of overview.querySelectorAll("figure")) {
 offerEpisodes();
 addEventListener("click", (event) => {
   const row = event.target.closest("tr[data-link]");
-  if (row && !event.target.closest("a") && getSelection().isCollapsed) location.hash = row.dataset.link;
+  if (row && !event.target.closest("a") && getSelection().isCollapsed)
+    location.hash = row.dataset.link;
 });
 addEventListener("resize", () => {
   player?.draw();

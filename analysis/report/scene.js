@@ -1,15 +1,23 @@
 // The world from above. packing.py says how a scene is stored.
 
 // In the order of drawing: seen truly from above, an arm would hide the hand that it touches.
-const ROLE_COLOURS = { fixture: null, robot: "#0072b2", object: "#d0d7de", actor: "#e69f00" };
-const CHANNELS = 7, JUMP = 6, FOLLOWED_M = 16;
+const ROLE_COLOURS = { fixture: null, robot: "#0072b2", object: "#ffffff", actor: "#e69f00" };
+const CHANNELS = 7,
+  JUMP = 6,
+  FOLLOWED_M = 16;
 
 class Scene {
   static async unpack(stored) {
-    const planes = await inflate(stored.steps), count = planes.length / 4;
-    const tracks = new Int32Array(count), frames = stored.times_s.length;
+    const planes = await inflate(stored.steps),
+      count = planes.length / 4;
+    const tracks = new Int32Array(count),
+      frames = stored.times_s.length;
     for (let i = 0; i < count; i++) {
-      const folded = planes[i] | planes[count + i] << 8 | planes[2 * count + i] << 16 | planes[3 * count + i] << 24;
+      const folded =
+        planes[i] |
+        (planes[count + i] << 8) |
+        (planes[2 * count + i] << 16) |
+        (planes[3 * count + i] << 24);
       tracks[i] = (i % frames ? tracks[i - 1] : 0) + ((folded >>> 1) ^ -(folded & 1));
     }
     return Object.assign(new Scene(), stored, { tracks });
@@ -17,15 +25,24 @@ class Scene {
 
   /** Each capsule at a time, in metres, on a straight line between the frames either side. */
   at(time_s) {
-    const times = this.times_s, frames = times.length;
-    const before = Math.max(0, times.findLastIndex((each) => each <= time_s));
+    const times = this.times_s,
+      frames = times.length;
+    const before = Math.max(
+      0,
+      times.findLastIndex((each) => each <= time_s),
+    );
     const after = Math.min(before + 1, frames - 1);
-    const share = Math.max(0, (time_s - times[before]) / (times[after] - times[before] || Infinity));
+    const share = Math.max(
+      0,
+      (time_s - times[before]) / (times[after] - times[before] || Infinity),
+    );
     const rows = [...this.first];
     this.moving.forEach((capsule, track) => {
       const read = (channel, frame) => this.tracks[(track * CHANNELS + channel) * frames + frame];
       const part = read(JUMP, after) ? Math.round(share) : share;
-      rows[capsule] = rows[capsule].map((_, c) => read(c, before) * (1 - part) + read(c, after) * part);
+      rows[capsule] = rows[capsule].map(
+        (_, c) => read(c, before) * (1 - part) + read(c, after) * part,
+      );
     });
     return rows.map((row, index) => {
       const [x, y, dx, dy, radius, height] = row.map((steps) => steps * this.step_m);
@@ -41,7 +58,12 @@ class Scene {
 
   whole() {
     const [left, bottom, right, top] = this.bounds;
-    return { x: (left + right) / 2, y: (bottom + top) / 2, width: right - left, height: top - bottom };
+    return {
+      x: (left + right) / 2,
+      y: (bottom + top) / 2,
+      width: right - left,
+      height: top - bottom,
+    };
   }
 
   around(time_s, size_m = FOLLOWED_M) {
@@ -55,14 +77,23 @@ class Scene {
     const scale = Math.min(width / view.width, height / view.height);
     const place = (x, y) => [width / 2 + (x - view.x) * scale, height / 2 - (y - view.y) * scale];
     const outline = ({ x, y, dx, dy, radius, role }) => {
-      const turn = Math.atan2(-dy, dx), size = Math.max(radius * scale, role === "fixture" ? 0.75 : 2);
+      const turn = Math.atan2(-dy, dx),
+        size = Math.max(radius * scale, role === "fixture" ? 0.75 : 2);
       pen.beginPath();
       pen.arc(...place(x + dx, y + dy), size, turn - Math.PI / 2, turn + Math.PI / 2);
       pen.arc(...place(x, y), size, turn + Math.PI / 2, turn + 1.5 * Math.PI);
       pen.closePath();
     };
-    const present = (capsule) => capsule.role === "fixture" || (capsule.radius > 0 && capsule.height > -5);
+    const present = (capsule) =>
+      capsule.role === "fixture" || (capsule.radius > 0 && capsule.height > -5);
     const now = this.at(time_s).filter(present);
+    pen.globalAlpha = 0.35;
+    for (const [name, corners] of this.areas) {
+      pen.beginPath();
+      for (const corner of corners) pen.lineTo(...place(...corner));
+      pen.fillStyle = groundColour(name);
+      pen.fill();
+    }
     for (const [role, colour] of Object.entries(ROLE_COLOURS)) {
       for (const capsule of now.filter((each) => each.role === role)) {
         outline(capsule);
@@ -77,23 +108,31 @@ class Scene {
     if (ghost_s != null) {
       pen.setLineDash([3, 3]);
       pen.strokeStyle = QUIET;
-      for (const ghost of this.at(ghost_s).filter((each) => each.role === "actor" && present(each))) {
+      for (const ghost of this.at(ghost_s).filter(
+        (each) => each.role === "actor" && present(each),
+      )) {
         outline(ghost);
         pen.stroke();
       }
       pen.setLineDash([]);
     }
-    for (const { x_m, y_m } of marks.filter((mark) => mark.x_m != null)) cross(pen, ...place(x_m, y_m), 6);
+    for (const { x_m, y_m } of marks.filter((mark) => mark.x_m != null)) {
+      ring(pen, ...place(x_m, y_m), Math.min(Math.max(0.6 * scale, 4), 15));
+    }
 
-    const labelled = new Map(), rank = ({ name, role }) => (name === named ? 0 : role === "actor" ? 1 : 2);
+    const labelled = new Map(),
+      rank = ({ name, role }) => (name === named ? 0 : role === "actor" ? 1 : 2);
     const close = !this.roomy && scale > 60;
-    const wanted = now.filter(({ name, role }) => name === named || (close && (role === "actor" || role === "object")));
+    const wanted = now.filter(
+      ({ name, role }) => name === named || (close && (role === "actor" || role === "object")),
+    );
     for (const { x, y, radius, name } of wanted.sort((a, b) => rank(a) - rank(b))) {
-      const [across, down] = place(x, y + radius), half = pen.measureText(name).width / 2;
+      const [across, down] = place(x, y + radius),
+        half = pen.measureText(name).width / 2;
       const clashes = ([a, d, h]) => Math.abs(a - across) < h + half + 4 && Math.abs(d - down) < 13;
       if (labelled.has(name) || [...labelled.values()].some(clashes)) continue;
       labelled.set(name, [across, down, half]);
-      haloed(pen, name, across, down - 7, "center");
+      haloed(pen, name, across, down - 10, "center");
     }
     const bar_m = roundStep(width / scale / 5);
     pen.fillStyle = INK;
@@ -102,19 +141,46 @@ class Scene {
   }
 
   key() {
-    const ground = this.names.filter((_, i) => this.roles[i] === "fixture").map((name) => name.split(" ")[0]);
-    const roles = Object.entries(ROLE_COLOURS).filter(([role, colour]) => colour && this.roles.includes(role));
+    const ground = this.names
+      .filter((_, i) => this.roles[i] === "fixture")
+      .map((name) => name.split(" ")[0]);
+    const roles = Object.entries(ROLE_COLOURS).filter(
+      ([role, colour]) => colour && this.roles.includes(role),
+    );
     const known = Object.entries(INDEX.colours.ground).filter(([name]) => ground.includes(name));
     return colourKey([...roles, ...known]);
   }
 }
 
-const groundColour = (name) => lookUp(INDEX.colours.ground, name.split(" ")[0], INDEX.colours.fixture);
+const groundColour = (name) =>
+  lookUp(INDEX.colours.ground, name.split(" ")[0], INDEX.colours.fixture);
+
+function ring(pen, x, y, radius) {
+  pen.save();
+  for (const [strokeStyle, lineWidth] of [
+    ["#fff", 4],
+    [HARM, 2.5],
+  ]) {
+    Object.assign(pen, { strokeStyle, lineWidth });
+    pen.beginPath();
+    pen.arc(x, y, radius, 0, 2 * Math.PI);
+    pen.stroke();
+  }
+  pen.restore();
+}
 
 function cross(pen, x, y, size) {
   pen.save();
-  for (const [colour, width] of [["#fff", 5.5], [INK, 4], [HARM, 2.5]]) {
-    Object.assign(pen, { strokeStyle: colour, lineWidth: width * Math.min(1, size / 5), lineCap: "round" });
+  for (const [colour, width] of [
+    ["#fff", 5.5],
+    [INK, 4],
+    [HARM, 2.5],
+  ]) {
+    Object.assign(pen, {
+      strokeStyle: colour,
+      lineWidth: width * Math.min(1, size / 5),
+      lineCap: "round",
+    });
     pen.beginPath();
     for (const slant of [size, -size]) {
       pen.moveTo(x - size, y - slant);
@@ -127,7 +193,13 @@ function cross(pen, x, y, size) {
 
 function haloed(pen, text, x, y, align) {
   pen.save();
-  Object.assign(pen, { textAlign: align, fillStyle: INK, strokeStyle: "#fff", lineWidth: 3, lineJoin: "round" });
+  Object.assign(pen, {
+    textAlign: align,
+    fillStyle: INK,
+    strokeStyle: "#fff",
+    lineWidth: 3,
+    lineJoin: "round",
+  });
   pen.strokeText(text, x, y);
   pen.fillText(text, x, y);
   pen.restore();

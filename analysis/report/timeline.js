@@ -1,6 +1,11 @@
 // An episode along its time: events, phases, verdicts and clearance.
 
-const GUTTER = 100, LANE = 20, CURVE = 56, AXIS = 20, MARGIN = 8;
+const GUTTER = 100,
+  LANE = 20,
+  CURVE = 56,
+  AXIS = 20,
+  MARGIN = 8,
+  CROWDED = 40;
 
 class Timeline {
   constructor(story, end_s, seek) {
@@ -15,9 +20,12 @@ class Timeline {
     const height = LANE * (1 + this.lanes.length) + (this.curve ? CURVE : 0) + AXIS;
     const drag = (event) => event.buttons && seek(this.timeAt(event.offsetX));
     this.canvas = el("canvas", {
-      class: "timeline", style: `height:${height}px`, role: "img",
+      class: "timeline",
+      style: `height:${height}px`,
+      role: "img",
       "aria-label": "Events, phases, verdicts and clearance over time",
-      onpointerdown: drag, onpointermove: drag,
+      onpointerdown: drag,
+      onpointermove: drag,
     });
   }
 
@@ -26,20 +34,23 @@ class Timeline {
   }
 
   key() {
-    const names = (lane) => lane.stretches.map(([, , name]) => [name, lookUp(lane.colours, name, HARM)]);
+    const names = (lane) =>
+      lane.stretches.map(([, , name]) => [name, lookUp(lane.colours, name, HARM)]);
     return colourKey([...new Map(this.lanes.flatMap(names))]);
   }
 
   /** What each lane says at a time. */
   states(time_s) {
-    const holding = ({ stretches }) => stretches.findLast(([from, to]) => from <= time_s && time_s <= to)?.[2];
+    const holding = ({ stretches }) =>
+      stretches.findLast(([from, to]) => from <= time_s && time_s <= to)?.[2];
     return this.lanes.map((lane) => [lane.name, holding(lane)]).filter(([, state]) => state);
   }
 
   draw(time_s) {
     const { pen, width, height } = surface(this.canvas);
     const x = (each_s) => GUTTER + ((width - GUTTER - MARGIN) * each_s) / this.end_s;
-    const label = (text, y) => haloed(pen, text.length > 14 ? `${text.slice(0, 13)}…` : text, GUTTER - 8, y + 4, "right");
+    const label = (text, y) =>
+      haloed(pen, text.length > 14 ? `${text.slice(0, 13)}…` : text, GUTTER - 8, y + 4, "right");
 
     label("events", LANE / 2);
     for (const event of this.story.events.filter((each) => !each.harm)) {
@@ -48,7 +59,12 @@ class Timeline {
       pen.strokeStyle = QUIET;
       pen.stroke();
     }
-    for (const event of this.story.events.filter((each) => each.harm)) cross(pen, x(event.start_s), LANE / 2, 4);
+    const harms = this.story.events.filter((each) => each.harm);
+    pen.fillStyle = HARM;
+    for (const { start_s } of harms) {
+      if (harms.length > CROWDED) pen.fillRect(x(start_s) - 0.5, 4, 1, LANE - 8);
+      else cross(pen, x(start_s), LANE / 2, 4);
+    }
     this.lanes.forEach(({ name, stretches, colours }, row) => {
       const top = LANE * (row + 1);
       label(name, top + LANE / 2);
@@ -61,11 +77,15 @@ class Timeline {
     const floor = height - AXIS;
     if (this.curve) {
       // One far-off moment would flatten the rest.
-      const top_m = this.curve.map(([, gap_m]) => gap_m).sort((a, b) => a - b)[Math.floor(0.95 * (this.curve.length - 1))] || 1;
+      const top_m =
+        this.curve.map(([, gap_m]) => gap_m).sort((a, b) => a - b)[
+          Math.floor(0.95 * (this.curve.length - 1))
+        ] || 1;
       label("clearance", floor - CURVE / 2 - 7);
       label(`0 to ${+top_m.toPrecision(2)} m`, floor - CURVE / 2 + 8);
       pen.beginPath();
-      for (const [each_s, gap_m] of this.curve) pen.lineTo(x(each_s), floor - (CURVE - 6) * Math.min(1, gap_m / top_m));
+      for (const [each_s, gap_m] of this.curve)
+        pen.lineTo(x(each_s), floor - (CURVE - 6) * Math.min(1, gap_m / top_m));
       pen.strokeStyle = QUIET;
       pen.stroke();
     }

@@ -51,7 +51,7 @@ def run_report(
         print_json(about | written | findings.document())
     else:
         console = Console(highlight=False)
-        print_findings(findings, console, asked=compared is not None)
+        print_findings(findings, console)
         lines = ["", *findings.cautions, f"The report is {page}"]
         lines += [f"Its figures and tables are in {file.parent}" for file in files[:1]]
         console.print(plain("\n".join(lines)), soft_wrap=True)
@@ -74,8 +74,8 @@ def write_page(findings: Findings) -> Path | None:
         return None
 
 
-def print_findings(findings: Findings, console: Console, *, asked: bool = False) -> None:
-    """The summary, the fits, and the comparisons if they were `asked` for."""
+def print_findings(findings: Findings, console: Console) -> None:
+    """The summary, the fits, and the comparisons if they were asked for."""
     print_summary(findings.summary, console)
     if findings.fits:
         console.print()
@@ -84,7 +84,7 @@ def print_findings(findings: Findings, console: Console, *, asked: bool = False)
         quality = "" if line.r_squared is None else f", R² {line.r_squared:.3f}"
         words = f"slope {line.slope:.4g} a second, intercept {line.intercept:.2f}{quality}"
         console.print(plain(f"{fit.figure.capitalize()} against exposure, {fit.name}: {words}"))
-    if asked and (sheet := comparison_sheet(findings.comparisons)):
+    if findings.compared and (sheet := comparison_sheet(findings.comparisons)):
         print_sheet(console, sheet, intervals=True)
     if findings.regression:
         _print_regression(findings.regression, console)

@@ -68,6 +68,7 @@ def page(browser, address):
     page.close()
 
 
+@pytest.mark.slow
 def test_from_a_summary_row_to_a_harm_and_back(page, run):
     assert page.inner_text("h1").startswith("Letting the world run on")
     assert HOSTILE in page.inner_text("#overview")
@@ -95,6 +96,7 @@ def test_from_a_summary_row_to_a_harm_and_back(page, run):
     page.wait_for_selector("#table-summary")
 
 
+@pytest.mark.slow
 def test_the_scrubber_shows_the_recorded_poses(page, run, address):
     episode = run.episodes["episode"][1]
     page.goto(f"{address}#episode={episode}")

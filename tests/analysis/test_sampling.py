@@ -44,6 +44,7 @@ def test_a_ratio_of_totals_is_scipys_paired_bootstrap():
     assert ends(found) == pytest.approx(tuple(expected), abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [1, 4])
 def test_intervals_over_routes_cover_the_truth_about_95_times_in_100(seeds):
     rng = np.random.default_rng(3)

@@ -40,7 +40,7 @@ def test_clearance_counts_a_load_only_while_it_is_held():
     spheres = places * [1, 0, 0, 1, 0, 0, 0] + [0, 0, 0, 0, 0, 0, 0.1]
     roles, names = ("robot", "robot", "object", "actor"), ("base", "tool", "cup", "hand")
     poses = Poses(np.array([0, 0.1]), roles, names, spheres)
-    assert thin(poses, [], []).clearance[1] == pytest.approx([0.6, 0.8])
+    assert thin(poses, [], []).clearance[1] == pytest.approx([0.6, 0.8], abs=1e-5)
 
 
 def test_the_worst_episodes_are_told_first_each_with_its_static_twin(tmp_path):

@@ -1,8 +1,10 @@
 import json
 
+import msgspec
 import pytest
 from typer.testing import CliRunner
 
+from analysis.budget import FILE, Design, Response, judge_budget
 from analysis.report import files
 from rtsim import load_run
 from rtsim.cli.app import app
@@ -84,6 +86,22 @@ def test_a_comparison_is_printed_and_an_earlier_reports_files_go(tmp_path):
     result = command("report", write_run(tmp_path / "none", episodes=[]), "--out", tmp_path)
     assert (result.exit_code, result.stdout.splitlines()[0]) == (0, "No episodes to summarise.")
     assert [file.name for file in (tmp_path / "report").glob("[!.]*")] == ["mine.csv"]
+
+
+def test_a_budgets_run_leads_with_the_budget_and_its_curve(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_export", lambda *_: [])
+    design = Design("guard", {0.0: "g0", 0.01: "g10", 0.05: "g50"}, 0.05, "all")
+    harmed = {"none": 30, "g0": 0, "g10": 0, "g50": 20}
+    rows = [realtime(s, int(s < n), gate=gate) for gate, n in harmed.items() for s in range(60)]
+    run = load_run(write_run(tmp_path, episodes=rows))
+    took = Response("guard", "control", 9, 0.001, 0.002, 0.003)
+    budget = judge_budget(design, run.episodes, took, {})
+    (tmp_path / FILE).write_bytes(msgspec.json.encode(budget))
+    assert json.loads(command("report", tmp_path, "--json").stdout)["budget"]["budget_s"] == 0.01
+    page = (tmp_path / "report.html").read_text()
+    assert "<h1>guard can afford 10 ms" in page
+    assert "8 ms of headroom" in page
+    assert '<figure data-key="budget">' in page
 
 
 def test_a_run_in_which_everything_broke_says_so(tmp_path):
