@@ -108,5 +108,5 @@ def _colour(name: str) -> str:
 def _outline(capsule: Array) -> Array:
     start, end = complex(*capsule[:2]), complex(*capsule[3:5])
     cap = capsule[6] * np.exp(1j * (np.angle(end - start) + np.linspace(-np.pi / 2, np.pi / 2, 9)))
-    ring: dict[str, Any] = np.concatenate([end + cap, start - cap])
+    ring = np.concatenate([end + cap, start - cap])
     return np.column_stack([ring.real, ring.imag])

@@ -24,6 +24,7 @@ from analysis.words import counted
 MOST_BYTES = 19_000_000
 _MOST_LISTED = 20_000
 _MOST_PROBLEMS = 5
+_STYLES = ("page.css", "episode.css")
 _SCRIPTS = ("dom.js", "scene.js", "timeline.js", "harm.js", "episode.js", "pages.js")
 _LISTED = (
     "episode",
@@ -68,8 +69,7 @@ _FORMS = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
 
 
 def build_page(findings: Findings, drawings: Sequence[Drawing], stories: Sequence[Story]) -> bytes:
-    assets = resources.files(__package__)
-    script = "\n".join(assets.joinpath(name).read_text("utf-8") for name in _SCRIPTS)
+    script = _assets(_SCRIPTS)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"{_POLICY}; script-src 'sha256-{digest}'"
     head = tag(
@@ -79,7 +79,7 @@ def build_page(findings: Findings, drawings: Sequence[Drawing], stories: Sequenc
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("link", rel="icon", href="data:,"),
         tag("title", f"rtsim: {_run_names(findings)}"),
-        tag("style", Markup(assets.joinpath("page.css").read_text("utf-8"))),
+        tag("style", Markup(_assets(_STYLES))),
     )
     fixed = [
         tag("main", _overview(findings, drawings), id="overview"),
@@ -98,6 +98,10 @@ def build_page(findings: Findings, drawings: Sequence[Drawing], stories: Sequenc
             room -= len(block)
     body = tag("body", fixed, embedded, tag("script", Markup(script)))
     return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n".encode(errors="replace")
+
+
+def _assets(names: Sequence[str]) -> str:
+    return "\n".join(resources.files(__package__).joinpath(n).read_text("utf-8") for n in names)
 
 
 def _run_names(findings: Findings) -> str:
