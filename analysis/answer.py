@@ -16,7 +16,8 @@ def summary_answer(cells: Sequence[Cell], comparisons: Sequence[Comparison]) -> 
     """The gap if the run measured one, else what its best gate did, else its harm."""
     named = list(zip(labels([cell.settings for cell in cells]), cells, strict=True))
     named = [pair for pair in named if pair[1].settings.planner != FLOOR] or named
-    gaps = [(name, cell.gap) for name, cell in named if cell.gap and cell.gap.pairs]
+    timed = labels([cell.settings for _, cell in named], ["mode"])
+    gaps = [(n, c.gap) for n, (_, c) in zip(timed, named, strict=True) if c.gap and c.gap.pairs]
     if gaps:
         return _gap_answer(gaps)
     gated = [
@@ -72,7 +73,7 @@ def _gap_answer(gaps: Sequence[tuple[str, Gap]]) -> str:
     )
     if not gap.difference:
         effect = f"left harms per episode at {after}"
-    where = f" for {name}, the widest of {len(gaps)} gaps" if len(gaps) > 1 else ""
+    where = f" with {name}, the widest of {len(gaps)} gaps" if len(gaps) > 1 else ""
     passive = ""
     if gap.passive_share:
         passive = f"; {percent(gap.passive_share)} came while the robot waited for a decision"

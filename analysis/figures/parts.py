@@ -39,7 +39,7 @@ CAUSES = {
     "decision": Cause("a bad decision", BLUE, "o"),
     "stale": Cause("a stale observation", SKY, "^"),
     "waiting": Cause("waiting", ORANGE, "s"),
-    "unknown": Cause("unknown", INK, "X"),
+    "unknown": Cause("unknown", GREY, "X"),
     "unexplained": Cause("not explained yet", PALE, "D"),
 }
 PHASE_COLOURS = {
