@@ -11,6 +11,7 @@ from benchmarks.speed.gating import measure_inline, measure_round_trip
 from benchmarks.speed.models import measure_models
 from benchmarks.speed.overhead import measure_overhead
 from benchmarks.speed.pacing import measure_drift, measure_pacing
+from benchmarks.speed.report import measure_report
 from benchmarks.speed.throughput import measure_throughput
 
 MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
@@ -21,6 +22,7 @@ MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "round-trip": measure_round_trip,
     "inline": measure_inline,
     "models": measure_models,
+    "report": measure_report,
 }
 
 

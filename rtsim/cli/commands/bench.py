@@ -38,6 +38,7 @@ def bench(
     jobs: options.Jobs = None,
     out: options.Out = None,
     resume: options.Resume = False,
+    no_report: Annotated[bool, typer.Option("--no-report", help="Write no report.html.")] = False,
     json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
@@ -52,4 +53,4 @@ def bench(
 
         if dry_run:
             raise typer.Exit(run_forecast(grid, out, resume, jobs, json))
-        raise typer.Exit(run_bench(grid, out, resume, jobs, max_cost, json))
+        raise typer.Exit(run_bench(grid, out, resume, jobs, max_cost, json, report=not no_report))
