@@ -1,15 +1,54 @@
 """`rtsim replay`."""
 
-from dataclasses import asdict
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from rtsim.camera.gl import without_gl
+from PIL.Image import Image
+
+from rtsim.camera.gl import find_backend, without_gl
 from rtsim.cli.progress import Bar
 from rtsim.cli.terminal import plain, print_json
 from rtsim.errors import InputError, unknown
 from rtsim.record.folder import versions
 from rtsim.record.run import load_run
 from rtsim.replay import verify
+from rtsim.units import parse_duration
+from rtsim.viewing.choosing import Selection, Stretch, select, stretch_of
+from rtsim.viewing.display import require_display, window_python
+from rtsim.viewing.encoding import MAX_HELD_PIXELS, format_of, write_film
+from rtsim.viewing.playback import Playback, stage_for
+from rtsim.viewing.player import play
+
+FILM_S = 60.0
+"""With no --speed, a film is sped up to last no longer than this."""
+
+MAX_FRAMES = 200_000
+MAX_FPS = 50
+"""Browsers slow down a GIF that is any faster."""
+SIDES = (160, 2048)
+
+_RELAUNCHED = "RTSIM_IN_MJPYTHON"
+
+
+@dataclass(frozen=True)
+class Watch:
+    """The options that a film and a window share, as they were typed."""
+
+    folder: Path
+    episodes: list[str]
+    start: str | None
+    end: str | None
+    speed: float | None
+    camera: str
+
+    def stretch(self, playbacks: Sequence[Playback], within_s: float = float("inf")) -> Stretch:
+        duration_s = max(playback.duration_s for playback in playbacks)
+        times = _seconds("--from", self.start), _seconds("--to", self.end)
+        return stretch_of(duration_s, *times, self.speed, within_s)
 
 
 def run_verify(folder: Path, wanted: list[str], as_json: bool) -> int:
@@ -17,7 +56,7 @@ def run_verify(folder: Path, wanted: list[str], as_json: bool) -> int:
     digests: dict[str, str | None] = dict(run.episodes.select("episode", "digest").iter_rows())
     if not digests:
         raise InputError(f"{folder} has no finished episode to replay")
-    names = [name.strip() for text in wanted for name in text.split(",")] or list(digests)
+    names = _names(wanted) or list(digests)
     for name in names:
         if name not in digests:
             raise unknown("episode", name, digests)
@@ -44,3 +83,86 @@ def run_verify(folder: Path, wanted: list[str], as_json: bool) -> int:
     lines.append(f"{len(checks) - len(failed)} of {len(checks)} episodes match their digests.")
     print(plain("\n".join(lines)).plain)
     return 0 if verified else 1
+
+
+def run_video(
+    watch: Watch, file: Path, size: str | None, fps: int | None, alone: bool, as_json: bool
+) -> None:
+    run, form = load_run(watch.folder), format_of(file)
+    selection = select(run, _names(watch.episodes), alone)
+    sides, fps = _sides(size) if size else form.size, form.fps if fps is None else fps
+    if not 1 <= fps <= MAX_FPS:
+        raise InputError(f"--fps must be from 1 to {MAX_FPS}, not {fps}")
+    try:
+        os.environ["MUJOCO_GL"] = find_backend()
+    except InputError as error:
+        raise InputError(str(error).partition(", or run without pictures")[0]) from None
+    from rtsim.viewing.film import Film  # MuJoCo takes its GL when it is imported
+
+    playbacks = [Playback(run.path, name) for name in selection.episodes]
+    stretch = watch.stretch(playbacks, FILM_S)
+    film = Film(run, playbacks, stretch, watch.camera, sides, fps)
+    most = MAX_FRAMES if form.streams else MAX_HELD_PIXELS // (film.size[0] * film.size[1])
+    if film.count > most:
+        raise InputError(
+            f"that is {film.count:,} frames, and the limit for this {file.suffix} is {most:,}; "
+            f"raise --speed, narrow --from and --to{', or write an .mp4' * (not form.streams)}"
+        )
+    with Bar("filming", film.count, "frames") as bar:
+        bar.say(_announcement(selection, stretch))
+
+        def frames() -> Iterator[Image]:
+            for frame in film.frames():
+                yield frame
+                bar.advance()
+
+        write_film(file, form, frames(), fps)
+    if as_json:
+        made = {"video": str(file), "frames": film.count, "fps": fps, "size": film.size}
+        print_json(made | {"episodes": selection.episodes} | asdict(stretch))
+    else:
+        print(plain(f"Wrote {file}: {film.count / fps:.1f} s, {film.count} frames.").plain)
+
+
+def run_view(watch: Watch, as_json: bool) -> None:
+    run = load_run(watch.folder)
+    selection = select(run, _names(watch.episodes), alone=True)
+    if _RELAUNCHED not in os.environ:
+        require_display("make a film with --video FILE")
+        if (python := window_python()) != sys.executable:
+            command = [python, "-P", "-m", "rtsim", *sys.argv[1:]]
+            os.execve(python, command, os.environ | {_RELAUNCHED: "1"})
+    os.environ["MUJOCO_GL"] = "glfw"
+    playback = Playback(run.path, selection.chosen)
+    stretch = watch.stretch([playback])
+    print(plain(_announcement(selection, stretch)).plain, file=sys.stderr)
+    play(playback, stage_for(run, [playback], playback), stretch, watch.camera)
+    if as_json:
+        print_json({"episodes": selection.episodes} | asdict(stretch))
+
+
+def _announcement(selection: Selection, stretch: Stretch) -> str:
+    span = f"{stretch.start_s:g} to {stretch.end_s:.1f} s at {stretch.speed:g}x"
+    why = f" It is picked because {selection.reason}; --episode names another."
+    return f"Showing {' beside '.join(selection.episodes)}, {span}.{why * bool(selection.reason)}"
+
+
+def _names(wanted: list[str]) -> list[str]:
+    return [name.strip() for text in wanted for name in text.split(",")]
+
+
+def _seconds(flag: str, text: str | None) -> float | None:
+    try:
+        return None if text is None else parse_duration(text)
+    except InputError as error:
+        raise InputError(f"{flag}: {error}") from None
+
+
+def _sides(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(\d{1,5})\s*[x\u00d7]\s*(\d{1,5})\s*", text, re.IGNORECASE)
+    if not match or not all(SIDES[0] <= int(side) <= SIDES[1] for side in match.groups()):
+        raise InputError(
+            f"--size {text!r} is not a width and a height from {SIDES[0]} to {SIDES[1]} pixels; "
+            "write one like 640x480"
+        )
+    return int(match[1]), int(match[2])

@@ -34,6 +34,7 @@ def bench(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show the episodes, hours and dollars to expect.")
     ] = False,
+    view: Annotated[bool, typer.Option("--view", help="Watch live in MuJoCo's viewer.")] = False,
     max_cost: options.MaxCost = None,
     jobs: options.Jobs = None,
     out: options.Out = None,
@@ -52,4 +53,8 @@ def bench(
 
         if dry_run:
             raise typer.Exit(run_forecast(grid, out, resume, jobs, json))
-        raise typer.Exit(run_bench(grid, out, resume, jobs, max_cost, json))
+        if view:
+            from rtsim.viewing.display import require_display
+
+            require_display("leave it out, and film the run afterwards with rtsim replay --video")
+        raise typer.Exit(run_bench(grid, out, resume, jobs, max_cost, json, view=view))

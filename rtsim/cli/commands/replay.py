@@ -1,5 +1,6 @@
 """The options of `rtsim replay`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,18 +9,56 @@ from rtsim.cli.failing import reporting
 from rtsim.cli.options import Debug, Json, Many, RunFolder, many
 from rtsim.errors import InputError
 
+_WATCHING = "With --video or --view"
+_FILMING = "With --video"
+
+
+def _option(name: str, metavar: str, text: str, panel: str = _WATCHING) -> object:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel)
+
 
 def replay(
     run: RunFolder,
     verify: Annotated[bool, typer.Option("--verify", help="Compare the digests.")] = False,
-    episode: Annotated[Many, many("ID", "Only these episodes. [default: all]")] = None,
+    video: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Film static beside real time: .mp4, .webp or .gif."),
+    ] = None,
+    view: Annotated[bool, typer.Option("--view", help="Play in MuJoCo's viewer.")] = False,
+    episode: Annotated[
+        Many, many("ID", "Only these. [default: verify all; show where latency adds most harm]")
+    ] = None,
+    start: Annotated[str | None, _option("--from", "TIME", "World time, as in 90s.")] = None,
+    end: Annotated[str | None, _option("--to", "TIME", "[default: the end]")] = None,
+    speed: Annotated[
+        float | None, _option("--speed", "N", "[default: 1, or what keeps a film to a minute]")
+    ] = None,
+    camera: Annotated[str | None, _option("--camera", "NAME", "[default: scene]")] = None,
+    size: Annotated[
+        str | None, _option("--size", "WxH", "Of each picture, as in 640x480.", _FILMING)
+    ] = None,
+    fps: Annotated[int | None, _option("--fps", "N", "Frames a second.", _FILMING)] = None,
+    alone: Annotated[
+        bool, typer.Option("--alone", help="Leave out its match.", rich_help_panel=_FILMING)
+    ] = False,
     json: Json = False,
     debug: Debug = False,
 ) -> None:
-    """Simulate a run again from its journals, with no planner or gate."""
+    """Simulate a run again from its journals, with no planner or gate: to check it, or to watch."""
     with reporting(debug, json):
-        from rtsim.cli.replay import run_verify
+        from rtsim.cli.replay import Watch, run_verify, run_video, run_view
 
-        if not verify:
-            raise InputError("say what to do with the replay: --verify")
-        raise typer.Exit(run_verify(run, episode or [], json))
+        if verify + view + (video is not None) != 1:
+            raise InputError("say what to do with the replay: one of --verify, --video and --view")
+        filming = {"--size": size, "--fps": fps, "--alone": alone or None}
+        watching = {"--from": start, "--to": end, "--speed": speed, "--camera": camera}
+        for flag, value in ({} if video else filming if view else filming | watching).items():
+            if value is not None:
+                raise InputError(f"{flag} needs --video{' or --view' * (flag in watching)}")
+        if verify:
+            raise typer.Exit(run_verify(run, episode or [], json))
+        watch = Watch(run, episode or [], start, end, speed, camera or "scene")
+        if video:
+            run_video(watch, video.expanduser(), size, fps, alone, json)
+        else:
+            run_view(watch, json)

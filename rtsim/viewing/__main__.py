@@ -1,0 +1,50 @@
+"""The process that a live window is in: `python -P -m rtsim.viewing`."""
+
+import contextlib
+import os
+import sys
+import time
+
+from rtsim.camera.plain import plain_stage
+from rtsim.lifeline import watch_parent
+from rtsim.viewing.feed import Seen, Staged, listen
+from rtsim.viewing.story import FRAME_S
+from rtsim.wire.codec import decode
+from rtsim.wire.sockets import drain
+
+_HINT = "Live. Closing this window does not stop the run."
+
+
+def _give_way() -> None:
+    """Drawing in software would take a core from the loop, or from a planner that is timed."""
+    os.environ.setdefault("LP_NUM_THREADS", "0")
+    with contextlib.suppress(OSError):
+        os.nice(19)
+
+
+def main() -> None:
+    lifeline, address = sys.argv[1:]
+    watch_parent(int(lifeline), address)
+    stages, states = listen(address)
+    _give_way()
+    from rtsim.viewing.window import Window
+
+    window: Window | None = None
+    staged: Staged | None = None
+    seen: Seen | None = None
+    while window is None or window.open:
+        for data in drain(stages):
+            staged = decode(data, Staged)
+            stage = staged.stage or plain_stage(staged.first.shapes)
+            window = window or Window(stage)
+            window.restage(stage)
+        for data in drain(states):
+            seen = decode(data, Seen)
+        if window and staged and seen and seen.episode == staged.episode:
+            window.show(seen.still, seen.status, staged.heading, _HINT)
+        time.sleep(FRAME_S / 2)
+    window.close()
+
+
+if __name__ == "__main__":
+    main()

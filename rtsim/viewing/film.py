@@ -1,0 +1,65 @@
+"""The frames of a film of one or two episodes. `MUJOCO_GL` must be set before it is imported."""
+
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
+
+from PIL.Image import Image
+
+from rtsim.camera.canvas import Canvas
+from rtsim.errors import unknown
+from rtsim.record.run import Run
+from rtsim.viewing.choosing import Stretch
+from rtsim.viewing.overlay import Overlay, Panel, Shot
+from rtsim.viewing.playback import Playback, stage_for
+from rtsim.viewing.story import LINGER_S, cast, terms
+
+
+class Film:
+    """Frame `i` shows every episode at one world time; the last shows the stretch's end."""
+
+    def __init__(
+        self,
+        run: Run,
+        playbacks: Sequence[Playback],
+        stretch: Stretch,
+        camera: str,
+        size: tuple[int, int],
+        fps: int,
+    ) -> None:
+        self._playbacks, self._stretch, self._camera, self._size = playbacks, stretch, camera, size
+        self._stages = [stage_for(run, playbacks, playback) for playback in playbacks]
+        self._step_s = stretch.speed / fps
+        self.count = math.ceil((stretch.end_s - stretch.start_s) / self._step_s - 1e-9) + 1
+        titles = [terms(playback.spec) for playback in playbacks]
+        if len(set(titles)) < len(titles):
+            titles = [playback.spec.id for playback in playbacks]
+        panels = [Panel(t, p.story, p.duration_s) for t, p in zip(titles, playbacks, strict=True)]
+        caption = " | ".join(dict.fromkeys(cast(playback.spec) for playback in playbacks))
+        self._overlay = Overlay(panels, caption, stretch, size)
+        self.size = self._overlay.size
+
+    def frames(self) -> Iterator[Image]:
+        stretch = self._stretch
+        with contextlib.ExitStack() as stack:
+            canvases = [stack.enter_context(contextlib.closing(Canvas(s))) for s in self._stages]
+            for canvas in canvases:
+                if self._camera not in canvas.cameras:
+                    raise unknown("camera", self._camera, canvas.cameras)
+            shots: dict[int, Shot] = {}
+            for number in range(self.count):
+                time_s = min(stretch.start_s + number * self._step_s, stretch.end_s)
+                for side, canvas in enumerate(canvases):
+                    shots[side] = self._shot(self._playbacks[side], canvas, time_s, shots.get(side))
+                yield self._overlay.frame(time_s, list(shots.values()))
+
+    def _shot(self, playback: Playback, canvas: Canvas, time_s: float, last: Shot | None) -> Shot:
+        still, status = playback.at(time_s, max(LINGER_S * self._stretch.speed, self._step_s))
+        if last and last.status.time_s == status.time_s:
+            picture = last.picture  # it has ended, and drawing is most of a film's cost
+        else:
+            canvas.arrange(still.qpos, still.shapes, self._camera)
+            picture = canvas.draw(*self._size)
+        places = [harm.position for harm in status.showing if harm.position]
+        spots = (canvas.project(place, *self._size) for place in places)
+        return Shot(picture, status, [spot for spot in spots if spot])

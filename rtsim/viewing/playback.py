@@ -1,0 +1,98 @@
+"""A stored episode, simulated again up to any moment that is asked for."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rtsim.camera.plain import plain_stage
+from rtsim.camera.stills import Photographer, Still, stage_of
+from rtsim.episode.entries import Applied, Checkpoint
+from rtsim.episode.episode import Episode, Snapshot
+from rtsim.errors import InputError, RtsimError
+from rtsim.record.folder import journal_path, locate
+from rtsim.record.journal import read_journal
+from rtsim.record.run import Run
+from rtsim.viewing.story import Status, Story
+
+_BOOKMARK_S = 60
+"""Going back costs at most this much simulation."""
+
+
+class _Bookmark(NamedTuple):
+    tick: int
+    applied: int
+    snapshot: Snapshot
+
+
+class Playback:
+    def __init__(self, run: Path, name: str) -> None:
+        path = journal_path(run, name)
+        if not path.exists() or (journal := read_journal(path)) is None:
+            raise InputError(f"{name} cannot be shown: its journal is missing or cut short")
+        self.spec, self._result, self._hz = journal.spec, journal.result, journal.tick_hz
+        self.duration_s = journal.result.ticks / journal.tick_hz
+        self.story = Story(journal.tick_hz, journal.entries)
+        self._inputs = [entry for entry in journal.entries if isinstance(entry, Applied)]
+        self._checkpoints = {e for e in journal.entries if isinstance(e, Checkpoint)}
+        self._episode = episode = Episode(locate(run, journal.spec))
+        self._applied = 0
+        self._bookmarks = [_Bookmark(0, 0, episode.snapshot())]
+        self._photographer = Photographer(episode.world)
+        self.stage = stage_of(episode.world)
+        self.first = self._photographer.still()
+
+    def at(self, time_s: float, linger_s: float) -> tuple[Still, Status]:
+        """The world at the nearest tick, or as it ended. Raises if it is not as it was recorded."""
+        episode = self._episode
+        self._seek(min(max(0, round(time_s * self._hz)), self._result.ticks))
+        outcome = self._result.outcome if episode.done else None
+        # The last harm fades as it would have, had the episode gone on.
+        linger_s -= max(0.0, time_s - self.duration_s)
+        return self._photographer.still(), self.story.status(episode.tick, outcome, linger_s)
+
+    def _seek(self, tick: int) -> None:
+        episode, inputs = self._episode, self._inputs
+        mark = self._bookmarks[bisect_right(self._bookmarks, tick, key=lambda b: b.tick) - 1]
+        if not mark.tick <= episode.tick <= tick:
+            episode.restore(mark.snapshot)
+            self._applied = mark.applied
+        while True:
+            while self._applied < len(inputs) and inputs[self._applied].tick <= episode.tick:
+                episode.apply(inputs[self._applied].input)
+                self._applied += 1
+            self._compare()
+            if episode.done or episode.tick >= tick:
+                return
+            if episode.tick >= self._bookmarks[-1].tick + _BOOKMARK_S * self._hz:
+                self._bookmarks.append(_Bookmark(episode.tick, self._applied, episode.snapshot()))
+            due = inputs[self._applied].tick if self._applied < len(inputs) else tick
+            episode.advance(min(tick, due) - episode.tick)
+
+    def _compare(self) -> None:
+        """Recorded harms over a world that went another way would be a false picture."""
+        episode = self._episode
+        same = all(e in self._checkpoints for e in episode.entries if isinstance(e, Checkpoint))
+        if episode.done or episode.tick == self._result.ticks:
+            same = same and episode.done and episode.result().digest == self._result.digest
+        episode.entries.clear()
+        episode.poses.clear()
+        if not same:
+            raise RtsimError(
+                f"{self.spec.id} differs from its record by {episode.tick / self._hz:g} s, so it "
+                "cannot be shown. A replay needs the versions and the kind of processor that "
+                "its run.json names"
+            )
+
+
+def stage_for(run: Run, playbacks: Sequence[Playback], shown: Playback) -> str:
+    """The world's own, or a plain one that has in view everywhere that the robots go."""
+    if shown.stage is not None:
+        return shown.stage
+    capsules = [playback.first.shapes[:, :7] for playback in playbacks]
+    for playback in playbacks:
+        poses = run.poses(playback.spec.id)
+        capsules.append(poses.capsules[:, np.array(poses.roles) == "robot"].reshape(-1, 7))
+    return plain_stage(np.concatenate(capsules))
