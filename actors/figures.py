@@ -1,5 +1,6 @@
 """How each kind of actor is built: points that move, and capsules between them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,6 +49,31 @@ PERSON = Figure(
         Bone("face", 2, 2, 0.1),
     ),
 )
+
+_LONE = {
+    "hip": ("chest", 0.13),
+    "collar": ("chest", 0.13),
+    "shoulder": ("forearm", 0.05),
+    "elbow": ("forearm", 0.05),
+}
+
+
+def part_of_person(parts: Collection[str]) -> Figure:
+    """The bones of `PERSON` that join `parts`, and a ball for each part that none reaches."""
+    kept = [index for index, point in enumerate(PERSON.points) if point in parts]
+    points = tuple(PERSON.points[index] for index in kept)
+    bones = [
+        bone._replace(a=kept.index(bone.a), b=kept.index(bone.b))
+        for bone in PERSON.bones
+        if bone.a in kept and bone.b in kept
+    ]
+    joined = {end for bone in bones for end in (bone.a, bone.b)}
+    for index, point in enumerate(points):
+        if index not in joined:
+            region, radius = _LONE[point.rpartition("_")[2]]
+            bones.append(Bone(region, index, index, radius))
+    return Figure(points, tuple(PERSON.limbs[index] for index in kept), tuple(bones))
+
 
 CAT = Figure(
     points=("rump", "chest", "head", "paw"),

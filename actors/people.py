@@ -6,25 +6,67 @@ from functools import cached_property
 
 import numpy as np
 
-from actors.figures import PERSON, Figure
+from actors.figures import PERSON, Figure, part_of_person
 from actors.recordings import Recording
+from actors.recordings.vicon import OBJECTS
 from actors.tracks import Sketch, Track, yawed
 from rtsim.errors import InputError
 from rtsim.sensing import Array
 
-_HANDS = [PERSON.points.index("left_hand"), PERSON.points.index("right_hand")]
 _STEP_BACK = 0.7
 _WALK_S = 1.8
+_LEAST_WALK = 0.3
+"""Hips that travel less than this are of someone who sits or stands, and do not show the way."""
 
 
-def as_track(recording: Recording, name: str) -> Track:
-    if absent := [point for point in PERSON.points if point not in recording.bodies]:
-        found = ", ".join(recording.bodies)
-        raise InputError(f"a person needs {', '.join(absent)}, but {name} has only {found}")
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Performance(Track):
+    """A recording's track, which may be of only some of a person."""
+
+    figure: Figure
+    forward: Array
+    """The way to whatever the person works at, in x and y."""
+
+
+def as_track(recording: Recording, name: str) -> Performance:
+    if recording.problem:
+        raise InputError(f"{name} cannot be played as a person: {recording.problem}")
     if recording.frames < 2:
         raise InputError(f"{name} has one frame; a person needs at least two")
-    points = np.stack([recording.bodies[point].positions for point in PERSON.points], axis=1)
-    return Track(np.arange(recording.frames) / recording.rate_hz, points)
+    paths = {p: recording.bodies[p].positions for p in PERSON.points if p in recording.bodies}
+    # Stored runs rely on a whole person in Vicon's objects being taken to walk, however little.
+    walks = len(paths) == len(PERSON.points) and recording.form == OBJECTS.form
+    if "collar" not in paths and "left_shoulder" in paths and "right_shoulder" in paths:
+        paths["collar"] = (paths["left_shoulder"] + paths["right_shoulder"]) / 2
+    figure = part_of_person(paths)
+    points = np.stack([paths[point] for point in figure.points], axis=1)
+    times_s = np.arange(recording.frames) / recording.rate_hz
+    return Performance(times_s, points, figure=figure, forward=_forward(figure, points, walks))
+
+
+def _leading(figure: Figure) -> list[int]:
+    """The hands, or with none, whatever there is."""
+    hands = [index for index, point in enumerate(figure.points) if point.endswith("hand")]
+    return hands or list(range(len(figure.points)))
+
+
+def _forward(figure: Figure, points: Array, walks: bool) -> Array:
+    """The way the hips walk; or else the hands' longest reach, from the trunk or from the start."""
+    ground = points[:, :, :2]
+    hands = ground[:, _leading(figure)]
+    if "hip" in figure.points:
+        hips = ground[:, figure.points.index("hip")]
+        if np.linalg.norm(walk := _longest(hips - hips[0])) > _LEAST_WALK or walks:
+            return walk
+    trunk = [i for i, point in enumerate(figure.points) if point in ("hip", "collar", "head")]
+    if trunk and trunk[0] not in _leading(figure):
+        return _longest(hands - ground[:, trunk[:1]])
+    return _longest(hands - hands[0])
+
+
+def _longest(vectors: Array) -> Array:
+    vectors = vectors.reshape(-1, 2)
+    return vectors[np.linalg.norm(vectors, axis=1).argmax()]
 
 
 def placed(track: Track, yaw: float, offset: Array) -> Track:
@@ -36,14 +78,21 @@ def placed(track: Track, yaw: float, offset: Array) -> Track:
 class RecordedVisitor:
     """Each visit is one of the recordings, placed so that its farthest reach is over a target."""
 
-    recordings: tuple[Track, ...]
+    recordings: tuple[Performance, ...]
     targets: Array
     bearing: float
     scatter: float
 
+    def __post_init__(self) -> None:
+        if other := next((r.figure for r in self.recordings if r.figure != self.figure), None):
+            raise InputError(
+                "one person's recordings must have the same parts, but one has "
+                f"{', '.join(self.figure.points)} and another {', '.join(other.points)}"
+            )
+
     @property
     def figure(self) -> Figure:
-        return PERSON
+        return self.recordings[0].figure
 
     @cached_property
     def home(self) -> Array:
@@ -66,9 +115,7 @@ class RecordedVisitor:
         """Of each recording: the way it faces, and where a hand gets farthest that way."""
         reaches = []
         for track in self.recordings:
-            hips = track.points[:, 0, :2] - track.points[0, 0, :2]
-            forward = hips[np.linalg.norm(hips, axis=1).argmax()]
-            hands = track.points[:, _HANDS].reshape(-1, 3)
+            forward, hands = track.forward, track.points[:, _leading(self.figure)].reshape(-1, 3)
             reaches.append(
                 (math.atan2(forward[1], forward[0]), hands[(hands[:, :2] @ forward).argmax()])
             )

@@ -1,6 +1,7 @@
 """Motion-capture recordings of people, read and cleaned for playing. See docs/recordings.md."""
 
+from actors.recordings.loading import read_recording
+from actors.recordings.reading import Reading
 from actors.recordings.recording import Body, Recording
-from actors.recordings.vicon import read_recording
 
-__all__ = ["Body", "Recording", "read_recording"]
+__all__ = ["Body", "Reading", "Recording", "read_recording"]

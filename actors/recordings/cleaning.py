@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from actors.recordings.recording import Body
+from actors.recordings.take import Floats
 from rtsim.errors import InputError
 
 FAULT_SPEED = 6.0  # m/s. A faster step is the tracker's, not the person's.
@@ -20,8 +21,6 @@ SPEED_MARGIN = 1.0  # m/s. Motion within this of a body's local velocity passes 
 _MEDIAN_STEPS = 11
 _FEW_FAULTS = 20  # In a very short file, one spike may be most of the steps.
 
-Floats = NDArray[np.float64]
-
 
 def clean(measured: Floats, rate_hz: float) -> Body:
     """The playable path of a body that was seen at least once.
@@ -29,8 +28,30 @@ def clean(measured: Floats, rate_hz: float) -> Body:
     `measured` is [frames, 3] in metres, with NaN where the body was not seen.
     Raises `InputError` if most steps are faults, which means that the unit or the rate is wrong.
     """
+    frames = np.arange(len(measured), dtype=np.float64)
+    return _played(frames, measured, rate_hz, frames, rate_hz)
+
+
+def clean_uneven(times_s: Floats, measured: Floats, rate_hz: float, frames: int) -> Body:
+    """As `clean`, for samples at times of their own. They are cleaned first, then resampled."""
+    own_hz = 1 / float(np.median(np.diff(times_s))) if len(times_s) > 1 else rate_hz
+    played = np.arange(frames) * (own_hz / rate_hz)
+    return _played(times_s * own_hz, measured, own_hz, played, rate_hz)
+
+
+def midpoint(bodies: list[Body], rate_hz: float) -> Body:
+    """Of several markers on one part. Each was cleaned alone, so a lost one makes no jump."""
+    missing, rejected = max(b.missing for b in bodies), max(b.rejected for b in bodies)
+    positions = np.mean([body.positions for body in bodies], axis=0)
+    return bodies[0] if len(bodies) == 1 else _body(positions, missing, rejected, rate_hz)
+
+
+def _played(
+    frames: Floats, measured: Floats, rate_hz: float, played: Floats, played_hz: float
+) -> Body:
+    """`frames` and `played` say when each sample was taken and is wanted, in frames of `rate_hz`."""
     seen = kept = np.flatnonzero(np.isfinite(measured).all(axis=1))
-    faults = _faults(seen, measured[seen], rate_hz)
+    faults = _faults(frames[seen], measured[seen], rate_hz)
     if len(faults) > max(_FEW_FAULTS, len(seen) / 2):
         raise InputError(
             f"{len(faults)} of its {len(seen) - 1} steps are faster than {FAULT_SPEED:g} m/s; "
@@ -38,27 +59,25 @@ def clean(measured: Floats, rate_hz: float) -> Body:
         )
     # Every pass drops a frame and keeps a frame, so this ends, with something left to play.
     while len(faults):
-        kept = kept[_Pass(kept, measured[kept], rate_hz, faults).run()]
-        faults = _faults(kept, measured[kept], rate_hz)
+        kept = kept[_Pass(frames[kept], measured[kept], rate_hz, faults).run()]
+        faults = _faults(frames[kept], measured[kept], rate_hz)
+    axes = [np.interp(played, frames[kept], axis) for axis in measured[kept].T]
+    return _body(np.column_stack(axes), len(measured) - len(seen), len(seen) - len(kept), played_hz)
 
-    frames = np.arange(len(measured))
-    positions = np.column_stack([np.interp(frames, kept, axis) for axis in measured[kept].T])
+
+def _body(positions: Floats, missing: int, rejected: int, rate_hz: float) -> Body:
     positions.flags.writeable = False
-    return Body(
-        positions=positions,
-        missing=len(measured) - len(seen),
-        rejected=len(seen) - len(kept),
-        peak_speed=float(_speeds(frames, positions, rate_hz).max(initial=0.0)),
-    )
+    speeds = _speeds(np.arange(len(positions), dtype=np.float64), positions, rate_hz)
+    return Body(positions, missing, rejected, peak_speed=float(speeds.max(initial=0.0)))
 
 
-def _speeds(frames: NDArray[np.intp], points: Floats, rate_hz: float) -> Floats:
+def _speeds(frames: Floats, points: Floats, rate_hz: float) -> Floats:
     speeds = np.linalg.norm(np.diff(points, axis=0), axis=1) * rate_hz / np.diff(frames)
     # Rounded so that a step of exactly the limit is not put over it by the change of unit.
     return np.round(speeds, 9)
 
 
-def _faults(frames: NDArray[np.intp], points: Floats, rate_hz: float) -> NDArray[np.intp]:
+def _faults(frames: Floats, points: Floats, rate_hz: float) -> NDArray[np.intp]:
     return np.flatnonzero(_speeds(frames, points, rate_hz) > FAULT_SPEED)
 
 
@@ -66,7 +85,7 @@ class _Pass:
     """One sweep over a path's faults, in time order. Step `i` joins samples `i` and `i + 1`."""
 
     def __init__(
-        self, frames: NDArray[np.intp], points: Floats, rate_hz: float, faults: NDArray[np.intp]
+        self, frames: Floats, points: Floats, rate_hz: float, faults: NDArray[np.intp]
     ) -> None:
         self.times = frames / rate_hz
         self.points = points

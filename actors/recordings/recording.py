@@ -30,3 +30,12 @@ class Recording:
     """By lower-case name, such as `right_hand`."""
     unseen: tuple[str, ...] = ()
     """Bodies that the file names but never places. They have no path, so are not in `bodies`."""
+    form: str = "Vicon objects"
+    units: str = "mm"
+    """That its lengths were read in."""
+    unused: tuple[str, ...] = ()
+    """Other bodies that are not in `bodies`: left out by `Reading.parts`, or past cleaning."""
+    problem: str | None = None
+    """Why it cannot be played as a person."""
+    caution: str | None = None
+    """Why it looks wrong, though it will be played."""

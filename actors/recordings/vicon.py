@@ -1,126 +1,135 @@
-"""Read the `Objects` section of a Vicon CSV export."""
+"""Read the `Objects` or the `Trajectories` section of a Vicon CSV export."""
 
-import math
 import re
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
-from operator import itemgetter
-from pathlib import Path
+from itertools import chain, pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
-from actors.recordings.cleaning import clean
-from actors.recordings.recording import Recording
-from rtsim.delimited import Row, Table, quote, read_table
+from actors.recordings.naming import is_called
+from actors.recordings.reading import Reading
+from actors.recordings.rows import Coordinate, in_metres, positions, units_of, whole_rows
+from actors.recordings.take import (
+    MAX_BODIES,
+    MAX_POSITIONS,
+    PER_METRE,
+    RATES_HZ,
+    Floats,
+    Take,
+    label_of,
+    short,
+)
+from rtsim.delimited import Row, Table, quote
 from rtsim.errors import InputError
-
-MAX_BYTES = 64 * 2**20
-MAX_POSITIONS = 4_000_000  # Frames times bodies. Skipped frame numbers cost memory but no bytes.
-MAX_DISTANCE_M = 10_000.0  # From the origin. Beyond it lie only placeholders, such as 3.4e38.
-RATES_HZ = (1.0, 10_000.0)
-
-_AXES = ("TX", "TY", "TZ")
-_PER_METRE = {"mm": 1000.0, "cm": 100.0, "m": 1.0}
-_UNSEEN = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null"})
-_WHOLE_PART = re.compile(r"-|-?\d+")
-_MANY_DECIMALS = re.compile(r"[.,]\d{4}")
 
 
 @dataclass(frozen=True)
-class _Coordinate:
-    """The column that holds one axis of one body."""
+class Section:
+    title: str
+    axes: tuple[str, str, str]
 
-    label: str
-    column: int
-    per_metre: float
+    @property
+    def form(self) -> str:
+        return f"Vicon {self.title}"
+
+
+OBJECTS = Section("objects", ("TX", "TY", "TZ"))
+TRAJECTORIES = Section("trajectories", ("X", "Y", "Z"))
 
 
 @dataclass(frozen=True)
 class _Layout:
     """What the header says about the rows below it."""
 
+    section: Section
     rate_hz: float
     names: list[str]
     frame_column: int
-    coordinates: list[_Coordinate]  # x, y and z of each body in turn.
+    coordinates: list[Coordinate]  # x, y and z of each body in turn.
     body_columns: list[int]  # Where each body's columns begin.
     width: int
 
 
-def read_recording(path: Path) -> Recording:
-    """Read and clean a Vicon export. Raises `InputError`, naming the line, if it cannot be read."""
-    table = read_table(path, what="recording", max_bytes=MAX_BYTES)
+def section_of(table: Table) -> Section | None:
+    """None if it is no Vicon export."""
+    return next((section for section in (OBJECTS, TRAJECTORIES) if _has(table, section)), None)
+
+
+def _has(table: Table, section: Section) -> bool:
+    """A plain table may bear such a title too, but no rate follows it."""
+    return bool(re.search(section.title, table.text, re.IGNORECASE)) and any(
+        _title(row) == section.title and (_title(after) or after.cells[0][:1].isdigit())
+        for row, after in pairwise(table.rows())
+    )
+
+
+def read_vicon(table: Table, first: Section, reading: Reading) -> Take:
+    """Reads `first`, unless `Reading.parts` names markers and no object."""
     rows = table.rows()
-    layout = _read_header(table, rows)
+    layout = _read_header(table, rows, first, reading)
+    named = any(is_called(label, name) for label in layout.names for name, _ in reading.parts)
+    if reading.parts and not named and first is OBJECTS and _has(table, TRAJECTORIES):
+        return read_vicon(table, TRAJECTORIES, reading)
     measured = _read_frames(table, rows, layout)
-    bodies, unseen = {}, []
-    for name, track in zip(layout.names, measured.swapaxes(0, 1), strict=True):
-        if np.isnan(track).any(axis=1).all():
-            unseen.append(name)
-            continue
-        try:
-            bodies[name] = clean(track, layout.rate_hz)
-        except InputError as error:
-            raise InputError(f"{table.name}, body {quote(name)}: {error}") from None
-    if not bodies:
-        raise InputError(f"{table.name} never places any body; export a take in which one is seen")
-    return Recording(layout.rate_hz, len(measured), bodies, tuple(unseen))
+    tracks = dict(zip(layout.names, measured.swapaxes(0, 1), strict=True))
+    units = units_of(layout.coordinates)
+    return Take(table.name, first.form, units, layout.rate_hz, len(measured), tracks)
 
 
-def _read_header(table: Table, rows: Iterator[Row]) -> _Layout:
-    if not any(_title(row) == "objects" for row in rows):
-        raise InputError(
-            f"{table.name} has no 'Objects' row; export the tracked objects from Vicon as CSV"
-        )
+def _read_header(table: Table, rows: Iterator[Row], section: Section, reading: Reading) -> _Layout:
+    next(row for row in rows if _title(row) == section.title)
 
     def next_row(what: str) -> Row:
         if (row := next(rows, None)) is None:
             raise InputError(f"{table.name} ends before its row of {what}; export it again")
         return row
 
-    rate_hz = _rate(table, next_row("the rate"))
+    rate = next_row("the rate")
+    rate_hz = reading.rate or _rate(table, rate)
     names, headings, units = next_row("body names"), next_row("column names"), next_row("units")
     columns = [cell.upper() for cell in headings.cells]
     if "FRAME" not in columns:
         raise table.error(
             headings.line,
-            f"expected the column names (Frame, Sub Frame, RX, ...) but found "
+            f"expected the column names (Frame, Sub Frame, ...) but found "
             f"{quote(', '.join(headings.cells))}; they follow the rate and a row of body names",
         )
     frame_column = columns.index("FRAME")
     width = max(index for index, column in enumerate(columns) if column) + 1
     starts = [index for index, cell in enumerate(names.cells) if cell and index > frame_column]
-    if not starts or set(_AXES) & set(columns[: starts[0]]):
+    if not starts or set(section.axes) & set(columns[: starts[0]]):
         raise table.error(names.line, "a body has no name; name each above its first column")
+    if len(starts) > MAX_BODIES:
+        raise table.error(names.line, f"it has over {MAX_BODIES:,} bodies; export fewer")
 
     bodies: list[str] = []
     coordinates = []
     for start, stop in zip(starts, [*starts[1:], width], strict=True):
-        name = _body_name(names.cells[start])
-        if not name or name in bodies:
+        name = label_of(names.cells[start])
+        if not short(name) or name in bodies:
             raise table.error(
                 names.line, f"{quote(names.cells[start])} needs a name of its own; rename it"
             )
         bodies.append(name)
-        for axis in _AXES:
+        name = short(name)
+        for axis in section.axes:
             if (count := columns[start:stop].count(axis)) != 1:
                 raise table.error(
                     headings.line,
                     f"{quote(name)} has {count} columns headed {axis}; each body needs its name "
-                    "above its first column, and one each of TX, TY and TZ",
+                    f"above its first column, and one each of {', '.join(section.axes)}",
                 )
             column, label = columns.index(axis, start), f"{axis} of {quote(name)}"
-            if (unit := units.cell(column).lower()) not in _PER_METRE:
+            if (unit := units.cell(column).lower()) not in PER_METRE:
                 raise table.error(
                     units.line,
                     f"the unit of {label} is {quote(units.cell(column))}; "
                     "the row under the column names must give mm, cm or m",
                 )
-            coordinates.append(_Coordinate(label, column, _PER_METRE[unit]))
-    return _Layout(rate_hz, bodies, frame_column, coordinates, starts, width)
+            coordinates.append(Coordinate(label, column, reading.units or unit))
+    return _Layout(section, rate_hz, bodies, frame_column, coordinates, starts, width)
 
 
 def _rate(table: Table, row: Row) -> float:
@@ -133,12 +142,6 @@ def _rate(table: Table, row: Row) -> float:
     return rate_hz
 
 
-def _body_name(cell: str) -> str:
-    """`Global Angle Right Hand:Right Hand` as `right_hand`."""
-    name = cell.lower().rpartition(":")[2].strip().removeprefix("global angle")
-    return re.sub(r"[\s-]+", "_", name.strip())
-
-
 def _title(row: Row) -> str | None:
     """The text of a row that holds nothing else, as a section's first row does."""
     filled = filter(None, row.cells)
@@ -146,40 +149,25 @@ def _title(row: Row) -> str | None:
     return first.lower() if next(filled, None) is None else None
 
 
-def _read_frames(table: Table, rows: Iterator[Row], layout: _Layout) -> NDArray[np.float64]:
+def _read_frames(table: Table, rows: Iterator[Row], layout: _Layout) -> Floats:
     """Positions in metres, as [frames, bodies, 3] with NaN where a body is unseen."""
-    pick = itemgetter(*(coordinate.column for coordinate in layout.coordinates))
     frames: list[int] = []
     lines = []
     values = array("d")
-    for row in _whole_rows(table, _section(table, rows), layout):
+    within = _within(table, rows, layout.section.title)
+    for row in whole_rows(table, within, layout.width, layout.body_columns):
         frames.append(_frame_number(table, row, layout, frames))
         lines.append(row.line)
-        cells = pick(row.cells + [""] * (layout.width - len(row.cells)))
-        values.extend(
-            table.plain_numbers(cells)
-            or (
-                math.nan if cell.lower() in _UNSEEN else table.number(cell, row.line, axis.label)
-                for cell, axis in zip(cells, layout.coordinates, strict=True)
-            )
-        )
+        values.extend(positions(table, row, layout.coordinates))
     if not frames:
         raise InputError(f"{table.name} has a header but no frames; export it again")
-
-    metres = np.reshape(values, (len(frames), -1)) / [c.per_metre for c in layout.coordinates]
-    if len(far := np.argwhere(np.abs(metres) > MAX_DISTANCE_M)):
-        sample, column = far[0]
-        raise table.error(
-            lines[sample],
-            f"{layout.coordinates[column].label} is {metres[sample, column]:g} m, past the limit "
-            f"of {MAX_DISTANCE_M:g} m; leave the cell empty if the body was not seen",
-        )
+    metres = in_metres(table, values, lines, layout.coordinates)
     measured = np.full((frames[-1] - frames[0] + 1, len(layout.names), 3), np.nan)
-    measured[[frame - frames[0] for frame in frames]] = metres.reshape(len(frames), -1, 3)
+    measured[[frame - frames[0] for frame in frames]] = metres
     return measured
 
 
-def _section(table: Table, rows: Iterator[Row]) -> Iterator[Row]:
+def _within(table: Table, rows: Iterator[Row], section: str) -> Iterator[Row]:
     """The rows up to the next section, such as `Trajectories`, or up to a closing note."""
     for row in rows:
         title = _title(row)
@@ -190,35 +178,10 @@ def _section(table: Table, rows: Iterator[Row]) -> Iterator[Row]:
         following = next(rows, None)
         if following and _title(following) is None and following.cells[0].isdigit():
             raise table.error(row.line, f"{quote(row.cells[0])} is among the frames; delete it")
-        if second := next((r for r in chain([row], rows) if _title(r) == "objects"), None):
-            raise table.error(second.line, "a second 'Objects' section begins; keep one to a file")
-
-
-def _whole_rows(table: Table, rows: Iterator[Row], layout: _Layout) -> Iterator[Row]:
-    """`rows`, without a last one that was cut short."""
-    unterminated_line = table.text.count("\n") + 1
-    cut, previous_end = None, ""
-    for row in rows:
-        if cut or any(row.cells[layout.width :]):
-            bad = cut or row
+        if second := next((r for r in chain([row], rows) if _title(r) == section), None):
             raise table.error(
-                bad.line,
-                f"the row starting {quote(bad.cells[0])} has {len(bad.cells)} cells where the "
-                f"header has {layout.width}; mend it or delete it",
+                second.line, f"a second {section.title()!r} section begins; keep one to a file"
             )
-        end = row.cell(layout.width - 1)
-        if row.line == unterminated_line:
-            # "55.123456" cut to "5" would be a false step, too small to count as a fault.
-            cut_number = _WHOLE_PART.fullmatch(end) and _MANY_DECIMALS.search(previous_end)
-            whole = len(row.cells) >= layout.width and not cut_number
-        else:
-            # A spreadsheet may leave out the empty cells of the bodies that end a row.
-            whole = len(row.cells) >= layout.width or len(row.cells) in layout.body_columns
-        if whole:
-            yield row
-        else:
-            cut = row
-        previous_end = end
 
 
 def _frame_number(table: Table, row: Row, layout: _Layout, earlier: list[int]) -> int:

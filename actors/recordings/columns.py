@@ -1,0 +1,180 @@
+"""Find the header of a plain table, and what each of its columns holds."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import NamedTuple
+
+from actors.recordings.naming import LONE_HAND
+from actors.recordings.reading import Reading
+from actors.recordings.rows import Coordinate
+from actors.recordings.take import MAX_BODIES, PER_METRE, PER_SECOND, label_of, short, spelling
+from rtsim.delimited import Row, Table, quote
+from rtsim.errors import InputError
+
+_TIMES = ("time", "t", "timestamp", "stamp", "seconds", "elapsed")
+_FRAMES = ("frame", "frames", "framenumber", "frameindex", "sample")
+_NAMES = ("part", "bodypart", "body", "marker", "joint", "name", "label", "object", "segment", "id")
+_TITLE_ROWS = 100
+_LONGEST_HEADING = 200
+
+_SAME_UNIT = {"sec": "s", "secs": "s", "seconds": "s", "msec": "ms", "milliseconds": "ms"}
+_SAME_UNIT |= {"\u00b5s": "us", "\u03bcs": "us", "metres": "m", "meters": "m"}
+_SAME_UNIT |= {"millimetres": "mm", "millimeters": "mm", "centimetres": "cm", "centimeters": "cm"}
+_UNITS = {*PER_METRE, *PER_SECOND, *_SAME_UNIT}
+_BRACKETED = re.compile(r"(.*?) ?[\[(] ?([^\[(]*?) ?[\])]")
+_SUFFIXED = re.compile(r"(.+)[ _/.-](\w+)")
+_POSITION = re.compile(r"(?:^|[ _.:/-])(?:pose[._])?pos(?:ition)?$")
+_AXIS_PATTERNS = (
+    re.compile(r"(?:(?P<body>.*?)[ _.:/-]+)?(?P<axis>[xyz])"),
+    re.compile(r"(?P<axis>[xyz])[ _.:/-]+(?P<body>.+)"),
+    re.compile(r"(?:t|p|(?P<body>.+))(?P<axis>[xyz])"),
+)
+"""As in `hand_x`, `x_hand` and `HandX`. A table keeps to the first that makes a whole body."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    clock: int
+    per_second: float | None
+    """What the clock's column counts in a second. None if it is time in no stated unit."""
+    name: int | None
+    """In the long form, the column that says which body a row is of."""
+    labels: list[str]
+    coordinates: list[Coordinate]
+    """x, y and z of each of `labels` in turn."""
+    width: int
+
+
+class _Heading(NamedTuple):
+    words: str
+    unit: str
+
+
+def read_header(table: Table, reading: Reading) -> tuple[Columns, Iterator[Row]]:
+    """The columns, and the rows below their headings."""
+    rows = table.rows()
+    above: Row | None = None
+    commented = filter(None, [table.commented_header()])
+    for header in chain(commented, islice(rows, _TITLE_ROWS)):
+        headings = _headings(header, above)
+        if bodies := _bodies(table, header, headings):
+            break
+        above = header
+    else:
+        raise InputError(
+            f"{table.name} has no header that rtsim knows. A table needs a row of column names "
+            "like time,right_hand_x,right_hand_y,right_hand_z or like time,name,x,y,z; a Vicon "
+            "export needs its 'Objects' or 'Trajectories' row"
+        )
+    below = next(rows, None)
+    units = [_unit(cell.strip("[]() ")) for cell in (below.cells if below else ())]
+    if any(units[c : c + 1] and units[c] in PER_METRE for axes in bodies.values() for c in axes):
+        units += [""] * len(headings)
+        headings = [_Heading(h.words, h.unit or u) for h, u in zip(headings, units, strict=False)]
+    elif below:
+        rows = chain([below], rows)
+    name = _find(headings, _NAMES) if list(bodies) == [""] else None
+    coordinates = [
+        Coordinate(quote(header.cells[c]), c, _length_unit(table, header, headings, c, reading))
+        for axes in bodies.values()
+        for c in axes
+    ]
+    width = max(index for index, heading in enumerate(headings) if heading.words) + 1
+    labels = [label or LONE_HAND for label in bodies]
+    clock, per_second = _clock(table, header, headings, reading)
+    return Columns(clock, per_second, name, labels, coordinates, width), rows
+
+
+def _headings(row: Row, above: Row | None) -> list[_Heading]:
+    headings = [_heading(cell) for cell in row.cells]
+    if above is None or [heading.words for heading in headings].count("x") < 2:
+        return headings
+    # Several bodies' x, y and z, with each body's name in the row above, once or over all three.
+    body = ""
+    for index, (words, unit) in enumerate(headings):
+        body = above.cell(index) or body
+        if words in ("x", "y", "z"):
+            headings[index] = _Heading(f"{_heading(body).words} {words}".strip(), unit)
+        elif not words:
+            headings[index] = _heading(above.cell(index))
+    return headings
+
+
+def _heading(cell: str) -> _Heading:
+    words = " ".join(cell[:_LONGEST_HEADING].lower().lstrip("%#").split())
+    if match := _BRACKETED.fullmatch(words):
+        return _Heading(match[1], _unit(match[2]))
+    if (match := _SUFFIXED.fullmatch(words)) and match[2] in _UNITS:
+        return _Heading(match[1], _unit(match[2]))
+    return _Heading(words, "")
+
+
+def _unit(text: str) -> str:
+    return _SAME_UNIT.get(text.lower(), text.lower())
+
+
+def _bodies(table: Table, header: Row, headings: list[_Heading]) -> dict[str, list[int]]:
+    """Each body's columns of x, y and z. Empty if this row is no header."""
+    for pattern in _AXIS_PATTERNS:
+        found: dict[str, list[tuple[str, int]]] = {}
+        for column, heading in enumerate(headings):
+            if match := pattern.fullmatch(heading.words):
+                label = label_of(_POSITION.sub("", match["body"] or ""))
+                found.setdefault(label if short(label) else "", []).append((match["axis"], column))
+        axes = {label: "".join(axis for axis, _ in sorted(of)) for label, of in found.items()}
+        if not any(set(letters) == set("xyz") for letters in axes.values()):
+            continue
+        for label, letters in axes.items():
+            # One stray column, such as `index`, is no body. Two are a body with one misspelt.
+            if letters != "xyz" and len(letters) > 1:
+                raise table.error(
+                    header.line,
+                    f"{quote(label or 'the body')} has columns for {', '.join(letters)}; each "
+                    "body needs a name of its own, and one column each for x, y and z",
+                )
+        if len(found) > MAX_BODIES:
+            raise table.error(header.line, f"it has over {MAX_BODIES:,} bodies; export fewer")
+        return {name: [c for _, c in sorted(of)] for name, of in found.items() if len(of) == 3}
+    return {}
+
+
+def _find(headings: list[_Heading], names: tuple[str, ...]) -> int | None:
+    spelt = [spelling(heading.words) for heading in headings]
+    known = (name + ending for name in names for ending in ("", "name", "id"))
+    return next((spelt.index(name) for name in known if name in spelt), None)
+
+
+def _length_unit(
+    table: Table, header: Row, headings: list[_Heading], column: int, reading: Reading
+) -> str:
+    # A unit that only some of the columns bear is meant for all.
+    stated = {heading.unit for heading in headings if heading.unit in PER_METRE}
+    unit = reading.units or headings[column].unit or (stated.pop() if len(stated) == 1 else "m")
+    if unit not in PER_METRE:
+        cell = quote(header.cells[column])
+        raise table.error(header.line, f"the unit of {cell} is {quote(unit)}; use mm, cm or m")
+    return unit
+
+
+def _clock(
+    table: Table, header: Row, headings: list[_Heading], reading: Reading
+) -> tuple[int, float | None]:
+    time, frame = _find(headings, _TIMES), _find(headings, _FRAMES)
+    if frame is not None and reading.rate:
+        return frame, reading.rate
+    if time is None:
+        raise table.error(
+            header.line,
+            "it counts frames but has no time; give its `rate`, in Hz"
+            if frame is not None
+            else "no column is headed `time` or `frame`; head the one that is",
+        )
+    if reading.rate:
+        raise table.error(header.line, "it has times and no frame numbers, so it takes no `rate`")
+    if not (unit := reading.time_units or headings[time].unit):
+        return time, None
+    if unit not in PER_SECOND:
+        raise table.error(header.line, f"the unit of time is {quote(unit)}; use s, ms, us or ns")
+    return time, PER_SECOND[unit]

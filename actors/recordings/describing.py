@@ -1,0 +1,27 @@
+"""What `rtsim check` says of a recording."""
+
+from typing import Any
+
+from actors.figures import PERSON
+from actors.recordings.recording import Recording
+
+
+def describe(recording: Recording) -> dict[str, Any]:
+    bodies = {
+        name: {"missing": body.missing, "rejected": body.rejected, "peak_speed": body.peak_speed}
+        for name, body in recording.bodies.items()
+    }
+    parts = [part for part in PERSON.points if part in bodies and not recording.problem]
+    heights = [body.positions[:, 2] for body in recording.bodies.values()]
+    notes = {"problem": recording.problem, "caution": recording.caution}
+    return {
+        "form": recording.form,
+        "units": recording.units,
+        "rate_hz": recording.rate_hz,
+        "frames": recording.frames,
+        "bodies": bodies,
+        "unseen": list(recording.unseen),
+        "unused": list(recording.unused),
+        "heights_m": [float(end(map(end, heights))) for end in (min, max) if heights],
+        "plays": parts,
+    } | {key: note for key, note in notes.items() if note}

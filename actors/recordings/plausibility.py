@@ -1,0 +1,103 @@
+"""Whether a recording has the size and the posture of a person, as it is being read.
+
+The bounds are wide: they catch a wrong unit or axis, and say nothing of an unusual person.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from actors.figures import PERSON
+from actors.recordings.cleaning import FAULT_SPEED
+from actors.recordings.reading import UP_AXES
+from actors.recordings.take import PER_METRE, Floats
+
+FARTHEST_M, NEAREST_M = 100.0, 0.05
+"""From the origin, to the farthest that any body goes."""
+WIDEST_M = 3.0
+"""Between any two parts."""
+SHORTEST_TRUNK_M = 0.15
+UPRIGHT = 0.75
+"""The cosine of 41 degrees. A trunk that keeps this near to an axis stands along that axis."""
+
+_UPPER = ("head", "collar", "left_shoulder", "right_shoulder")
+_STEP_S, _MOST_STEPS = 0.1, 100_000
+"""Bodies are compared this often. Over one frame of a fast tracker, noise can pass for speed."""
+_UNIT_NAMES = {"mm": "millimetres", "cm": "centimetres", "m": "metres"}
+
+Path = tuple[Floats, Floats]
+"""The times at which a body was seen, and where."""
+
+
+@dataclass(frozen=True)
+class _Size:
+    reach_m: float
+    width_m: float
+    trunk_m: float
+    speed_m_s: float
+
+    def problem(self, scale: float = 1.0) -> str | None:
+        if (reach_m := scale * self.reach_m) > FARTHEST_M:
+            return f"it is {reach_m:,.0f} m from its origin"
+        if (width_m := scale * self.width_m) > WIDEST_M:
+            return f"two parts of the body are {width_m:.3g} m apart"
+        if (speed := scale * self.speed_m_s) > FAULT_SPEED:
+            return f"it moves at {speed:.3g} m/s or more for a tenth of the time"
+        if reach_m < NEAREST_M:
+            return f"it keeps within {reach_m * 1000:.2g} mm of its origin"
+        if (trunk_m := scale * self.trunk_m) < SHORTEST_TRUNK_M:
+            return f"its trunk is {trunk_m * 100:.2g} cm long"
+        return None
+
+
+def doubt(paths: dict[str, Path], units: str, up: str) -> str | None:
+    """What looks wrong, and the way out. `paths` are in metres, along the file's own axes."""
+    # What is no part of a body may be anywhere, so it counts only where nothing else is known.
+    parts = {name: path for name, path in paths.items() if name in PERSON.points}
+    end_s = max(times_s[-1] for times_s, _ in (parts or paths).values())
+    step_s = max(_STEP_S, end_s * len(paths) / _MOST_STEPS)
+    clock = np.arange(0, end_s + step_s, step_s)
+    tracks = {
+        name: np.column_stack([np.interp(clock, times_s, axis) for axis in points.T])
+        for name, (times_s, points) in (parts or paths).items()
+    }
+    upper = next((tracks[name] for name in _UPPER if name in parts), None)
+    trunk = upper - tracks["hip"] if upper is not None and "hip" in parts else None
+    lengths = [_usual(a - b) for a, b in combinations(tracks.values(), 2)] if parts else []
+    speeds = [_usual(np.diff(t, axis=0), 0.9) / step_s for t in tracks.values() if len(t) > 20]
+    size = _Size(
+        max(_usual(track, 0.9) for track in tracks.values()),
+        max(lengths, default=0.0),
+        np.inf if trunk is None else _usual(trunk),
+        float(np.median(speeds or [0.0])),
+    )
+    if problem := size.problem():
+        return _wrong_size(size, problem, units)
+    return None if trunk is None else _wrong_way_up(trunk, up)
+
+
+def _usual(vectors: Floats, share: float = 0.5) -> float:
+    return float(np.quantile(np.linalg.norm(vectors, axis=1), share))
+
+
+def _wrong_size(size: _Size, problem: str, units: str) -> str:
+    if units not in PER_METRE:
+        return f"{problem}; check its units"
+    fits = [u for u, per in PER_METRE.items() if not size.problem(PER_METRE[units] / per)]
+    said = f"read as {_UNIT_NAMES[units]}, {problem}"
+    if not fits:
+        return f"{said}; check its units, its rate and its parts"
+    names, keys = " or ".join(map(_UNIT_NAMES.__getitem__, fits)), '" or "'.join(fits)
+    return f'{said}. It would fit {names}: say units = "{keys}"'
+
+
+def _wrong_way_up(trunk: Floats, up: str) -> str | None:
+    along = np.median(trunk, axis=0)
+    for axis, (order, signs) in UP_AXES.items():
+        if axis != up and signs[2] * along[order[2]] > UPRIGHT * np.linalg.norm(along):
+            return (
+                f"with {up} up, this person is not upright: the trunk points along {axis}. "
+                f'Say up = "{axis}"'
+            )
+    return None

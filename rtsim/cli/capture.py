@@ -1,0 +1,38 @@
+"""The options of `rtsim check` that say what a recording's file does not."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from actors.recordings import Reading
+
+
+def _option(name: str, metavar: str | None, text: str) -> object:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="For a recording")
+
+
+Units = Annotated[str | None, _option("--units", "UNIT", "mm, cm or m. [default: its own, or m]")]
+Up = Annotated[str | None, _option("--up", "AXIS", "x, y, z, -x, -y or -z. [default: z]")]
+Surface = Annotated[float | None, _option("--surface", "METRES", "The height to play as z = 0.")]
+Parts = Annotated[
+    list[str] | None, _option("--parts", "NAME=PART,...", "Its names, as in RFIN=right_hand.")
+]
+Rate = Annotated[float | None, _option("--rate", "HZ", "For a table that counts frames.")]
+TimeUnits = Annotated[
+    str | None, _option("--time-units", "UNIT", "s, ms, us or ns. [default: its own, or s]")
+]
+Trust = Annotated[bool, _option("--trust", None, "Accept an unlikely size or posture.")]
+
+
+def reading_of(arguments: dict[str, Any]) -> "Reading":
+    """From those of a command's arguments that are these."""
+    from actors.recordings.reading import Reading, from_options
+    from rtsim.errors import InputError
+
+    reading = from_options(**{key: arguments[key] for key in Reading.model_fields})
+    if arguments["file"].suffix.lower() == ".toml" and reading != Reading():
+        raise InputError(
+            "those options are for a recording; in a scenario they are a person's keys"
+        )
+    return reading
