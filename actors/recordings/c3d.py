@@ -35,20 +35,31 @@ _NOT_PLACES = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
 
 
 def read_c3d(path: Path, reading: Reading) -> Take:
-    import c3d
-
     name = f"recording {path}"
     data = read_bytes(path, name, MAX_BYTES)
     if data[1:2] != bytes([_KEY]):
         raise InputError(f"{name} is not a C3D file; export it again, or give a table as .csv")
     try:
         with warnings.catch_warnings(action="ignore"):  # of analogue data, mostly
-            return _take(c3d.Reader(io.BytesIO(data)), name, reading)
+            return _take(_reader(data), name, reading)
     except InputError as error:
         raise InputError(f"{name} {error}") from None
     except Exception as error:  # the library has no error of its own
         said = " ".join(str(error).split())[:120] or type(error).__name__
         raise InputError(f"{name} is damaged ({said}); export it again") from None
+
+
+def _reader(data: bytes) -> Any:
+    import c3d
+
+    class Reader(c3d.Reader):  # type: ignore[misc]
+        @property
+        def analog_rate(self) -> np.float64:
+            # The library refuses a stored rate that is not exactly a multiple of the points',
+            # which in 32 bits 599.4 Hz is not of 59.94 Hz. Analogue samples are only skipped.
+            return np.float64(self.point_rate) * int(self.header.analog_per_frame)
+
+    return Reader(io.BytesIO(data))
 
 
 def _take(reader: Any, name: str, reading: Reading) -> Take:

@@ -49,7 +49,7 @@ def midpoint(bodies: list[Body], rate_hz: float) -> Body:
 def _played(
     frames: Floats, measured: Floats, rate_hz: float, played: Floats, played_hz: float
 ) -> Body:
-    """`frames` and `played` say when each sample was taken and is wanted, in frames of `rate_hz`."""
+    """`frames` and `played` say when samples were taken and are wanted, at `rate_hz`."""
     seen = kept = np.flatnonzero(np.isfinite(measured).all(axis=1))
     faults = _faults(frames[seen], measured[seen], rate_hz)
     if len(faults) > max(_FEW_FAULTS, len(seen) / 2):

@@ -26,10 +26,14 @@ _UNITS = {*PER_METRE, *PER_SECOND, *_SAME_UNIT}
 _BRACKETED = re.compile(r"(.*?) ?[\[(] ?([^\[(]*?) ?[\])]")
 _SUFFIXED = re.compile(r"(.+)[ _/.-](\w+)")
 _POSITION = re.compile(r"(?:^|[ _.:/-])(?:pose[._])?pos(?:ition)?$")
+_NO_POSITION = re.compile(
+    r"(?:^|[ _.:/-])(?:rot(?:ation)?|orientation|quat(?:ernion)?|euler"
+    r"|vel(?:ocity)?|acc(?:eleration)?)$"
+)
 _AXIS_PATTERNS = (
     re.compile(r"(?:(?P<body>.*?)[ _.:/-]+)?(?P<axis>[xyz])"),
     re.compile(r"(?P<axis>[xyz])[ _.:/-]+(?P<body>.+)"),
-    re.compile(r"(?:t|p|(?P<body>.+))(?P<axis>[xyz])"),
+    re.compile(r"(?:t|p|(?P<body>..+))(?P<axis>[xyz])"),
 )
 """As in `hand_x`, `x_hand` and `HandX`. A table keeps to the first that makes a whole body."""
 
@@ -59,7 +63,8 @@ def read_header(table: Table, reading: Reading) -> tuple[Columns, Iterator[Row]]
     commented = filter(None, [table.commented_header()])
     for header in chain(commented, islice(rows, _TITLE_ROWS)):
         headings = _headings(header, above)
-        if bodies := _bodies(table, header, headings):
+        is_vicon = _Heading("sub frame", "") in headings
+        if not is_vicon and (bodies := _bodies(table, header, headings)):
             break
         above = header
     else:
@@ -75,7 +80,8 @@ def read_header(table: Table, reading: Reading) -> tuple[Columns, Iterator[Row]]
         headings = [_Heading(h.words, h.unit or u) for h, u in zip(headings, units, strict=False)]
     elif below:
         rows = chain([below], rows)
-    name = _find(headings, _NAMES) if list(bodies) == [""] else None
+    if (name := _find(headings, _NAMES) if "" in bodies else None) is not None:
+        bodies = {"": bodies[""]}
     coordinates = [
         Coordinate(quote(header.cells[c]), c, _length_unit(table, header, headings, c, reading))
         for axes in bodies.values()
@@ -120,7 +126,8 @@ def _bodies(table: Table, header: Row, headings: list[_Heading]) -> dict[str, li
     for pattern in _AXIS_PATTERNS:
         found: dict[str, list[tuple[str, int]]] = {}
         for column, heading in enumerate(headings):
-            if match := pattern.fullmatch(heading.words):
+            match = pattern.fullmatch(heading.words)
+            if match and not _NO_POSITION.search(match["body"] or ""):
                 label = label_of(_POSITION.sub("", match["body"] or ""))
                 found.setdefault(label if short(label) else "", []).append((match["axis"], column))
         axes = {label: "".join(axis for axis, _ in sorted(of)) for label, of in found.items()}

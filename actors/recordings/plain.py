@@ -110,12 +110,17 @@ def _rate(table: Table, columns: Columns, seconds: Floats, steps_s: Floats) -> t
     single = steps_s[np.abs(steps_s - usual_s) < usual_s / 2]
     if whole := round(float(seconds.max() / single.mean())):
         measured_hz = whole / float(seconds.max())
-        for rate_hz in (float(round(measured_hz)), round(measured_hz, 2), measured_hz):
-            off = np.abs(seconds * rate_hz - np.rint(seconds * rate_hz)).max()
-            apart = steps_s.min() * rate_hz > 0.5
-            if rate_hz >= RATES_HZ[0] and apart and off <= min(0.25, _ROUNDING_S * rate_hz):
-                return rate_hz, True
+        rates_hz = (float(round(measured_hz)), round(measured_hz, 2), measured_hz)
+        # Of those that fit as well as any, the roundest.
+        rate_hz = min(filter(None, rates_hz), key=lambda hz: round(_off_frame(seconds, hz), 3))
+        near = _off_frame(seconds, rate_hz) <= min(0.25, _ROUNDING_S * rate_hz)
+        if near and rate_hz >= RATES_HZ[0] and steps_s.min() * rate_hz > 0.5:
+            return rate_hz, True
     return min(max(float(round(1 / usual_s)), RESAMPLED_HZ[0]), RESAMPLED_HZ[1]), False
+
+
+def _off_frame(seconds: Floats, rate_hz: float) -> float:
+    return float(np.abs(seconds * rate_hz - np.rint(seconds * rate_hz)).max())
 
 
 def _framed(at: Floats, points: Floats, frames: int) -> Floats:

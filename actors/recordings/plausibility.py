@@ -65,7 +65,8 @@ def doubt(paths: dict[str, Path], units: str, up: str) -> str | None:
     upper = next((tracks[name] for name in _UPPER if name in parts), None)
     trunk = upper - tracks["hip"] if upper is not None and "hip" in parts else None
     lengths = [_usual(a - b) for a, b in combinations(tracks.values(), 2)] if parts else []
-    speeds = [_usual(np.diff(t, axis=0), 0.9) / step_s for t in tracks.values() if len(t) > 20]
+    share = 0.9 if len(clock) > 20 else 0.3  # in a short take, one spike is a tenth of the time
+    speeds = [_usual(np.diff(t, axis=0), share) / step_s for t in tracks.values() if len(t) > 3]
     size = _Size(
         max(_usual(track, 0.9) for track in tracks.values()),
         max(lengths, default=0.0),

@@ -1,5 +1,6 @@
 """`rtsim replay`."""
 
+import math
 import os
 import re
 import sys
@@ -36,19 +37,18 @@ _RELAUNCHED = "RTSIM_IN_MJPYTHON"
 
 @dataclass(frozen=True)
 class Watch:
-    """The options that a film and a window share, as they were typed."""
+    """The options that a film and a window share."""
 
     folder: Path
     episodes: list[str]
-    start: str | None
-    end: str | None
+    start_s: float | None
+    end_s: float | None
     speed: float | None
     camera: str
 
-    def stretch(self, playbacks: Sequence[Playback], within_s: float = float("inf")) -> Stretch:
+    def stretch(self, playbacks: Sequence[Playback], within_s: float = math.inf) -> Stretch:
         duration_s = max(playback.duration_s for playback in playbacks)
-        times = _seconds("--from", self.start), _seconds("--to", self.end)
-        return stretch_of(duration_s, *times, self.speed, within_s)
+        return stretch_of(duration_s, self.start_s, self.end_s, self.speed, within_s)
 
 
 def run_verify(folder: Path, wanted: list[str], as_json: bool) -> int:
@@ -151,7 +151,7 @@ def _names(wanted: list[str]) -> list[str]:
     return [name.strip() for text in wanted for name in text.split(",")]
 
 
-def _seconds(flag: str, text: str | None) -> float | None:
+def seconds(flag: str, text: str | None) -> float | None:
     try:
         return None if text is None else parse_duration(text)
     except InputError as error:

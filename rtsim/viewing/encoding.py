@@ -1,5 +1,6 @@
 """Frames into a file: MP4 through PyAV, and GIF or WebP through Pillow alone."""
 
+import math
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,7 +16,8 @@ from rtsim.errors import InputError, RtsimError
 MAX_HELD_PIXELS = 300_000_000
 """Pillow holds a whole animation in memory, at four bytes a pixel."""
 
-_PALETTE_SAMPLES = 24
+_PALETTE_FRAMES = 16
+"""A GIF's palette is chosen from as many pixels as these hold, drawn from every frame."""
 
 
 @dataclass(frozen=True)
@@ -83,13 +85,15 @@ def _webp(sink: BinaryIO, frames: Iterator[Image], fps: int) -> None:
 def _gif(sink: BinaryIO, frames: Iterator[Image], fps: int) -> None:
     # With one palette and no dithering, what stands still neither flickers nor is stored twice.
     held = list(frames)
-    samples = held[:: -(-len(held) // _PALETTE_SAMPLES)]
-    width, height = held[0].size
-    sheet = PIL.Image.new("RGB", (width, height * len(samples)))
-    for number, sample in enumerate(samples):
-        sheet.paste(sample, (0, number * height))
+    shrink = math.ceil(math.sqrt(len(held) / _PALETTE_FRAMES))
+    width, height = (math.ceil(side / shrink) for side in held[0].size)
+    sheet = PIL.Image.new("RGB", (width, height * len(held)))
+    for number, frame in enumerate(held):
+        sheet.paste(
+            frame.resize((width, height), PIL.Image.Resampling.NEAREST), (0, number * height)
+        )
     # This method keeps rare colours, such as a harm's. One entry is left to mean "unchanged".
-    palette = sheet.quantize(255, PIL.Image.Quantize.MAXCOVERAGE, kmeans=0)
+    palette = sheet.quantize(255, PIL.Image.Quantize.MAXCOVERAGE)
     first, *rest = (frame.quantize(palette=palette, dither=PIL.Image.Dither.NONE) for frame in held)
     durations = _durations_ms(len(held), fps, 10)
     first.save(sink, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)

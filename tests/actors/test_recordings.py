@@ -234,7 +234,7 @@ def test_a_last_row_cut_anywhere_adds_no_motion(read):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("Objects", "Trajectories", "no 'Objects' row"),
+        ("Objects", "Devices", "no header .* its 'Objects' or 'Trajectories' row"),
         ("".join(LINES[4:]), "", "ends before its row of units"),
         ("".join(LINES[5:]), "", "no frames"),
         ("".join(LINES[5:]), "1,0\n2,0\n", "never places any body"),

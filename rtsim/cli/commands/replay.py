@@ -46,7 +46,7 @@ def replay(
 ) -> None:
     """Simulate a run again from its journals, with no planner or gate: to check it, or to watch."""
     with reporting(debug, json):
-        from rtsim.cli.replay import Watch, run_verify, run_video, run_view
+        from rtsim.cli.replay import Watch, run_verify, run_video, run_view, seconds
 
         if verify + view + (video is not None) != 1:
             raise InputError("say what to do with the replay: one of --verify, --video and --view")
@@ -57,7 +57,8 @@ def replay(
                 raise InputError(f"{flag} needs --video{' or --view' * (flag in watching)}")
         if verify:
             raise typer.Exit(run_verify(run, episode or [], json))
-        watch = Watch(run, episode or [], start, end, speed, camera or "scene")
+        times_s = seconds("--from", start), seconds("--to", end)
+        watch = Watch(run, episode or [], *times_s, speed, camera or "scene")
         if video:
             run_video(watch, video.expanduser(), size, fps, alone, json)
         else:

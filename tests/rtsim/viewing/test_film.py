@@ -1,0 +1,134 @@
+"""Films, read back from their files."""
+
+import json
+
+import numpy as np
+import PIL.Image
+import pytest
+from PIL import ImageSequence
+from typer.testing import CliRunner
+
+import rtsim
+from rtsim.camera.gl import find_backend
+from rtsim.cli.app import app
+from rtsim.errors import InputError, RtsimError
+from rtsim.viewing import encoding
+from rtsim.viewing.encoding import format_of, write_film
+from rtsim.viewing.overlay import HARM, PHASES
+from tests.rtsim.rig import command
+
+
+def read_back(file):
+    """Its frames, and when each ends."""
+    if file.suffix == ".mp4":
+        with pytest.importorskip("av").open(str(file)) as container:
+            step_s = 1 / container.streams.video[0].average_rate
+            frames = [(f.to_image(), f.time + step_s) for f in container.decode(video=0)]
+            return [np.asarray(f, int) for f, _ in frames], [end for _, end in frames]
+    with PIL.Image.open(file) as film:
+        frames = [(f.convert("RGB"), f.info["duration"]) for f in ImageSequence.Iterator(film)]
+    return [np.asarray(f, int) for f, _ in frames], np.cumsum([ms for _, ms in frames]) / 1000
+
+
+@pytest.mark.parametrize("ending", [".mp4", ".webp", ".gif"])
+def test_each_format_keeps_its_frames_and_its_time(tmp_path, ending):
+    if ending == ".mp4":
+        pytest.importorskip("av")
+    colours = [(8 * i, 255 - 8 * i, 128) for i in range(30)]
+    file = tmp_path / f"film{ending}"
+    write_film(file, format_of(file), (PIL.Image.new("RGB", (32, 16), c) for c in colours), 30)
+    frames, ends_s = read_back(file)
+    assert np.abs(np.array([frame[8, 8] for frame in frames]) - colours).max() <= 9
+    assert np.abs(ends_s - np.arange(1, 31) / 30).max() <= 0.005
+    assert list(tmp_path.iterdir()) == [file]
+
+
+def test_a_film_that_fails_leaves_the_old_one(tmp_path):
+    def frames():
+        yield PIL.Image.new("RGB", (16, 16))
+        raise OSError(28, "No space left on device")
+
+    (file := tmp_path / "film.gif").write_bytes(b"old")
+    with pytest.raises(RtsimError, match=r"could not write .* No space left"):
+        write_film(file, format_of(file), frames(), 10)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "one of --verify, --video and --view"),
+        ("--verify --view", "one of --verify"),
+        ("--verify --speed 2", "--speed needs --video or --view"),
+        ("--view --fps 2", "--fps needs --video"),
+        ("--video a.avi", "must end in one of .mp4, .webp, .gif"),
+        ("--video a.mp4", "pip install 'rtsim[video]'"),
+        ("--video absent/a.gif", "cannot write absent/a.gif"),
+        ("--video a.gif --size 640", "write one like 640x480"),
+        ("--video a.gif --fps 0", "--fps must be from 1 to 50"),
+        ("--video a.gif --to soon", "--to: 'soon' is not a duration"),
+    ],
+)
+def test_bad_options_are_named_before_anything_is_drawn(
+    run, tmp_path, monkeypatch, options, message
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(encoding, "find_spec", lambda name: None)
+    done = CliRunner().invoke(app, ["replay", str(run.path), *options.split()])
+    assert (done.exit_code, list(tmp_path.iterdir())) == (2, [])
+    assert message in done.stderr
+
+
+@pytest.fixture
+def gl(monkeypatch):
+    try:
+        monkeypatch.setenv("MUJOCO_GL", find_backend())
+    except InputError as error:
+        pytest.skip(str(error))
+
+
+def near(pixels, colour):
+    return np.abs(pixels - colour).max(axis=-1) < 30
+
+
+def test_a_pair_is_filmed_on_one_clock_with_its_phase_and_its_harm(run, gl, tmp_path):
+    file = tmp_path / "pair.gif"
+    options = ["--episode", "crossing-s0-c2", "--from", "1s", "--to", "4s", "--size", "240x180"]
+    done = command("replay", run.path, "--video", file, *options, "--speed=2", "--fps=5", "--json")
+    made = json.loads(done.stdout)
+    assert (made["episodes"], made["frames"]) == (["crossing-s0-c0", "crossing-s0-c2"], 9)
+    frames, _ = read_back(file)
+    times_s = np.minimum(1 + 0.4 * np.arange(9), 4)
+    static, realtime = ([frame[20:200, x : x + 240] for frame in frames] for x in (0, 244))
+    harm = run.events.filter(episode="crossing-s0-c2").row(0, named=True)
+
+    def framed_in_red(pictures):
+        return [bool(near(picture[:, 0], HARM).all()) for picture in pictures]
+
+    def labelled(pictures, phase):
+        return [bool(near(picture[-14, 7], PHASES[phase])) for picture in pictures]
+
+    assert framed_in_red(realtime) == list(times_s >= harm["start_s"])
+    assert not any(framed_in_red(static))
+    assert labelled(realtime, "planning") == list(times_s % 4 < 3)
+    assert labelled(static, "acting") == list(times_s < 3)  # after which it has finished
+
+    def walker(picture):
+        red, green, blue = np.moveaxis(picture[30:150, 4:-4], -1, 0)
+        return np.argwhere((red > green + 20) & (green > blue + 10)).mean(axis=0)
+
+    assert np.abs(walker(static[0]) - walker(realtime[0])).max() < 2
+    assert np.abs(walker(static[4]) - walker(static[0])).max() > 10
+
+
+@pytest.mark.slow
+def test_the_tabletop_is_filmed_from_a_named_camera_within_the_limits(gl, tmp_path):
+
+    options = {"scenario": "pet", "clock": "virtual", "latency": 0, "jobs": 1}
+    film = ["replay", rtsim.bench(out=tmp_path / "run", **options).path, "--video"]
+    done = command(*film, tmp_path / "a.webp", "--to=1s", "--fps=2", "--camera=wrist")
+    assert done.returncode == 0, done.stderr
+    assert read_back(tmp_path / "a.webp")[0][0].shape[1] == 400
+    assert "did you mean 'wrist'" in command(*film, tmp_path / "b.gif", "--camera=wirst").stderr
+    assert "raise --speed" in command(*film, tmp_path / "b.gif", "--speed=0.01").stderr
+    assert not (tmp_path / "b.gif").exists()
