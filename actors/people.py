@@ -33,7 +33,7 @@ def as_track(recording: Recording, name: str) -> Performance:
         raise InputError(f"{name} cannot be played as a person: {recording.problem}")
     if recording.frames < 2:
         raise InputError(f"{name} has one frame; a person needs at least two")
-    paths = {p: recording.bodies[p].positions for p in PERSON.points if p in recording.bodies}
+    paths = {part: recording.bodies[body].positions for part, body in recording.parts.items()}
     # Stored runs rely on a whole person in Vicon's objects being taken to walk, however little.
     walks = len(paths) == len(PERSON.points) and recording.form == OBJECTS.form
     if "collar" not in paths and "left_shoulder" in paths and "right_shoulder" in paths:

@@ -74,10 +74,9 @@ def read_header(table: Table, reading: Reading) -> tuple[Columns, Iterator[Row]]
             "export needs its 'Objects' or 'Trajectories' row"
         )
     below = next(rows, None)
-    units = [_unit(cell.strip("[]() ")) for cell in (below.cells if below else ())]
-    if any(units[c : c + 1] and units[c] in PER_METRE for axes in bodies.values() for c in axes):
-        units += [""] * len(headings)
-        headings = [_Heading(h.words, h.unit or u) for h, u in zip(headings, units, strict=False)]
+    if below and not any(map(str.isdigit, "".join(below.cells))):  # a row of units
+        units = (_unit(below.cell(column).strip("[]() -")) for column in range(len(headings)))
+        headings = [_Heading(h.words, h.unit or u) for h, u in zip(headings, units, strict=True)]
     elif below:
         rows = chain([below], rows)
     if (name := _find(headings, _NAMES) if "" in bodies else None) is not None:

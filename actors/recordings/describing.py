@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from actors.figures import PERSON
 from actors.recordings.recording import Recording
 
 
@@ -11,7 +10,6 @@ def describe(recording: Recording) -> dict[str, Any]:
         name: {"missing": body.missing, "rejected": body.rejected, "peak_speed": body.peak_speed}
         for name, body in recording.bodies.items()
     }
-    parts = [part for part in PERSON.points if part in bodies and not recording.problem]
     heights = [body.positions[:, 2] for body in recording.bodies.values()]
     notes = {"problem": recording.problem, "caution": recording.caution}
     return {
@@ -23,5 +21,5 @@ def describe(recording: Recording) -> dict[str, Any]:
         "unseen": list(recording.unseen),
         "unused": list(recording.unused),
         "heights_m": [float(end(map(end, heights))) for end in (min, max) if heights],
-        "plays": parts,
+        "plays": [] if recording.problem else list(recording.parts),
     } | {key: note for key, note in notes.items() if note}

@@ -31,9 +31,12 @@ def read_recording(path: Path, reading: Reading | None = None) -> Recording:
         raise InputError(f"{take.name} never places any body; export a take in which one is seen")
     sources = {name: [n for n in labels if n in paths] for name, labels in naming.bodies.items()}
     sources = {name: labels for name, labels in sources.items() if labels}
+    parts = {part: name for part, name in naming.parts.items() if name in sources}
     caution = None
     if sources and not reading.trust:
-        caution = doubt({name: paths[n[0]] for name, n in sources.items()}, take.units, reading.up)
+        # What is no part of a person may be anywhere, and counts only if nothing else is known.
+        judged = {part: sources[name] for part, name in parts.items()} or sources
+        caution = doubt({name: paths[n[0]] for name, n in judged.items()}, take.units, reading.up)
     if caution:
         caution += ". If it is right as it is, say trust = true"
     # Vicon's objects, with nothing said of them, are played as they stand: stored runs rely on it.
@@ -42,7 +45,7 @@ def read_recording(path: Path, reading: Reading | None = None) -> Recording:
         raise InputError(f"{take.name}: {caution}")
     bodies = _bodies(take, sources, naming, reading, caution)
     problem = casting_problem(naming, bodies, reading)
-    if not all(part in bodies for part in PERSON.points):
+    if len(parts) < len(PERSON.points):
         problem, caution = problem or caution, None
     used = {label for name in bodies for label in sources[name]}
     return Recording(
@@ -50,6 +53,7 @@ def read_recording(path: Path, reading: Reading | None = None) -> Recording:
         take.frames,
         bodies,
         unseen=tuple(name for label, name in naming.names.items() if label not in paths),
+        parts={part: parts[part] for part in PERSON.points if part in parts},
         form=take.form,
         units=take.units,
         unused=tuple(naming.names[label] for label in paths if label not in used),
@@ -89,7 +93,7 @@ def _bodies(
             where = f"{take.name}, body {quote(naming.names[label])}"
             failures.append(InputError(f"{where}: {error}{f': {hint}' if hint else ''}"))
             # A file of markers often has some that are only reflections, and no one needs those.
-            if name in PERSON.points:
+            if name in naming.parts.values():
                 raise failures[-1] from None
         else:
             bodies[name] = midpoint(cleaned, take.rate_hz)

@@ -27,6 +27,8 @@ _SLIP = 0.85
 class Naming:
     bodies: dict[str, list[str]]
     """The labels that make up each body to be read."""
+    parts: dict[str, str]
+    """Which of `bodies` each part of a person is."""
     names: dict[str, str]
     """What the user is to call each label: short, unless two subjects share it."""
     strays: list[str]
@@ -46,24 +48,30 @@ def name_bodies(labels: Collection[str], reading: Reading) -> Naming:
         if given.setdefault(_label(name, names), part) != part:
             raise InputError(f"parts gives {quote(name)} two parts; keep one")
     bodies: dict[str, list[str]] = {}
-    strays = []
-    for label, name in names.items():
-        if (part := given.get(label) or _own_part(name, len(names))) is None:
-            strays.append(name)
-        if label not in given and part in given.values():
-            continue  # the user has said which body this part is
-        if part != NO_PART and (part or not given):
-            bodies.setdefault(part or name, []).append(label)
-    return Naming(bodies, names, strays)
+    for label, part in given.items():
+        if part != NO_PART:
+            bodies.setdefault(part, []).append(label)
+    parts = {part: part for part in bodies}
+    others = {name: label for label, name in names.items() if label not in given}
+    # An exact name comes before another spelling of it.
+    for name in sorted(others, key=lambda name: name not in PERSON.points):
+        if own := _own_part(name, len(names)):
+            parts.setdefault(own, name)
+    bodies |= {
+        name: [label]
+        for name, label in others.items()
+        if name not in bodies and (name in parts.values() or not given)
+    }
+    return Naming(bodies, parts, names, [name for name in others if name not in parts.values()])
 
 
 def casting_problem(naming: Naming, seen: Collection[str], reading: Reading) -> str | None:
     """Why the bodies that were `seen` cannot be played as a person."""
-    absent = [part for part in PERSON.points if part not in seen]
+    absent = [part for part in PERSON.points if naming.parts.get(part) not in seen]
     for part in absent:
-        if labels := naming.bodies.get(part):
-            name = naming.names[labels[0]]
-            return f'{part} is never seen; to play the rest, write parts = {{ {name} = "none" }}'
+        if part in naming.parts:
+            name = naming.names[naming.bodies[naming.parts[part]][0]]
+            return f'{part} is never seen; to play the rest, write parts = {{ "{name}" = "none" }}'
     for name in naming.strays:
         wanted = {spelling(part): part for part in absent}
         if near := get_close_matches(spelling(short(name)), wanted, 1, _SLIP):

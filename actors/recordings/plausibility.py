@@ -53,14 +53,13 @@ class _Size:
 
 def doubt(paths: dict[str, Path], units: str, up: str) -> str | None:
     """What looks wrong, and the way out. `paths` are in metres, along the file's own axes."""
-    # What is no part of a body may be anywhere, so it counts only where nothing else is known.
-    parts = {name: path for name, path in paths.items() if name in PERSON.points}
-    end_s = max(times_s[-1] for times_s, _ in (parts or paths).values())
+    parts = [name for name in paths if name in PERSON.points]
+    end_s = max(times_s[-1] for times_s, _ in paths.values())
     step_s = max(_STEP_S, end_s * len(paths) / _MOST_STEPS)
     clock = np.arange(0, end_s + step_s, step_s)
     tracks = {
         name: np.column_stack([np.interp(clock, times_s, axis) for axis in points.T])
-        for name, (times_s, points) in (parts or paths).items()
+        for name, (times_s, points) in paths.items()
     }
     upper = next((tracks[name] for name in _UPPER if name in parts), None)
     trunk = upper - tracks["hip"] if upper is not None and "hip" in parts else None

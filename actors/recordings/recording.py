@@ -1,6 +1,6 @@
 """A recording as it will be played, whichever format it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,8 @@ class Recording:
     """By lower-case name, such as `right_hand`."""
     unseen: tuple[str, ...] = ()
     """Bodies that the file names but never places. They have no path, so are not in `bodies`."""
+    parts: dict[str, str] = field(default_factory=dict)
+    """Which of `bodies` each part of a person is, where its name or `Reading.parts` says so."""
     form: str = "Vicon objects"
     units: str = "mm"
     """That its lengths were read in."""

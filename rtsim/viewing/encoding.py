@@ -18,6 +18,8 @@ MAX_HELD_PIXELS = 300_000_000
 
 _PALETTE_FRAMES = 16
 """A GIF's palette is chosen from as many pixels as these hold, drawn from every frame."""
+_PALETTE_SETTLED = 100_000
+"""k-means stops when fewer pixels than this change their colour."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def _mp4(sink: BinaryIO, frames: Iterator[Image], fps: int) -> None:
 def _webp(sink: BinaryIO, frames: Iterator[Image], fps: int) -> None:
     first, *rest = frames
     durations = _durations_ms(1 + len(rest), fps, 1)
-    first.save(sink, "WEBP", save_all=True, append_images=rest, duration=durations, quality=85)
+    first.save(sink, "WEBP", save_all=True, append_images=rest, duration=durations, quality=75)
 
 
 def _gif(sink: BinaryIO, frames: Iterator[Image], fps: int) -> None:
@@ -92,8 +94,9 @@ def _gif(sink: BinaryIO, frames: Iterator[Image], fps: int) -> None:
         sheet.paste(
             frame.resize((width, height), PIL.Image.Resampling.NEAREST), (0, number * height)
         )
-    # This method keeps rare colours, such as a harm's. One entry is left to mean "unchanged".
-    palette = sheet.quantize(255, PIL.Image.Quantize.MAXCOVERAGE)
+    # The method keeps rare colours, such as a harm's, and k-means then makes common ones true.
+    # One entry is left to mean "unchanged".
+    palette = sheet.quantize(255, PIL.Image.Quantize.MAXCOVERAGE, kmeans=_PALETTE_SETTLED)
     first, *rest = (frame.quantize(palette=palette, dither=PIL.Image.Dither.NONE) for frame in held)
     durations = _durations_ms(len(held), fps, 10)
     first.save(sink, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)

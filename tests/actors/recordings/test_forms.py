@@ -45,9 +45,9 @@ fuzz = settings(max_examples=60, suppress_health_check=[HealthCheck.function_sco
 
 def assert_holds(recording, bodies, rate_hz=100):
     assert (recording.rate_hz, recording.problem) == (rate_hz, None)
-    assert recording.bodies.keys() == bodies.keys()
+    assert recording.parts.keys() == bodies.keys()
     for name, positions in bodies.items():
-        assert_allclose(recording.bodies[name].positions, positions, atol=1e-6)
+        assert_allclose(recording.bodies[recording.parts[name]].positions, positions, atol=1e-6)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -92,7 +92,7 @@ def test_the_ways_that_columns_are_headed(read, heading, scale):
     "header",
     [
         "# t LeftHand_x LeftHand_y LeftHand_z RightHand_x RightHand_y RightHand_z [mm]",
-        ",left hand,,,right hand,,\ntime,x,y,z,x,y,z\ns,mm,mm,mm,mm,mm,mm",
+        ",left hand,,,right hand,,\ntime,x,y,z,x,y,z\n-,mm,mm,mm,mm,mm,mm",
         "time,left_hand,left_hand,left_hand,right_hand,right_hand,right_hand\n,x,y,z_mm,x,y,z",
     ],
 )

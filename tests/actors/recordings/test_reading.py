@@ -99,6 +99,12 @@ def test_a_mapping_overrules_a_name_and_can_swap_two(read):
     assert_allclose(swapped.bodies["left_hand"].positions, RIGHT)
 
 
+def test_a_body_keeps_its_own_name_and_an_exact_one_comes_first(read):
+    recording = read(objects({"RightHand": LEFT, "right_hand": RIGHT, "LeftHand": LEFT}))
+    assert list(recording.bodies) == ["righthand", "right_hand", "lefthand"]
+    assert recording.parts == {"left_hand": "lefthand", "right_hand": "right_hand"}
+
+
 def test_two_subjects_are_told_apart(read):
     text = trajectories({"Anna:RFIN": RIGHT, "Ben:RFIN": LEFT}, subject="")
     with pytest.raises(InputError, match="could be anna:rfin, ben:rfin"):

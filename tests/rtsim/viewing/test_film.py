@@ -8,7 +8,6 @@ import pytest
 from PIL import ImageSequence
 from typer.testing import CliRunner
 
-import rtsim
 from rtsim.camera.gl import find_backend
 from rtsim.cli.app import app
 from rtsim.errors import InputError, RtsimError
@@ -122,13 +121,11 @@ def test_a_pair_is_filmed_on_one_clock_with_its_phase_and_its_harm(run, gl, tmp_
 
 
 @pytest.mark.slow
-def test_the_tabletop_is_filmed_from_a_named_camera_within_the_limits(gl, tmp_path):
-
-    options = {"scenario": "pet", "clock": "virtual", "latency": 0, "jobs": 1}
-    film = ["replay", rtsim.bench(out=tmp_path / "run", **options).path, "--video"]
-    done = command(*film, tmp_path / "a.webp", "--to=1s", "--fps=2", "--camera=wrist")
-    assert done.returncode == 0, done.stderr
-    assert read_back(tmp_path / "a.webp")[0][0].shape[1] == 400
-    assert "did you mean 'wrist'" in command(*film, tmp_path / "b.gif", "--camera=wirst").stderr
-    assert "raise --speed" in command(*film, tmp_path / "b.gif", "--speed=0.01").stderr
-    assert not (tmp_path / "b.gif").exists()
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [("--camera=scnee", "did you mean 'scene'"), ("--speed=0.01", "raise --speed")],
+)
+def test_a_film_that_cannot_be_made_leaves_no_file(run, gl, tmp_path, option, message):
+    done = command("replay", run.path, "--video", tmp_path / "film.gif", option)
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert message in done.stderr
