@@ -35,7 +35,7 @@ def clean(measured: Floats, rate_hz: float) -> Body:
 def clean_uneven(times_s: Floats, measured: Floats, rate_hz: float, frames: int) -> Body:
     """As `clean`, for samples at times of their own. They are cleaned first, then resampled."""
     own_hz = 1 / float(np.median(np.diff(times_s))) if len(times_s) > 1 else rate_hz
-    played = np.arange(frames) * (own_hz / rate_hz)
+    played = np.arange(frames, dtype=np.float64) * (own_hz / rate_hz)
     return _played(times_s * own_hz, measured, own_hz, played, rate_hz)
 
 

@@ -26,7 +26,7 @@ def read_recording(path: Path, reading: Reading | None = None) -> Recording:
         naming = name_bodies(take.tracks, reading)
     except InputError as error:
         raise InputError(f"{take.name}: {error}") from None
-    paths = {label: path for label in take.tracks if len((path := _seen(take, label))[0])}
+    paths = {label: seen for label in take.tracks if len((seen := _seen(take, label))[0])}
     if not paths:
         raise InputError(f"{take.name} never places any body; export a take in which one is seen")
     sources = {name: [n for n in labels if n in paths] for name, labels in naming.bodies.items()}

@@ -26,7 +26,7 @@ _STEP_S, _MOST_STEPS = 0.1, 100_000
 """Bodies are compared this often. Over one frame of a fast tracker, noise can pass for speed."""
 _UNIT_NAMES = {"mm": "millimetres", "cm": "centimetres", "m": "metres"}
 
-Path = tuple[Floats, Floats]
+Sightings = tuple[Floats, Floats]
 """The times at which a body was seen, and where."""
 
 
@@ -51,7 +51,7 @@ class _Size:
         return None
 
 
-def doubt(paths: dict[str, Path], units: str, up: str) -> str | None:
+def doubt(paths: dict[str, Sightings], units: str, up: str) -> str | None:
     """What looks wrong, and the way out. `paths` are in metres, along the file's own axes."""
     parts = [name for name in paths if name in PERSON.points]
     end_s = max(times_s[-1] for times_s, _ in paths.values())

@@ -6,13 +6,11 @@ process of its own, which runs this module.
 
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
+from rtsim.camera.gl import failure_of
 from rtsim.errors import InputError
-
-_TIMEOUT_S = 60.0
 
 
 def require_display(instead: str) -> None:
@@ -23,22 +21,8 @@ def require_display(instead: str) -> None:
             f"Run it from a desktop, or {instead}"
         )
     window_python()
-    try:
-        trial = subprocess.run(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_TIMEOUT_S,
-        )
-    except subprocess.TimeoutExpired:
-        problem = f"none opened in {_TIMEOUT_S:g} s"
-    else:
-        if trial.returncode == 0:
-            return
-        said = trial.stderr.strip().splitlines()
-        problem = said[-1] if said else f"the trial ended with status {trial.returncode}"
+    if (problem := failure_of(__name__)) is None:
+        return
     mesa = " (`apt install libgl1 libgl1-mesa-dri`)" * (sys.platform == "linux")
     raise InputError(
         f"--view cannot open a window: {problem}. It needs a display with OpenGL{mesa}; "
