@@ -59,20 +59,13 @@ class _Heading(NamedTuple):
 def read_header(table: Table, reading: Reading) -> tuple[Columns, Iterator[Row]]:
     """The columns, and the rows below their headings."""
     rows = table.rows()
-    above: Row | None = None
-    commented = filter(None, [table.commented_header()])
-    for header in chain(commented, islice(rows, _TITLE_ROWS)):
-        headings = _headings(header, above)
-        is_vicon = _Heading("sub frame", "") in headings
-        if not is_vicon and (bodies := _bodies(table, header, headings)):
-            break
-        above = header
-    else:
+    if (found := _find_header(table, rows)) is None:
         raise InputError(
             f"{table.name} has no header that rtsim knows. A table needs a row of column names "
             "like time,right_hand_x,right_hand_y,right_hand_z or like time,name,x,y,z; a Vicon "
             "export needs its 'Objects' or 'Trajectories' row"
         )
+    header, headings, bodies = found
     below = next(rows, None)
     if below and not any(map(str.isdigit, "".join(below.cells))):  # a row of units
         units = (_unit(below.cell(column).strip("[]() -")) for column in range(len(headings)))
@@ -90,6 +83,23 @@ def read_header(table: Table, reading: Reading) -> tuple[Columns, Iterator[Row]]
     labels = [label or LONE_HAND for label in bodies]
     clock, per_second = _clock(table, header, headings, reading)
     return Columns(clock, per_second, name, labels, coordinates, width), rows
+
+
+def has_header(table: Table) -> bool:
+    return _find_header(table, table.rows()) is not None
+
+
+def _find_header(
+    table: Table, rows: Iterator[Row]
+) -> tuple[Row, list[_Heading], dict[str, list[int]]] | None:
+    above: Row | None = None
+    for header in chain(filter(None, [table.commented_header()]), islice(rows, _TITLE_ROWS)):
+        headings = _headings(header, above)
+        is_vicon = _Heading("sub frame", "") in headings
+        if not is_vicon and (bodies := _bodies(table, header, headings)):
+            return header, headings, bodies
+        above = header
+    return None
 
 
 def _headings(row: Row, above: Row | None) -> list[_Heading]:

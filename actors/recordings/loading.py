@@ -8,13 +8,14 @@ from actors.figures import PERSON
 from actors.recordings import vicon
 from actors.recordings.c3d import read_c3d
 from actors.recordings.cleaning import clean, clean_uneven, midpoint
+from actors.recordings.columns import has_header
 from actors.recordings.naming import Naming, casting_problem, name_bodies
 from actors.recordings.plain import read_plain
 from actors.recordings.plausibility import doubt
 from actors.recordings.reading import UP_AXES, Reading
 from actors.recordings.recording import Body, Recording
 from actors.recordings.take import MAX_BYTES, Floats, Take
-from rtsim.delimited import quote, read_table
+from rtsim.delimited import Table, quote, read_table
 from rtsim.errors import InputError
 
 
@@ -62,10 +63,26 @@ def read_recording(path: Path, reading: Reading | None = None) -> Recording:
     )
 
 
+def holds_recording(path: Path) -> bool:
+    """Whether a file begins as a recording does. It may yet prove faulty."""
+    try:
+        return _is_c3d(path) or bool(vicon.section_of(table := _table(path))) or has_header(table)
+    except InputError:
+        return False
+
+
+def _is_c3d(path: Path) -> bool:
+    return path.suffix.lower() == ".c3d"
+
+
+def _table(path: Path) -> Table:
+    return read_table(path, what="recording", max_bytes=MAX_BYTES, spaces=True)
+
+
 def _take(path: Path, reading: Reading) -> Take:
-    if path.suffix.lower() == ".c3d":
+    if _is_c3d(path):
         return read_c3d(path, reading)
-    table = read_table(path, what="recording", max_bytes=MAX_BYTES, spaces=True)
+    table = _table(path)
     if section := vicon.section_of(table):
         return vicon.read_vicon(table, section, reading)
     return read_plain(table, reading)

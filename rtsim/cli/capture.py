@@ -9,20 +9,20 @@ if TYPE_CHECKING:
 
 
 def _option(name: str, metavar: str | None, text: str) -> object:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="For a recording")
+    return typer.Option(name, metavar=metavar, help=f"For a recording: {text}")
 
 
 Units = Annotated[str | None, _option("--units", "UNIT", "mm, cm or m. [default: its own, or m]")]
 Up = Annotated[str | None, _option("--up", "AXIS", "x, y, z, -x, -y or -z. [default: z]")]
-Surface = Annotated[float | None, _option("--surface", "METRES", "The height to play as z = 0.")]
+Surface = Annotated[float | None, _option("--surface", "METRES", "the height to play as z = 0.")]
 Parts = Annotated[
-    list[str] | None, _option("--parts", "NAME=PART,...", "Its names, as in RFIN=right_hand.")
+    list[str] | None, _option("--parts", "NAME=PART,...", "its names, as in RFIN=right_hand.")
 ]
-Rate = Annotated[float | None, _option("--rate", "HZ", "For a table that counts frames.")]
+Rate = Annotated[float | None, _option("--rate", "HZ", "frames a second.")]
 TimeUnits = Annotated[
     str | None, _option("--time-units", "UNIT", "s, ms, us or ns. [default: its own, or s]")
 ]
-Trust = Annotated[bool, _option("--trust", None, "Accept an unlikely size or posture.")]
+Trust = Annotated[bool, _option("--trust", None, "accept an unlikely size or posture.")]
 
 
 def reading_of(arguments: dict[str, Any]) -> "Reading":

@@ -9,12 +9,9 @@ from rtsim.cli.failing import reporting
 from rtsim.cli.options import Debug, Json, Many, RunFolder, many
 from rtsim.errors import InputError
 
-_WATCHING = "With --video or --view"
-_FILMING = "With --video"
 
-
-def _option(name: str, metavar: str, text: str, panel: str = _WATCHING) -> object:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel)
+def _option(name: str, metavar: str, text: str) -> object:
+    return typer.Option(name, metavar=metavar, help=text)
 
 
 def replay(
@@ -28,19 +25,22 @@ def replay(
     episode: Annotated[
         Many, many("ID", "Only these. [default: verify all; show where latency adds most harm]")
     ] = None,
-    start: Annotated[str | None, _option("--from", "TIME", "World time, as in 90s.")] = None,
-    end: Annotated[str | None, _option("--to", "TIME", "[default: the end]")] = None,
+    start: Annotated[
+        str | None, _option("--from", "TIME", "Show from this world time, as in 90s.")
+    ] = None,
+    end: Annotated[str | None, _option("--to", "TIME", "Show up to this one.")] = None,
     speed: Annotated[
-        float | None, _option("--speed", "N", "[default: 1, or what keeps a film to a minute]")
+        float | None,
+        _option("--speed", "N", "Times real speed. [default: 1; a film fits a minute]"),
     ] = None,
-    camera: Annotated[str | None, _option("--camera", "NAME", "[default: scene]")] = None,
+    camera: Annotated[
+        str | None, _option("--camera", "NAME", "Show from this camera. [default: scene]")
+    ] = None,
     size: Annotated[
-        str | None, _option("--size", "WxH", "Of each picture, as in 640x480.", _FILMING)
+        str | None, _option("--size", "WxH", "Of each picture in a film, as in 640x480.")
     ] = None,
-    fps: Annotated[int | None, _option("--fps", "N", "Frames a second.", _FILMING)] = None,
-    alone: Annotated[
-        bool, typer.Option("--alone", help="Leave out its match.", rich_help_panel=_FILMING)
-    ] = False,
+    fps: Annotated[int | None, _option("--fps", "N", "A film's frames a second.")] = None,
+    alone: Annotated[bool, typer.Option("--alone", help="Film it without its match.")] = False,
     json: Json = False,
     debug: Debug = False,
 ) -> None:

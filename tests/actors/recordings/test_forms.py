@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 from actors.people import as_track
 from actors.recordings import Reading, read_recording
 from actors.recordings.describing import describe
+from actors.recordings.loading import holds_recording
 from rtsim.errors import InputError
 from tests.actors.recordings.forms import (
     FORMS,
@@ -61,6 +62,13 @@ def test_a_whole_person_with_a_gap_and_a_spike(tmp_path, form):
     recording = read_recording(write(tmp_path, form, written))
     assert_holds(recording, true)
     assert (recording.bodies["head"].missing, recording.bodies["left_hand"].rejected) == (3, 1)
+
+
+def test_a_recording_is_told_from_tracks_on_the_ground(tmp_path):
+    assert all(holds_recording(write(tmp_path, form, HANDS)) for form in FORMS)
+    for text in ("time,id,x,y\n0,1,2,3\n", "1 2 3 4 5 6 7 8\n", ""):
+        (tmp_path / "tracks.txt").write_text(text)
+        assert not holds_recording(tmp_path / "tracks.txt")
 
 
 @pytest.mark.parametrize("saved", SAVED)
