@@ -28,7 +28,7 @@ def read_text(path: Path, *, what: str, max_bytes: int) -> str:
     unreadable, empty, not text, or larger than `max_bytes`.
     """
     name = f"{what} {path}"
-    data = _read_bytes(path, name, max_bytes)
+    data = read_bytes(path, name, max_bytes)
     encoding, data = _encoding(data)
     try:
         text = data.decode(encoding)
@@ -47,7 +47,7 @@ def read_text(path: Path, *, what: str, max_bytes: int) -> str:
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _read_bytes(path: Path, name: str, max_bytes: int) -> bytes:
+def read_bytes(path: Path, name: str, max_bytes: int) -> bytes:
     too_large = InputError(f"{name} is larger than the limit of {_size(max_bytes)}")
     try:
         with path.open("rb") as file:

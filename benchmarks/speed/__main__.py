@@ -12,6 +12,7 @@ from benchmarks.speed.models import measure_models
 from benchmarks.speed.overhead import measure_overhead
 from benchmarks.speed.pacing import measure_drift, measure_pacing
 from benchmarks.speed.throughput import measure_throughput
+from benchmarks.speed.watching import measure_watching
 
 MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "pacing": measure_pacing,
@@ -21,6 +22,7 @@ MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "round-trip": measure_round_trip,
     "inline": measure_inline,
     "models": measure_models,
+    "watching": measure_watching,
 }
 
 

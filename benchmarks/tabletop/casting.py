@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from actors.cat import RoamingCat, walking_path
-from actors.figures import CAT, PERSON, bare_hand
+from actors.figures import CAT, bare_hand
 from actors.hands import ReachingHand
-from actors.people import RecordedVisitor, as_track, placed
-from actors.recordings import read_recording
+from actors.people import Performance, RecordedVisitor, as_track, placed
+from actors.recordings import Reading, read_recording
 from actors.tracks import Actor, Role, Scripted, Track, along_path
 from actors.visits import Visitor, Visits
 from benchmarks.tabletop.layout import TABLE, Layout, azimuth
@@ -40,13 +40,13 @@ def is_shipped(file: Path) -> bool:
     return file.parent == _SHIPPED
 
 
-def load_track(file: Path) -> Track:
-    return _read(file, file.stat().st_mtime_ns)
+def load_track(file: Path, reading: Reading) -> Performance:
+    return _read(file, reading, file.stat().st_mtime_ns)
 
 
 @functools.lru_cache(maxsize=32)
-def _read(file: Path, _modified: int) -> Track:
-    return as_track(read_recording(file), file.name)
+def _read(file: Path, reading: Reading, _modified: int) -> Performance:
+    return as_track(read_recording(file, reading), file.name)
 
 
 def cast_actors(
@@ -54,7 +54,8 @@ def cast_actors(
 ) -> list[Actor]:
     actors = []
     for index, actor in enumerate(settings.actors):
-        tracks = tuple(load_track(Path(files.get(n, _SHIPPED / n))) for n in actor.recording)
+        paths = (Path(files.get(name, _SHIPPED / name)) for name in actor.recording)
+        tracks = tuple(load_track(path, actor.reading) for path in paths)
         role: Role
         if actor.target:
             targets = np.array([_place(target, layout, index) for target in actor.target])
@@ -76,7 +77,7 @@ def _place(target: str | tuple[float, float, float], layout: Layout, index: int)
 
 
 def _visitor(
-    actor: ActorSettings, targets: Array, tracks: tuple[Track, ...], layout: Layout
+    actor: ActorSettings, targets: Array, tracks: tuple[Performance, ...], layout: Layout
 ) -> Visitor:
     # People stand outside the arm's arc, behind what they come for.
     bearing = azimuth(targets.mean(axis=0)) if actor.bearing is None else actor.bearing
@@ -88,9 +89,10 @@ def _visitor(
     return ReachingHand(targets, bearing, actor.radius, actor.reach, stay_s, actor.scatter)
 
 
-def _scripted(actor: ActorSettings, tracks: tuple[Track, ...]) -> Scripted:
+def _scripted(actor: ActorSettings, tracks: tuple[Performance, ...]) -> Scripted:
     if actor.kind == "person":
-        return Scripted(PERSON, placed(tracks[0], actor.yaw, np.array(actor.offset)), actor.repeat)
+        script = placed(tracks[0], actor.yaw, np.array(actor.offset))
+        return Scripted(tracks[0].figure, script, actor.repeat)
     times_s, points = along_path(np.array(actor.path))
     if actor.kind == "cat":
         return Scripted(CAT, walking_path(times_s, points), actor.repeat)

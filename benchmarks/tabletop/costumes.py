@@ -88,8 +88,8 @@ def _pattern(figure: Figure) -> tuple[_Trim, tuple[str, str], float]:
         return _cat, ("rump", "head"), 0.0
     if "elbow" in figure.points:
         return _forearm, ("elbow", "hand"), 0.0
-    # A bare hand is a ball that faces nowhere.
-    return lambda *_: iter(()), ("hand", "hand"), 0.0
+    # A bare hand, or part of a person, is only its capsules, and faces nowhere.
+    return lambda *_: iter(()), (figure.points[0], figure.points[0]), 0.0
 
 
 def _colours(figure: Figure) -> Iterator[Colour]:

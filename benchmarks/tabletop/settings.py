@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from actors.recordings import Reading
 from rtsim.hazards import injury, separation
 from rtsim.scenario import Angle, Duration, Section, check_path, one_of
 
@@ -85,15 +86,15 @@ _VISITING = {"target", "bearing", "scatter", "rest"}
 _KEYS = {
     ("hand", "path"): {"path", "radius", *_SCRIPTED},
     ("hand", "target"): {"radius", "reach", "stay", *_VISITING},
-    ("person", "recording"): {"recording", "offset", "yaw", *_SCRIPTED},
-    ("person", "target"): {"recording", *_VISITING},
+    ("person", "recording"): {"recording", "offset", "yaw", *_SCRIPTED, *Reading.model_fields},
+    ("person", "target"): {"recording", *_VISITING, *Reading.model_fields},
     ("cat", "path"): {"path", *_SCRIPTED},
     ("cat", "target"): {"stay", *_VISITING} - {"bearing"},
 }
 """The keys that mean something for each kind of actor and way of moving."""
 
 
-class ActorSettings(Section):
+class ActorSettings(Reading):
     kind: Annotated[str, one_of("kind", "hand", "person", "cat")]
     name: Annotated[str, Field(min_length=1, max_length=80)]
     reactive: bool | None = None

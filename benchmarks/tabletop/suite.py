@@ -26,7 +26,7 @@ class Tabletop:
             for name in actor.recording:
                 try:
                     files[name] = find_recording(name, folder)
-                    load_track(files[name])
+                    load_track(files[name], actor.reading)
                 except InputError as error:
                     raise InputError(f"actors[{index}].recording: {error}") from None
         own = {name: file for name, file in files.items() if not is_shipped(file)}

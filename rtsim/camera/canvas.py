@@ -65,7 +65,7 @@ class Canvas:
         mujoco.mjv_updateScene(
             model, data, self._options, None, self._camera, everything, self._scene
         )
-        self._add(np.asarray(shapes, np.float64))
+        add_shapes(self._scene, np.asarray(shapes, np.float64))
 
     def draw(self, width: int, height: int) -> PIL.Image.Image:
         context = self._context
@@ -104,19 +104,20 @@ class Canvas:
         _gl().make_current()
         self._context.free()
 
-    def _add(self, shapes: Array) -> None:
-        scene, no_size, upright = self._scene, np.zeros(3), np.eye(3).ravel()
-        geoms, count = scene.geoms, scene.ngeom
-        for row, colour in zip(shapes, shapes[:, 7:11].astype(np.float32), strict=True):
-            a, b, radius, geom = row[0:3], row[3:6], row[6], geoms[count]
-            if math.dist(a, b) > 1e-9:
-                kind = _CYLINDER if row[11] == CYLINDER else _CAPSULE
-                mujoco.mjv_initGeom(geom, kind, no_size, a, upright, colour)
-                mujoco.mjv_connector(geom, kind, radius, a, b)
-            elif row[11] == CYLINDER:
-                continue
-            else:
-                mujoco.mjv_initGeom(geom, _SPHERE, np.full(3, radius), a, upright, colour)
-            geom.specular = 0.1
-            count += 1
-        scene.ngeom = count
+
+def add_shapes(scene: Any, shapes: Array) -> None:
+    no_size, upright = np.zeros(3), np.eye(3).ravel()
+    geoms, count = scene.geoms, scene.ngeom
+    for row, colour in zip(shapes, shapes[:, 7:11].astype(np.float32), strict=True):
+        a, b, radius, geom = row[0:3], row[3:6], row[6], geoms[count]
+        if math.dist(a, b) > 1e-9:
+            kind = _CYLINDER if row[11] == CYLINDER else _CAPSULE
+            mujoco.mjv_initGeom(geom, kind, no_size, a, upright, colour)
+            mujoco.mjv_connector(geom, kind, radius, a, b)
+        elif row[11] == CYLINDER:
+            continue
+        else:
+            mujoco.mjv_initGeom(geom, _SPHERE, np.full(3, radius), a, upright, colour)
+        geom.specular = 0.1
+        count += 1
+    scene.ngeom = count

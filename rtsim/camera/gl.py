@@ -56,11 +56,16 @@ def _candidates() -> tuple[str, ...]:
 
 @functools.cache
 def _problem(name: str) -> str | None:
+    return failure_of("rtsim.camera.trial", MUJOCO_GL=name)
+
+
+def failure_of(module: str, **environment: str) -> str | None:
+    """Run a trial in a process of its own, and say what went wrong, if anything."""
     try:
         trial = subprocess.run(
             # -P keeps a `mujoco` or `rtsim` folder in the working directory from being imported.
-            [sys.executable, "-P", "-m", "rtsim.camera.trial"],
-            env=os.environ | {"MUJOCO_GL": name},
+            [sys.executable, "-P", "-m", module],
+            env=os.environ | environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -25,10 +25,17 @@ def run_bench(
     jobs: int | None,
     max_cost: float | None,
     as_json: bool,
+    view: bool = False,
 ) -> int:
     with RunProgress() as progress:
         folder = run_campaign(
-            options, out=out, resume=resume, jobs=jobs, max_cost=max_cost, progress=progress
+            options,
+            out=out,
+            resume=resume,
+            jobs=jobs,
+            max_cost=max_cost,
+            progress=progress,
+            view=view,
         )
     run = load_run(folder)
     summary, stopped = summarise(run.episodes), run.info.get("stopped")

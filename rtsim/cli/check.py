@@ -6,14 +6,15 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from actors.recordings import read_recording
+from actors.recordings import Reading, read_recording
+from actors.recordings.describing import describe
 from rtsim import registry
 from rtsim.cli.terminal import plain, print_json
 from rtsim.scenario import load_scenario
 
 
-def run_check(file: Path, as_json: bool) -> None:
-    found = _scenario(file) if file.suffix.lower() == ".toml" else _recording(file)
+def run_check(file: Path, as_json: bool, reading: Reading | None = None) -> None:
+    found = _scenario(file) if file.suffix.lower() == ".toml" else _recording(file, reading)
     if as_json:
         print_json(found)
         return
@@ -32,14 +33,8 @@ def _scenario(file: Path) -> dict[str, Any]:
     return {"kind": "scenario", "world": scenario.world, **described}
 
 
-def _recording(file: Path) -> dict[str, Any]:
-    recording = read_recording(file)
-    bodies = {
-        name: {"missing": body.missing, "rejected": body.rejected, "peak_speed": body.peak_speed}
-        for name, body in recording.bodies.items()
-    }
-    about = {"rate_hz": recording.rate_hz, "frames": recording.frames}
-    return {"kind": "recording", **about, "bodies": bodies, "unseen": list(recording.unseen)}
+def _recording(file: Path, reading: Reading | None) -> dict[str, Any]:
+    return {"kind": "recording", **describe(read_recording(file, reading))}
 
 
 def _table(title: str, rows: dict[str, dict[str, Any]]) -> Table:

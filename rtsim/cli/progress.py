@@ -15,7 +15,8 @@ _LOG_EVERY_S = 10.0
 
 
 class Bar:
-    def __init__(self, label: str, total: int | None = None) -> None:
+    def __init__(self, label: str, total: int | None = None, things: str = "episodes") -> None:
+        self._things = things
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
         self._bar = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
@@ -46,7 +47,7 @@ class Bar:
         self._bar.advance(self._task)
         if self._bar.disable and time.monotonic() - self._logged > _LOG_EVERY_S:
             self._logged, task = time.monotonic(), self._bar.tasks[0]
-            self.say(f"{task.completed:.0f} of {task.total} episodes done")
+            self.say(f"{task.completed:.0f} of {task.total} {self._things} done")
 
 
 class RunProgress(Bar):

@@ -19,6 +19,7 @@ from rtsim.loop.monitor import Monitor
 from rtsim.loop.priority import realtime_priority
 from rtsim.plugins.resident import Resident
 from rtsim.sensing import State
+from rtsim.viewing.feed import Feed
 from rtsim.wire.codec import decode, encode
 from rtsim.wire.curve import secure_client
 from rtsim.wire.sockets import Socket, open_socket, try_send
@@ -73,11 +74,12 @@ class Host:
                 peer = sockets.enter_context(Resident(spec.gates[gate]))
                 peer.rehearse(spec.info, states[gate])
             monitors.append(Monitor(gate, episode, clock, peer))
+        feed = Feed(begin.window, episode) if begin.window else None
         self._send(_ready(episode, states))
         while not isinstance(message := self._receive(), Go):
             if message is None or (isinstance(message, Deliver) and message.episode == spec.id):
                 return Result("error", error="it never started")
-        self._loop = Loop(episode, clock, self._runner, monitors)
+        self._loop = Loop(episode, clock, self._runner, monitors, feed)
         with _collector_held(), contextlib.nullcontext() if clock.freezes else realtime_priority():
             return self._loop.run()
 

@@ -17,6 +17,7 @@ from rtsim.loop.clock import Clock
 from rtsim.loop.messages import Asked, Deliver, Frame, FromLoop, Recorded, ToLoop
 from rtsim.loop.monitor import Monitor
 from rtsim.units import to_ticks
+from rtsim.viewing.feed import Feed
 from rtsim.wire.codec import decode, encode
 from rtsim.wire.sockets import Socket, drain, try_send
 
@@ -32,8 +33,14 @@ _FROZEN_SPIN_S, _FROZEN_LOOK_S = 0.005, 0.25
 
 class Loop:
     def __init__(
-        self, episode: Episode, clock: Clock, runner: Socket, monitors: list[Monitor]
+        self,
+        episode: Episode,
+        clock: Clock,
+        runner: Socket,
+        monitors: list[Monitor],
+        feed: Feed | None = None,
     ) -> None:
+        self._feed = feed
         self._episode, self._clock, self._runner, self._monitors = episode, clock, runner, monitors
         self._collectors = {runner.fileno(): self._collect}
         self._collectors |= {m.socket.fileno(): m.collect for m in monitors if m.socket}
@@ -80,6 +87,8 @@ class Loop:
         entries = b"".join(map(encode, episode.entries))
         ticks = [tick for tick, _ in episode.poses]
         poses = np.array([pose for _, pose in episode.poses], np.float32)
+        if self._feed:
+            self._feed.before_clearing()
         episode.entries.clear()
         episode.poses.clear()
         self._published = self._clock.now()
@@ -101,6 +110,8 @@ class Loop:
             while self._clock.freezes and self._unanswered and not self._abort:
                 self._wait_frozen()
             self._deliver()
+        if self._feed:
+            self._feed.offer()
         if self._clock.now() - self._published > PUBLISH_S:
             self.publish()
 
@@ -140,7 +151,8 @@ class Loop:
             if self._listen(0.0):
                 return
             os.sched_yield()
-        self._listen(_FROZEN_LOOK_S)
+        if not self._listen(_FROZEN_LOOK_S) and self._feed:
+            self._feed.offer()  # only in a long wait, so that it adds to no reply's time
 
     def _listen(self, timeout_s: float) -> bool:
         # ZeroMQ's own poll counts in whole milliseconds, which is a whole tick.

@@ -20,6 +20,8 @@ class Begin(_Message, frozen=True):
     spec: EpisodeSpec
     addresses: dict[int, str]
     """Where each control-stage gate listens. One that is left out is called directly."""
+    window: str | None = None
+    """Where a live window listens."""
 
 
 class Go(_Message, frozen=True):

@@ -24,6 +24,7 @@ from rtsim.runner.grid import Grid, as_typed, flag, make_grid, parse_seeds
 from rtsim.runner.racing import first, tasks
 from rtsim.runner.schedule import Schedule
 from rtsim.runner.station import Station
+from rtsim.viewing.live import live_window
 
 MAX_JOBS = 256
 
@@ -66,6 +67,7 @@ def run_campaign(
     max_cost: float | None = None,
     progress: Progress | None = None,
     steering: Steering | None = None,
+    view: bool = False,
 ) -> Path:
     check_jobs(jobs)
     if max_cost is not None and not 0 < max_cost < math.inf:
@@ -78,7 +80,7 @@ def run_campaign(
         with contextlib.closing(folder):
             folder.refuse_if_taken(resume)
             try:
-                interrupted = trio.run(campaign.run, jobs or grid.default_jobs())
+                interrupted = trio.run(campaign.run, jobs or grid.default_jobs(), view)
             finally:
                 if folder.claimed:
                     write_tables(path)
@@ -150,11 +152,12 @@ class _Campaign:
         self._grid, self._folder, self._resume, self._progress = grid, folder, resume, progress
         self._cap, self._steering = cap, steering
 
-    async def run(self, jobs: int) -> bool:
+    async def run(self, jobs: int, view: bool) -> bool:
         """Returns whether it was interrupted."""
         with _signals() as signals, socket_folder() as sockets:
-            async with tasks() as nursery:
+            async with live_window(sockets, view) as window, tasks() as nursery:
                 stations = [Station(nursery, sockets) for _ in range(min(jobs, len(self._grid)))]
+                stations[0].window = window
 
                 timed = any(cell.clock == "wall" for cell in self._grid.cells)
                 spinners = {core: Child(sockets) for core in cores_to_keep_awake() if timed}

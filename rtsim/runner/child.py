@@ -34,7 +34,8 @@ def socket_folder() -> Iterator[Path]:
 class Child:
     """Runs `python -P -m MODULE LIFELINE ADDRESS ...`, which is to listen on `address`."""
 
-    def __init__(self, sockets: Path) -> None:
+    def __init__(self, sockets: Path, python: str = sys.executable) -> None:
+        self._python = python
         self.address = f"ipc://{sockets}/{next(_numbers)}"
         self._process: trio.Process | None = None
         self._lifeline = -1
@@ -47,7 +48,7 @@ class Child:
             with trio.CancelScope(shield=True):
                 self._process = await trio.lowlevel.open_process(
                     [
-                        sys.executable,
+                        self._python,
                         "-P",
                         "-u",
                         "-m",

@@ -47,6 +47,7 @@ class Station:
         self._crew = Crew(nursery, sockets)
         self._loop: tuple[Child, Channel] | None = None
         self._darkroom: Darkroom | None = None
+        self.window: str | None = None
 
     async def prepare(self, spec: EpisodeSpec) -> Team:
         """Have the episode's processes running. Raises `InputError` if one cannot be used."""
@@ -99,7 +100,7 @@ class Station:
             i: team.gates[i].address for i in spec.monitors if not _called_directly(spec, i)
         }
         await self._loop[1].connected()
-        self._send(Begin(spec.id, recorder.located(spec), addresses))
+        self._send(Begin(spec.id, recorder.located(spec), addresses, self.window))
         ready = await self._receive(spec)
         if isinstance(ready, Ended):
             return ready.result

@@ -5,12 +5,20 @@ from typing import Annotated
 
 import typer
 
+from rtsim.cli import capture
 from rtsim.cli.failing import reporting
 from rtsim.cli.options import Debug, Json
 
 
 def check(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A scenario or a recording.")],
+    units: capture.Units = None,
+    up: capture.Up = None,
+    surface: capture.Surface = None,
+    parts: capture.Parts = None,
+    rate: capture.Rate = None,
+    time_units: capture.TimeUnits = None,
+    trust: capture.Trust = False,
     json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -18,7 +26,7 @@ def check(
     with reporting(debug, json):
         from rtsim.cli.check import run_check
 
-        run_check(file, json)
+        run_check(file, json, capture.reading_of(locals()))
 
 
 def list_names(json: Json = False, debug: Debug = False) -> None:
