@@ -13,6 +13,7 @@ from benchmarks.speed.overhead import measure_overhead
 from benchmarks.speed.pacing import measure_drift, measure_pacing
 from benchmarks.speed.report import measure_report
 from benchmarks.speed.throughput import measure_throughput
+from benchmarks.speed.watching import measure_watching
 
 MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "pacing": measure_pacing,
@@ -23,6 +24,7 @@ MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "inline": measure_inline,
     "models": measure_models,
     "report": measure_report,
+    "watching": measure_watching,
 }
 
 

@@ -27,10 +27,17 @@ def run_bench(
     as_json: bool,
     *,
     report: bool = True,
+    view: bool = False,
 ) -> int:
     with RunProgress() as progress:
         folder = run_campaign(
-            options, out=out, resume=resume, jobs=jobs, max_cost=max_cost, progress=progress
+            options,
+            out=out,
+            resume=resume,
+            jobs=jobs,
+            max_cost=max_cost,
+            progress=progress,
+            view=view,
         )
     run = load_run(folder)
     findings, stopped = find(join_runs([run])), run.info.get("stopped")
