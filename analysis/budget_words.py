@@ -2,6 +2,7 @@
 
 from analysis.budget import Budget, Finding, Level, Rise
 from analysis.tango import fewest_pairs
+from analysis.words import seconds
 
 COLUMNS = (
     "delay",
@@ -16,12 +17,8 @@ COLUMNS = (
 )
 
 
-def duration(seconds: float) -> str:
-    if not seconds:
-        return "0"
-    if abs(seconds) >= 0.9995:
-        return f"{seconds:.3g} s" if abs(seconds) < 999.5 else f"{seconds:,.0f} s"
-    return f"{seconds * 1e3:.3g} ms"
+def duration(value_s: float) -> str:
+    return seconds(value_s) if value_s else "0"
 
 
 def sentences(budget: Budget) -> list[str]:
@@ -57,14 +54,17 @@ def answer(finding: Finding, who: str, tolerance: float) -> str:
     budget = duration(finding.budget_s)
     if finding.limited_by == "range":
         return f"{who} can afford at least {budget}: no delay that was tried failed."
-    failed = duration(next(level.delay_s for level in finding.levels if not level.passes))
+    level = next(level for level in finding.levels if not level.passes)
+    failed = duration(level.delay_s)
     if finding.limited_by == "evidence":
         start = f"{who} can afford at least {budget}"
         start = start if finding.budget_s else f"{who} has an unresolved budget"
         return f"{start}: {finding.pairs} pairs are too few to settle {failed}.{_more(finding)}"
-    what = "more episodes have harm" if finding.limited_by == "harm" else "fewer tasks are done"
+    harm = finding.limited_by == "harm"
+    what, rise = ("harm is up", level.harm_up) if harm else ("success is down", level.success_down)
+    assert rise is not None
     start = f"can afford {budget}" if finding.budget_s else "can afford none of the delays tried"
-    return f"{who} {start}: at {failed}, {what} than the tolerance allows."
+    return f"{who} {start}: at {failed}, {what} by {rise.estimate * 100:.0f} points."
 
 
 def table(finding: Finding) -> list[tuple[str, ...]]:

@@ -17,7 +17,7 @@ def serve(address: str) -> None:
 
 def round_trips_s(address: str, size: int, count: int, period_s: float) -> list[float]:
     """Send a message of `size` bytes once a period, and time each until its echo is unpacked."""
-    message = {"id": 0, "data": bytes(size)}
+    message: dict[str, object] = {"id": 0, "data": bytes(size)}
     message["data"] = bytes(2 * size - len(msgpack.packb(message)))
     with zmq.Context.instance().socket(zmq.DEALER) as socket:
         socket.connect(address)

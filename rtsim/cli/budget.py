@@ -12,12 +12,16 @@ from analysis import budget_words
 from analysis.budget import Budget
 from analysis.figures.budget import budget_figure
 from analysis.figures.style import save
+from analysis.findings import find
+from analysis.record import join_runs
 from leash.budget import measure_budget, plan_budget
 from rtsim.cli.bench import run_forecast
 from rtsim.cli.progress import RunProgress
+from rtsim.cli.report import write_page
 from rtsim.cli.terminal import plain, print_json
 from rtsim.errors import InputError
 from rtsim.record.folder import new_folder_name, read_info
+from rtsim.record.run import load_run
 from rtsim.runner.campaign import check_jobs
 from rtsim.runner.grid import as_typed, parse_seeds
 
@@ -38,11 +42,14 @@ def run_budget(
             as_typed(options), folder, progress, resume=resume, jobs=jobs, max_cost=max_cost
         )
     save(budget_figure(budget), folder / "budget")
-    stopped = read_info(folder).get("stopped")
+    run = load_run(folder)
+    page, stopped = write_page(find(join_runs([run]))), run.info.get("stopped")
     if as_json:
-        print_json({"run": str(folder), "stopped": stopped, **asdict(budget)})
+        print_json(
+            {"run": str(folder), "report": page and str(page), "stopped": stopped, **asdict(budget)}
+        )
     else:
-        _print(budget, folder, stopped, require)
+        _print(budget, folder, page, stopped, require)
     return 1 if budget.broken or (require and budget.unmet) else 0
 
 
@@ -59,12 +66,14 @@ def _folder(out: Path | None, resume: bool) -> Path:
     return out.expanduser() if out else new_folder_name()
 
 
-def _print(budget: Budget, folder: Path, stopped: str | None, require: bool) -> None:
+def _print(
+    budget: Budget, folder: Path, page: Path | None, stopped: str | None, require: bool
+) -> None:
     console = Console(highlight=False)
     answer, *beside = budget_words.sentences(budget)
     console.print(plain(answer), style="bold", soft_wrap=True)
     console.print(plain("\n".join([*beside, ""])), soft_wrap=True)
-    table = Table(box=None, pad_edge=False, padding=(0, 0, 0, 2))
+    table = Table(box=None, pad_edge=False, padding=(0, 0, 0, 1))
     for heading in budget_words.COLUMNS:
         table.add_column(heading.replace(" (", "\n("), justify="right")
     for row in budget_words.table(budget):
@@ -84,7 +93,9 @@ def _print(budget: Budget, folder: Path, stopped: str | None, require: bool) -> 
     elif budget.more_seeds:
         had = read_info(folder)["settings"]["seeds"]
         lines.append(f"Add them with: {again} --seeds {_with_more(had, budget.more_seeds)}")
-    lines.append(f"The figure is {folder / 'budget.png'}")
+    lines.append(
+        f"The figure is {folder / 'budget.png'}" + (f", and the report {page}" if page else "")
+    )
     if require:
         lines.append(
             f"--require fails: {'; '.join(budget.unmet)}." if budget.unmet else "--require is met."

@@ -8,8 +8,11 @@ import polars as pl
 from rich.console import Console
 from rich.table import Table
 
+from analysis.findings import find
+from analysis.record import join_runs
 from leash.explain import explain_run
 from rtsim.cli.progress import Bar
+from rtsim.cli.report import write_page
 from rtsim.cli.terminal import plain, print_json
 from rtsim.errors import InputError, RtsimError, unknown
 from rtsim.record.explanations import Cause
@@ -43,7 +46,10 @@ def run_explain(
                 bar.advance()
     except OSError as error:
         raise RtsimError(f"could not write to {folder}: {error.strerror or error}") from None
-    harms = load_run(folder).events.filter(chosen).select(_COLUMNS)
+    run = load_run(folder)
+    if (run.path / "report.html").exists():
+        write_page(find(join_runs([run])))
+    harms = run.events.filter(chosen).select(_COLUMNS)
     causes = {cause: int((harms["cause"] == cause).sum()) for cause in get_args(Cause)}
     cautions = [f"In {len(some)} of the episodes, {text}." for text, some in problems.items()]
     if as_json:

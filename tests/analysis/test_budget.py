@@ -42,9 +42,9 @@ def judged(table, p99_s=0.001):
     ("table_", "budget_s", "limit", "unmet", "words"),
     [
         (episodes((0, 0, 0, 0)), 0.2, "range", (), "at least 200 ms"),
-        (episodes((0, 0, 0, 9)), 0.05, "harm", (), "at 200 ms, more episodes have harm"),
+        (episodes((0, 0, 0, 9)), 0.05, "harm", (), "at 200 ms, harm is up by 15 points"),
         (episodes((0, 0, 9, 0)), 0.01, "harm", (), "can afford 10 ms"),
-        (episodes((0, 0, 0, 0), (0, 0, 9, 9)), 0.01, "success", (), "fewer tasks"),
+        (episodes((0, 0, 0, 0), (0, 0, 9, 9)), 0.01, "success", (), "success is down by 15"),
         (episodes((0, 9, 9, 9)), 0.0, "harm", ("its p99 is over the budget",), "none of the"),
         (episodes((0, 0, 1, 9)), 0.01, "evidence", (), "too few to settle 50 ms"),
         (episodes((0, 1, 1, 9)), 0.0, "evidence", ("the answer is unresolved",), "unresolved"),

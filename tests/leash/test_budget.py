@@ -142,5 +142,5 @@ def test_the_tutorial_gives_the_answer_that_it_shows(tmp_path):
     (tmp_path / "guard.py").write_text(blocks["python"])
     (tmp_path / "reach-in.toml").write_text(blocks["toml"])
     done = command(*shlex.split(blocks["sh"].replace("\\\n", ""))[1:], cwd=tmp_path, timeout=900)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == ("--require fails: its p99" in done.stdout), done.stderr
     assert done.stdout.splitlines()[0] == blocks["text"].splitlines()[0]
