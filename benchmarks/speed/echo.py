@@ -8,7 +8,7 @@ import zmq
 
 
 def serve(address: str) -> None:
-    socket = zmq.Context.instance().socket(zmq.ROUTER)
+    socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.ROUTER)
     socket.bind(address)
     while True:
         client, data = socket.recv_multipart()
@@ -19,7 +19,8 @@ def round_trips_s(address: str, size: int, count: int, period_s: float) -> list[
     """Send a message of `size` bytes once a period, and time each until its echo is unpacked."""
     message: dict[str, object] = {"id": 0, "data": bytes(size)}
     message["data"] = bytes(2 * size - len(msgpack.packb(message)))
-    with zmq.Context.instance().socket(zmq.DEALER) as socket:
+    socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+    with socket:
         socket.connect(address)
         socket.send(msgpack.packb(message))
         socket.recv()
