@@ -1,15 +1,13 @@
 """Speed and separation monitoring, after ISO/TS 15066."""
 
-import math
+from functools import partial
 
-from rtsim.errors import InputError
+from leash.gates.scaling import at_scale, hold, largest, slowed
+from leash.gates.terms import BLIND, check_figures, is_blind, reaction_time
 from rtsim.hazards.separation import HUMAN_SPEED, INTRUSION, UNCERTAINTY, protective_distance
 from rtsim.sensing import State, Stopping
 from rtsim.units import parse_duration
 from rtsim.verdict import Verdict
-
-_STEPS = 20
-"""Speeds are offered in twentieths, so that a steady gap gives a steady command."""
 
 
 class Separation:
@@ -26,40 +24,25 @@ class Separation:
         uncertainty: float = UNCERTAINTY,
         reaction: str = "",
     ) -> None:
-        given = {"human_speed": human_speed, "intrusion": intrusion, "uncertainty": uncertainty}
-        for name, value in given.items():
-            if not 0 <= value < math.inf:
-                raise InputError(f"{name} must be zero or more, not {value}")
+        check_figures(human_speed=human_speed, intrusion=intrusion, uncertainty=uncertainty)
         self._human_speed = float(human_speed)
         self._margin = float(intrusion + uncertainty)
         self._reaction_s = parse_duration(reaction) if reaction else None
 
     def monitor(self, state: State) -> Verdict:
-        if not state.valid:
-            return Verdict.stop("sensing is stale or blind")
-        reaction_s = self._reaction_s
-        if reaction_s is None:
-            age_s = state.time_s - state.sensed_s
-            latency_s, tick_s = state.latency_s, state.tick_s
-            if tick_s:
-                latency_s = math.ceil(latency_s / tick_s - 1e-6) * tick_s
-            reaction_s = age_s + latency_s + max(latency_s, state.period_s)
+        if is_blind(state):
+            return BLIND
+        reaction_s = reaction_time(state) if self._reaction_s is None else self._reaction_s
 
         def fits(stopping: Stopping, scale: float) -> bool:
-            speed, time_s = stopping.speed * scale, stopping.time_s * scale
-            distance = stopping.distance_m * scale**2
-            return state.clearance >= protective_distance(
-                self._human_speed, reaction_s, speed, time_s, distance, self._margin
-            )
+            return state.clearance >= self._distance(reaction_s, stopping, scale)
 
         command = state.command
-        if fits(state.stopping, 1.0):
-            if fits(command.stopping, 1.0):
-                return Verdict.allow()
-            for step in range(_STEPS - 1, 0, -1):
-                if fits(command.stopping, step / _STEPS):
-                    return Verdict.slow(step / _STEPS, "someone is near")
-        if command.action is not None and not command.moves:
-            # A robot that is only letting go of something may do so with a hand right beside it.
-            return Verdict.slow(0.0, "too close to move")
-        return Verdict.stop("too close to move")
+        if fits(state.stopping, 1.0) and (scale := largest(partial(fits, command.stopping))):
+            return at_scale(scale, "someone is near")
+        return hold(command, "too close to move")
+
+    def _distance(self, reaction_s: float, stopping: Stopping, scale: float) -> float:
+        return protective_distance(
+            self._human_speed, reaction_s, *slowed(stopping, scale), self._margin
+        )

@@ -1,0 +1,60 @@
+"""How an arm's joints move its capsules, from the screws in a state."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rtsim.compiled import kernel
+from rtsim.hazards.vectors import Vector, add, cross, read, times
+from rtsim.sensing import Array, Observation, State
+
+
+class Linkage(NamedTuple):
+    """What kernels need of a robot. One with no joints has no screws."""
+
+    rows: Array
+    screws: Array
+    carried_by: Array
+    limits: Array
+
+
+def linkage(sensed: State | Observation) -> Linkage | None:
+    """None if the robot does not say how its joints move it."""
+    joints = sensed.joints
+    if joints is None or joints.screws is None or joints.limits is None:
+        return None
+    carried_by = np.array(joints.carried_by, float)
+    return Linkage(sensed.robot.rows, joints.screws, carried_by, joints.limits)
+
+
+def sample_linkage() -> Linkage:
+    """Something to compile kernels on, before the first call is timed."""
+    return Linkage(np.zeros((1, 13)), np.ones((1, 6)), np.ones(1), np.ones((5, 1)))
+
+
+@kernel
+def lever(screw: Array, point: Vector) -> Vector:
+    """The velocity that one joint gives a point, at 1 rad/s."""
+    return add(read(screw, 3), cross(read(screw, 0), point))
+
+
+@kernel
+def carried(arm: Linkage, capsule: int, point: Vector, turns: Array) -> Vector:
+    """How a point of a capsule moves as the joints turn, to first order."""
+    moved = (0.0, 0.0, 0.0)
+    for joint in range(int(arm.carried_by[capsule])):
+        moved = add(moved, times(lever(arm.screws[joint], point), turns[joint]))
+    return moved
+
+
+def tool_jacobian(screws: Array, tool: Array) -> Array:
+    """6 x joints: the tool's velocity, then its spin."""
+    axes, (x, y, z) = screws[:, :3].T, tool[:3, 3].tolist()
+    return np.vstack(
+        [screws[:, 3:].T + np.array([[0, z, -y], [-z, 0, x], [y, -x, 0]]) @ axes, axes]
+    )
+
+
+def damped_inverse(jacobian: Array) -> Array:
+    """From the tool's motion to the joints', kept bounded near a singular pose."""
+    return np.linalg.solve(jacobian @ jacobian.T + 1e-3 * np.eye(len(jacobian)), jacobian).T

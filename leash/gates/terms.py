@@ -1,0 +1,38 @@
+"""The terms on which every built-in gate judges: sound settings, sound sensing, and its own lag."""
+
+import math
+
+from rtsim.errors import InputError
+from rtsim.sensing import Array, Observation, Shapes, State
+from rtsim.verdict import Verdict
+
+BLIND = Verdict.stop("sensing is stale or blind")
+
+
+def check_figures(**figures: float) -> None:
+    for name, value in figures.items():
+        if not 0 <= value < math.inf:
+            raise InputError(f"{name} must be zero or more, not {value}")
+
+
+def is_blind(sensed: State | Observation) -> bool:
+    """Space that was not seen is unknown, not clear. So is an actor that is nowhere."""
+    return not sensed.valid or math.isnan(sensed.clearance + sensed.actors.rows.sum())
+
+
+def reaction_time(state: State) -> float:
+    """The longest that the robot can go on after the actors were sensed, until the next verdict.
+
+    That is the state's age, the wait for the next call, and that call's latency.
+    """
+    latency_s, tick_s = state.latency_s, state.tick_s
+    if tick_s:
+        latency_s = math.ceil(latency_s / tick_s - 1e-6) * tick_s
+    return state.time_s - state.sensed_s + latency_s + max(latency_s, state.period_s)
+
+
+def all_but(partner: str, actors: Shapes) -> Array:
+    """The capsules of every actor but one."""
+    if partner not in actors.names:
+        return actors.rows
+    return actors.rows[[name != partner for name in actors.names]]
