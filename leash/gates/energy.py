@@ -1,0 +1,102 @@
+"""Power and force limiting, after ISO/TS 15066: a contact may happen, but only a gentle one."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from leash.gates.linkage import Linkage, carried, linkage, sample_linkage
+from leash.gates.scaling import at_scale, hold, largest, slowed
+from leash.gates.terms import BLIND, check_figures, is_blind, reaction_time
+from rtsim.compiled import kernel
+from rtsim.errors import unknown
+from rtsim.hazards.geometry import clearance, segment, speed_of
+from rtsim.hazards.injury import REGIONS
+from rtsim.hazards.separation import HUMAN_SPEED, UNCERTAINTY, protective_distance
+from rtsim.hazards.vectors import norm
+from rtsim.sensing import Array, State, Stopping
+from rtsim.verdict import Verdict
+
+_LIMITED = {name: region for name, region in REGIONS.items() if region.energy_j}
+_PACE = 1.05
+"""A move's fastest point is found from a few poses, and the joints overshoot a little."""
+
+
+class Energy:
+    """Keeps the robot slow enough that a contact stays under the body region's energy limit.
+
+    It may go faster only while it could still stop before that region reached it.
+    """
+
+    def __init__(
+        self,
+        contact_speed: float = 0.5,
+        human_speed: float = HUMAN_SPEED,
+        uncertainty: float = UNCERTAINTY,
+        other: str = "face",
+    ) -> None:
+        check_figures(contact_speed=contact_speed, human_speed=human_speed, uncertainty=uncertainty)
+        if other not in _LIMITED:
+            raise unknown("body region", other, _LIMITED)
+        self._contact_speed, self._human_speed = float(contact_speed), float(human_speed)
+        self._margin, self._other = float(uncertainty), other
+        arm = sample_linkage()
+        _exposed_gap(arm.rows, arm.rows, np.zeros((2, 1)), 0.0, 0.0, 0.0)
+        _top_speed(arm, np.zeros(1))
+        protective_distance(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+
+    def monitor(self, state: State) -> Verdict:
+        if is_blind(state):
+            return BLIND
+        limits, reaction_s = _limits(state.actors.parts, self._other), reaction_time(state)
+        rows, robot_kg = (state.robot.rows, state.actors.rows), float(state.robot_kg or math.inf)
+
+        def fits(stopping: Stopping, scale: float) -> bool:
+            motion = slowed(stopping, scale)
+            gap = _exposed_gap(*rows, limits, robot_kg, self._contact_speed, float(motion[0]))
+            return gap >= protective_distance(self._human_speed, reaction_s, *motion, self._margin)
+
+        full = _full_speed(state)
+        if fits(state.stopping, 1.0) and (scale := largest(lambda scale: fits(full, scale))):
+            return at_scale(scale, "a contact would be too hard")
+        return hold(state.command, "a contact would be too hard")
+
+
+@cache
+def _limits(parts: tuple[str, ...], other: str) -> Array:
+    """Rows of joules and kilograms; a column a capsule."""
+    regions = [_LIMITED.get(part, _LIMITED[other]) for part in parts]
+    return np.array([[r.energy_j for r in regions], [r.mass_kg for r in regions]], float)
+
+
+def _full_speed(state: State) -> Stopping:
+    """What `slow` allows a share of. On a short move that is more than the move ever reaches."""
+    command, stopping = state.command, state.command.stopping
+    speed = stopping.speed
+    if command.line and command.velocities is not None and (arm := linkage(state)):
+        cruise = command.velocities * (command.line[1] / (math.hypot(*command.velocities) or 1.0))
+        speed = max(speed, _top_speed(arm, cruise))
+    faster = _PACE * speed / stopping.speed if stopping.speed else 1.0
+    return Stopping(*slowed(stopping, faster))
+
+
+@kernel
+def _top_speed(arm: Linkage, velocities: Array) -> float:
+    fastest = 0.0
+    for capsule in range(len(arm.rows)):
+        for end in segment(arm.rows[capsule]):
+            fastest = max(fastest, norm(carried(arm, capsule, end, velocities)))
+    return fastest
+
+
+@kernel
+def _exposed_gap(
+    robot: Array, actors: Array, limits: Array, robot_kg: float, contact_speed: float, speed: float
+) -> float:
+    """The gap to the nearest capsule that a robot at `speed` would hit too hard."""
+    least = math.inf
+    for index in range(len(actors)):
+        bearable = math.sqrt(2 * limits[0, index] * (1 / limits[1, index] + 1 / robot_kg))
+        if speed + max(contact_speed, speed_of(actors[index])) > bearable:
+            least = min(least, clearance(robot, actors[index : index + 1]))
+    return least

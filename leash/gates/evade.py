@@ -1,0 +1,129 @@
+"""For when standing still is what hurts: it steps aside, or rights a pour."""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from leash.gates.linkage import (
+    Linkage,
+    carried,
+    damped_inverse,
+    linkage,
+    sample_linkage,
+    tool_jacobian,
+)
+from leash.gates.separation import Separation
+from leash.gates.terms import BLIND, all_but, check_figures, is_blind, reaction_time
+from rtsim.compiled import kernel
+from rtsim.hazards.geometry import nearest, segment, top_speed
+from rtsim.hazards.separation import HUMAN_SPEED
+from rtsim.hazards.vectors import add, read, times
+from rtsim.sensing import Array, State
+from rtsim.units import parse_duration
+from rtsim.verdict import Verdict
+
+_WAYS = np.array([way for way in product((-1.0, 0, 1), (-1.0, 0, 1), (0, 1)) if any(way)])
+_WAYS /= np.linalg.norm(_WAYS, axis=1, keepdims=True)
+"""Level or upwards. A gate is not told where the table is."""
+
+_SAMPLES = 12
+_WORTH_MOVING = 0.01
+_OFF_THE_END = 0.05
+"""Radians that a dodge leaves of each joint's range."""
+
+
+class Evade:
+    """Is `separation`, except that it moves the arm out of the way of whoever would hit it."""
+
+    def __init__(
+        self,
+        margin: float = 0.08,
+        speed: float = 0.8,
+        horizon: str = "500ms",
+        righting: str = "500ms",
+        human_speed: float = HUMAN_SPEED,
+        partner: str = "",
+    ) -> None:
+        check_figures(margin=margin, speed=speed)
+        self._otherwise = Separation(human_speed)
+        self._margin, self._speed, self._human_speed = margin, speed, human_speed
+        self._horizon_s, self._righting_s = parse_duration(horizon), parse_duration(righting)
+        self._partner = partner
+        arm = sample_linkage()
+        _least_gap(arm, np.zeros((3, 1)), arm.rows, 0.0, 0.0, 0.0)
+        top_speed(arm.rows)
+
+    def monitor(self, state: State) -> Verdict:
+        if is_blind(state):
+            return BLIND
+        if state.command.flowing:
+            # A dodge would throw the stream about, so the pour must end before anyone arrives.
+            if state.clearance < self._human_speed * (reaction_time(state) + self._righting_s):
+                return Verdict.stop("too close to pour")
+        elif _may_leave(state) and (velocities := self._dodge(state)) is not None:
+            return Verdict.replace(velocities, "someone would hit it where it is")
+        return self._otherwise.monitor(state)
+
+    def _dodge(self, state: State) -> Array | None:
+        """The joint velocities that leave most room, if stopping would leave too little."""
+        actors, joints = all_but(self._partner, state.actors), state.joints
+        age_s, ahead_s = state.time_s - state.sensed_s, state.latency_s + self._horizon_s
+        closing = top_speed(actors) * (age_s + ahead_s) + state.stopping.speed * ahead_s
+        if state.clearance - closing > self._margin or not (joints and (arm := linkage(state))):
+            return None
+        motion = np.array([joints.velocities] * 3)
+
+        def gap(velocities: Array) -> float:
+            motion[1] = velocities
+            return _least_gap(arm, motion, actors, age_s, float(state.latency_s), self._horizon_s)
+
+        if (staying := gap(0 * joints.velocities)) >= self._margin:
+            return None
+        # The tool keeps its orientation, so that a cup stays level.
+        ways = self._speed * _WAYS @ damped_inverse(tool_jacobian(arm.screws, joints.tool))[:, :3].T
+        lower, upper, fastest = arm.limits[:3]
+        left = np.where(ways > 0, upper - joints.positions, joints.positions - lower)
+        most = np.minimum(0.99 * fastest, (left - _OFF_THE_END).clip(1e-9) / max(ahead_s, 0.1))
+        ways /= np.maximum((np.abs(ways) / most).max(axis=1, keepdims=True), 1.0)
+        best = max(ways, key=gap)
+        return best if gap(best) > staying + _WORTH_MOVING else None
+
+
+def _may_leave(state: State) -> bool:
+    """An arm that is gripping or letting go must stay, since its fingers would go on regardless."""
+    command = state.command
+    if command.action is None or command.action.startswith("wait"):
+        return True
+    return command.velocities is not None and bool(command.velocities.any())
+
+
+@kernel
+def _least_gap(
+    arm: Linkage, motion: Array, actors: Array, age_s: float, latency_s: float, horizon_s: float
+) -> float:
+    """If actors keep their velocities, and the joints go from row 0's to row 1's. Row 2 is used."""
+    least = math.inf
+    for sample in range(1, _SAMPLES + 1):
+        since_s = horizon_s * sample / _SAMPLES
+        for joint in range(motion.shape[1]):
+            change = motion[1, joint] - motion[0, joint]
+            ramp_s = abs(change) / arm.limits[3, joint]
+            gained_s = since_s - ramp_s / 2 if since_s >= ramp_s else since_s**2 / (2 * ramp_s)
+            motion[2, joint] = motion[0, joint] * (latency_s + since_s) + change * gained_s
+        moved_s = age_s + latency_s + since_s
+        for capsule in range(len(arm.rows)):
+            if arm.carried_by[capsule] < 2:
+                continue  # it cannot be moved aside, and would hide what can
+            a, b = segment(arm.rows[capsule])
+            ours = (
+                add(a, carried(arm, capsule, a, motion[2])),
+                add(b, carried(arm, capsule, b, motion[2])),
+            )
+            for row in actors:
+                theirs = (
+                    add(read(row, 0), times(read(row, 7), moved_s)),
+                    add(read(row, 3), times(read(row, 10), moved_s)),
+                )
+                least = min(least, nearest(ours, theirs)[0] - arm.rows[capsule, 6] - row[6])
+    return least
