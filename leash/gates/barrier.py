@@ -5,7 +5,7 @@ import math
 import daqp
 import numpy as np
 
-from leash.gates.linkage import Linkage, lever, linkage, sample_linkage, tool_jacobian
+from leash.gates.linkage import Linkage, in_step, lever, linkage, sample_linkage, tool_jacobian
 from leash.gates.scaling import at_scale, hold, largest
 from leash.gates.terms import BLIND, all_but, check_figures, is_blind, reaction_time
 from rtsim.compiled import kernel
@@ -19,16 +19,16 @@ _ROWS = 32
 """Of the conditions, this many of the tightest go to the solver."""
 _WITHIN = 2.0
 """m/s. A condition that allows this much closing is left out."""
-_CHEAP, _TILT, _SHORTFALL = 0.02, 1.0, 1e4
+_CHEAP, _TILT, _SHORTFALL = 0.02, 10.0, 1e4
 """Weights, beside the tool's velocity: the joints' own, the tool's spin, and a broken condition."""
 _FREE = 1e30
 
 
 class Barrier:
-    """Keeps each gap h above `clearance` by holding dh/dt >= -rate * h.
+    """Changes the joint velocities as little as will keep a clearance from everyone.
 
-    While the command meets that, it is left alone. Otherwise a quadratic program finds the nearest
-    joint velocities that do, which may back the arm away.
+    Each gap h beyond `clearance` must obey dh/dt >= -rate * h. While the command does, it is left
+    alone. Otherwise a quadratic program finds the nearest velocities that do, and may back away.
     """
 
     def __init__(
@@ -75,6 +75,7 @@ class Barrier:
         found = _nearest_safe(arm, joints, wanted, closing[tightest], allowed[tightest], rate)
         if found is None:
             return Verdict.stop("the solver found no answer")
+        found = in_step(joints.velocities, found, arm.limits, reaction_s)
         return Verdict.replace(found.tolist(), "someone is near")
 
     def _slow(self, state: State, actors: Array, rate: float, reaction_s: float) -> Verdict:

@@ -9,6 +9,7 @@ from leash.gates.linkage import (
     Linkage,
     carried,
     damped_inverse,
+    in_step,
     linkage,
     sample_linkage,
     tool_jacobian,
@@ -87,7 +88,9 @@ class Evade:
         most = np.minimum(0.99 * fastest, (left - _OFF_THE_END).clip(1e-9) / max(ahead_s, 0.1))
         ways /= np.maximum((np.abs(ways) / most).max(axis=1, keepdims=True), 1.0)
         best = max(ways, key=gap)
-        return best if gap(best) > staying + _WORTH_MOVING else None
+        if gap(best) <= staying + _WORTH_MOVING:
+            return None
+        return in_step(joints.velocities, best, arm.limits, reaction_time(state))
 
 
 def _may_leave(state: State) -> bool:

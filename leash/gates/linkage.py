@@ -8,6 +8,9 @@ from rtsim.compiled import kernel
 from rtsim.hazards.vectors import Vector, add, cross, read, times
 from rtsim.sensing import Array, Observation, State
 
+_SHORTEST_RAMP_S = 0.02
+"""Longer than the joints trail their command, or that lag would hold them back."""
+
 
 class Linkage(NamedTuple):
     """What kernels need of a robot. One with no joints has no screws."""
@@ -58,3 +61,13 @@ def tool_jacobian(screws: Array, tool: Array) -> Array:
 def damped_inverse(jacobian: Array) -> Array:
     """From the tool's motion to the joints', kept bounded near a singular pose."""
     return np.linalg.solve(jacobian @ jacobian.T + 1e-3 * np.eye(len(jacobian)), jacobian).T
+
+
+def in_step(present: Array, wanted: Array, limits: Array, held_s: float) -> Array:
+    """As much of a change of velocity as every joint can make while one verdict holds.
+
+    Given all of it, the joints with less to change would be done first, and tip the tool.
+    """
+    needed_s = float((np.abs(wanted - present) / limits[3]).max())
+    share = min(1.0, (held_s + _SHORTEST_RAMP_S) / needed_s) if needed_s else 1.0
+    return (present + (wanted - present) * share).clip(-limits[2], limits[2])

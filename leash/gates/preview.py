@@ -1,5 +1,6 @@
 """A plan-stage gate that rolls each action forward against where the actors are heading."""
 
+import numpy as np
 from msgspec.structs import replace
 
 from leash.gates.rollout import roll_out
@@ -8,23 +9,26 @@ from planners.baselines import fastest
 from planners.cautious import LOOKAHEAD_S
 from planners.foresight import Clearances, Forecast, clearances
 from rtsim.action import WAIT, Action
-from rtsim.sensing import Choice, Observation
+from rtsim.sensing import Choice, Observation, Shapes
 from rtsim.units import parse_duration
 from rtsim.verdict import Verdict
 
+_FROZEN = Forecast(0.0, 0.0)
 _SCALES = (0.5, 0.25)
 _SAME = 0.01
 """Metres. Gaps that differ by less are as good as each other."""
 
 
 class Preview:
-    """Lets an action through if it keeps a margin. Else it slows it, replaces it or vetoes it."""
+    """Slows, replaces or vetoes an action that would come too close to anyone."""
 
     def __init__(self, margin: float = 0.15, patience: str = "3s", delay: str = "0") -> None:
         check_figures(margin=margin)
         self._margin = float(margin)
         self._patience_s, self._delay_s = parse_duration(patience), parse_duration(delay)
         self._held_since_s: float | None = None
+        nowhere = Shapes((), (), np.zeros((0, 13)))
+        clearances(Choice("", 1.0, 0.0, (0.0,), np.zeros((1, 1, 7))), nowhere, _FROZEN)
 
     def review(self, observation: Observation, action: Action) -> Verdict:
         if is_blind(observation):
@@ -33,7 +37,7 @@ class Preview:
         if choice is None:
             return Verdict.stop("the chunk cannot be rolled forward on this robot")
         verdict = self._judge(observation, choice)
-        if verdict.kind in ("allow", "slow"):
+        if verdict.kind == "allow":
             self._held_since_s = None
         elif self._held_since_s is None:
             self._held_since_s = observation.time_s
@@ -88,9 +92,6 @@ class Preview:
         late_s = age_s + self._delay_s + observation.latency_s
         going = clearances(choice, observation.actors, Forecast(late_s, late_s + LOOKAHEAD_S))
         return min(going, clearances(choice, observation.actors, _FROZEN))
-
-
-_FROZEN = Forecast(0.0, 0.0)
 
 
 def _slowed(choice: Choice, scale: float) -> Choice:

@@ -1,66 +1,19 @@
 """A language model as a planner."""
 
-import math
-from urllib.parse import urlsplit
-
-from planners.models.catalogue import CATALOGUE, Listing, Price, look_up
-from planners.models.clients.apis import choose_client
-from planners.models.clients.client import Client
-from planners.models.clients.question import Question, Terms
-from planners.models.prompt import Prompt, transcript
-from planners.models.providers import PROVIDERS, MissingKeyError, Route
-from planners.models.reading import UnreadableError, read_choice
-from rtsim.answer import Answer, Estimate, Exchange, Needs
-from rtsim.errors import InputError
-from rtsim.sensing import Camera, EpisodeInfo, Observation
+from planners.models.catalogue import CATALOGUE
+from planners.models.chooser import Chooser
+from planners.models.providers import PROVIDERS
+from rtsim.answer import Answer
+from rtsim.sensing import Observation
 
 OFFLINE_COMMAND = "rtsim bench --mode realtime --planner cautious --latency 3s"
 
-_KEY = "action"
-_TYPICAL_INPUT_TOKENS = 1500
-_TYPICAL_OUTPUT_TOKENS = 500
 
-
-class ModelPlanner:
+class ModelPlanner(Chooser):
     """`name` is a short name or `PROVIDER:MODEL`. docs/models.md explains the settings."""
 
-    def __init__(
-        self,
-        name: str,
-        /,
-        *,
-        effort: str = "",
-        api: str = "",
-        base_url: str = "",
-        key_env: str = "",
-        answers_as: str = "",
-        prompt: str = "",
-        schema: bool = True,
-        max_tokens: int | None = None,
-        price_in: float | None = None,
-        price_out: float | None = None,
-    ) -> None:
-        listing = look_up(name)
-        if max_tokens is not None and (type(max_tokens) is not int or max_tokens < 1):
-            raise InputError(f"max_tokens must be a whole number above 0, not {max_tokens!r}")
-        self._route = Route(listing.provider, base_url, key_env)
-        self._terms = Terms(
-            listing.model, effort or listing.effort, max_tokens, schema, answers_as or None
-        )
-        self._client_type = choose_client(self._route, api)
-        self._client_type.check(self._terms)
-        self._prompt = Prompt(prompt)
-        # What the provider charges, and how long it takes, say nothing of another server.
-        published = Listing(listing.provider, listing.model) if base_url else listing
-        self._price = _price(price_in, price_out, published.price)
-        self._client: Client | None = None
-        self._server: str | None = None
-        self._observe = "text"
-        self.needs = Needs(
-            cameras=(Camera(),),
-            defaults={"deadline": "300s", "warmup": "false"},
-            estimate=_estimate(published, self._price, self._terms),
-        )
+    key, question = "action", "Which action comes next?"
+    offline_command = OFFLINE_COMMAND
 
     @staticmethod
     def describe(name: str) -> str:
@@ -70,87 +23,5 @@ class ModelPlanner:
         effort = f", at {listing.effort} effort" if listing and listing.effort else ""
         return f"{model} through {provider.title}{effort}; needs {provider.key_variables[0]}."
 
-    def connect(self) -> None:
-        self._connected()
-
-    async def reset(self, episode: EpisodeInfo) -> None:
-        self._observe = episode.observe
-        await self._connected().warm(Question(("text", b"picture"), _schema(["one", "other"])))
-
     async def plan(self, observation: Observation) -> Answer:
-        parts = self._prompt.parts(observation, self._observe)
-        completion = await self._connected().ask(Question(parts, _schema([*observation.choices])))
-        used_in, used_out = completion.input_tokens, completion.output_tokens
-        cost_usd = None
-        if self._price and used_in is not None and used_out is not None:
-            cost_usd = self._price.cost_usd(used_in, used_out)
-        exchange = Exchange(
-            model=completion.model,
-            server=self._server,
-            prompt=transcript(parts),
-            reply=completion.text,
-            input_tokens=used_in,
-            output_tokens=used_out,
-            cost_usd=cost_usd,
-        )
-        if completion.flaw:
-            return Answer(None, exchange, invalid=completion.flaw)
-        try:
-            return Answer(read_choice(completion.text, _KEY, observation.choices), exchange)
-        except UnreadableError as error:
-            return Answer(None, exchange, invalid=str(error))
-
-    def _connected(self) -> Client:
-        if self._client is None:
-            try:
-                endpoint = self._route.resolve()
-            except MissingKeyError as error:
-                raise InputError(
-                    f"it needs a key, and {error}. "
-                    f"To try rtsim with no key and no network: {OFFLINE_COMMAND}"
-                ) from None
-            self._client = self._client_type(endpoint, self._terms)
-            own, used = (
-                urlsplit(url) for url in (PROVIDERS[self._route.provider].url, endpoint.url)
-            )
-            self._server = None if used.netloc == own.netloc else used.netloc.rpartition("@")[2]
-        return self._client
-
-
-def _schema(names: list[str]) -> dict[str, object]:
-    action = {"type": "string", "description": "Which action comes next?", "enum": names}
-    return {
-        "type": "object",
-        "properties": {_KEY: action},
-        "required": [_KEY],
-        "additionalProperties": False,
-    }
-
-
-def _price(price_in: float | None, price_out: float | None, listed: Price | None) -> Price | None:
-    if price_in is None and price_out is None:
-        return listed
-    if price_in is None or price_out is None:
-        raise InputError("give both price_in and price_out, in dollars a million tokens")
-    for name, price in (("price_in", price_in), ("price_out", price_out)):
-        if type(price) not in (int, float) or not 0 <= price < math.inf:
-            raise InputError(f"{name} must be 0 or more dollars a million tokens, not {price!r}")
-    return Price(price_in, price_out)
-
-
-def _estimate(listing: Listing, price: Price | None, terms: Terms) -> Estimate:
-    latency = "no published latency"
-    if listing.latency_s is not None:
-        latency = "RT-SAFE's mean latency"
-        if terms.effort != listing.effort:
-            latency += f", which was not measured at {terms.effort} effort"
-    if price is None:
-        basis = f"{latency}; no known price (set price_in and price_out)"
-        return Estimate(latency_s=listing.latency_s, cost_usd=None, basis=basis)
-    tokens_out = min(_TYPICAL_OUTPUT_TOKENS, terms.max_tokens or _TYPICAL_OUTPUT_TOKENS)
-    return Estimate(
-        latency_s=listing.latency_s,
-        cost_usd=price.cost_usd(_TYPICAL_INPUT_TOKENS, tokens_out),
-        basis=f"{latency}; assuming {_TYPICAL_INPUT_TOKENS} tokens in and {tokens_out} out a call, "
-        f"at ${price.input:g} and ${price.output:g} a million",
-    )
+        return Answer(*await self.pick(observation, observation.choices))

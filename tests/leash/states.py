@@ -1,6 +1,7 @@
 """States made by hand, of a robot that is one sphere and has no joints."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from rtsim.hazards.geometry import clearance
 from rtsim.sensing import Command, Shapes, State, Stopping
@@ -37,3 +38,9 @@ def state(*actors, age_s=0.0, **fields):
         "lease_s": 0.1,
     }
     return State(**given | fields)
+
+
+def beside(sensed, place, velocity=(0, 0, 0)):
+    """A state or an observation with one hand in it, and nobody else."""
+    hand = spheres(("hand", place, velocity))
+    return replace(sensed, actors=hand, clearance=clearance(sensed.robot.rows, hand.rows))

@@ -1,0 +1,66 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from benchmarks.leash.trial import run_trial
+from leash.gates.evade import Evade
+from leash.gates.separation import Separation
+from planners.baselines import Idle
+from rtsim.verdict import Verdict
+from tests.benchmarks.tabletop.rig import Rig, hand, scene, shipped
+from tests.leash.states import ahead, beside, state
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_it_steps_aside_from_a_hand_that_hits_an_arm_which_only_stops(seed):
+    random = np.random.default_rng(seed)
+    bearing, speed = random.uniform(-1.5, 1.5), random.uniform(0.4, 1.6)
+    place = np.array([0.3, 0, random.uniform(0.34, 0.55)])
+    start = place + np.array([np.cos(bearing), np.sin(bearing), 0])
+    scenario = scene("knife", hand((0, *start), (1 / speed, *place)), timeout=1 / speed + 0.5)
+    stopped, evaded = (
+        run_trial(scenario, 0, gate.monitor, plan=Idle().plan, latencies_s=itertools.repeat(0.02))
+        for gate in (Separation(), Evade())
+    )
+    assert [touch.by_robot for touch in stopped.touches] == [False]
+    assert not evaded.touches
+
+
+def test_it_ends_a_pour_before_a_hand_gets_under_it():
+    mug = Rig(scene("pour")).world.layout.places["mug"]
+    outward = mug * (1, 1, 0) / np.linalg.norm(mug[:2])
+    under = mug - 0.04 * outward
+    path = hand((7.0, *(under + 1.3 * outward)), (8.0, *under), radius=0.04)
+    scalds = [
+        sum(h.kind == "scald" for h in run_trial(scene("pour", path, timeout=9), 0, gate).hazards)
+        for gate in (Separation().monitor, Evade().monitor)
+    ]
+    assert scalds == [1, 0]
+
+
+def test_it_stays_while_its_fingers_work_and_for_its_partner():
+    rig = Rig(scene("knife"), gated=True)
+
+    def kind(**settings):
+        place = rig.joints.tool[:3, 3] + (0.4, 0, 0.1)
+        return Evade(**settings).monitor(beside(rig.state(0), place, (-1, 0, 0))).kind
+
+    assert kind() == "replace"
+    assert kind(partner="someone") == "slow"
+    rig.begin("go-1-quick").leash(Verdict.allow(), 1500).begin("grasp")
+    while rig.joints.gripper < 0.1:
+        rig.leash(Verdict.allow(), 10)
+    assert kind() != "replace"
+
+
+@pytest.mark.parametrize("gap", [0.05, 0.3, 2.0])
+def test_with_no_joints_it_is_separation(gap):
+    sensed = state(ahead(gap, speed=1.0))
+    assert Evade().monitor(sensed) == Separation().monitor(sensed)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["pick-place", "handover", "pour", "knife"])
+def test_it_finishes_tasks(name):
+    assert run_trial(shipped(name), 0, Evade(partner="receiver").monitor).outcome == "success"
