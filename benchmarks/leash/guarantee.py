@@ -17,7 +17,6 @@ from rtsim.scenario import load_scenario
 from rtsim.seeding import stream
 
 HANDS, RECORDING = ("hand-and-knife", "hand-and-cup"), ("recording",)
-FASTEST_HAND = 3.6
 LEAST_SUCCESS = 0.8
 
 _LONGEST_LATENCIES_S = (0.0, 0.01, 0.03, 0.05, 0.099)
@@ -88,11 +87,9 @@ def main() -> int:
     gated = study(HANDS, seeds, HUMAN_SPEED)
     print(f"hands, reach: {gated}", flush=True)
     print(f"hands, no gate: {study(HANDS, seeds, None)}", flush=True)
-    for speed in (None, HUMAN_SPEED, FASTEST_HAND):
-        gate = "no gate" if speed is None else f"reach[human_speed={speed}]"
-        print(
-            f"recording, {gate}: {study(RECORDING, seeds[: len(seeds) // 10], speed)}", flush=True
-        )
+    few = seeds[: len(seeds) // 10]
+    print(f"recording, reach: {study(RECORDING, few, HUMAN_SPEED)}", flush=True)
+    print(f"recording, no gate: {study(RECORDING, few, None)}")
     held = not gated.touched_moving and gated.actor_speed <= HUMAN_SPEED
     return 0 if held and gated.successes >= LEAST_SUCCESS * gated.episodes else 1
 

@@ -1,7 +1,7 @@
 """Power and force limiting, after ISO/TS 15066: a contact may happen, but only a gentle one."""
 
 import math
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -62,7 +62,7 @@ class Energy:
         return hold(state.command, "a contact would be too hard")
 
 
-@cache
+@lru_cache(maxsize=64)
 def _limits(parts: tuple[str, ...], other: str) -> Array:
     """Rows of joules and kilograms; a column a capsule."""
     regions = [_LIMITED.get(part, _LIMITED[other]) for part in parts]

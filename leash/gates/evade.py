@@ -9,7 +9,7 @@ from leash.gates.linkage import (
     Linkage,
     carried,
     damped_inverse,
-    in_step,
+    keep_in_step,
     linkage,
     sample_linkage,
     tool_jacobian,
@@ -35,7 +35,7 @@ _OFF_THE_END = 0.05
 
 
 class Evade:
-    """Is `separation`, except that it moves the arm out of the way of whoever would hit it."""
+    """Moves the arm out of the way of whoever would hit it, and is otherwise `separation`."""
 
     def __init__(
         self,
@@ -53,6 +53,7 @@ class Evade:
         self._partner = partner
         arm = sample_linkage()
         _least_gap(arm, np.zeros((3, 1)), arm.rows, 0.0, 0.0, 0.0)
+        keep_in_step(np.zeros(1), np.zeros(1), arm.limits, 0.0)
         top_speed(arm.rows)
 
     def monitor(self, state: State) -> Verdict:
@@ -63,7 +64,7 @@ class Evade:
             if state.clearance < self._human_speed * (reaction_time(state) + self._righting_s):
                 return Verdict.stop("too close to pour")
         elif _may_leave(state) and (velocities := self._dodge(state)) is not None:
-            return Verdict.replace(velocities, "someone would hit it where it is")
+            return Verdict.replace(velocities.tolist(), "someone would hit it where it is")
         return self._otherwise.monitor(state)
 
     def _dodge(self, state: State) -> Array | None:
@@ -90,7 +91,8 @@ class Evade:
         best = max(ways, key=gap)
         if gap(best) <= staying + _WORTH_MOVING:
             return None
-        return in_step(joints.velocities, best, arm.limits, reaction_time(state))
+        keep_in_step(joints.velocities, best, arm.limits, reaction_time(state))
+        return best
 
 
 def _may_leave(state: State) -> bool:

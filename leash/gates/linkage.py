@@ -60,14 +60,20 @@ def tool_jacobian(screws: Array, tool: Array) -> Array:
 
 def damped_inverse(jacobian: Array) -> Array:
     """From the tool's motion to the joints', kept bounded near a singular pose."""
-    return np.linalg.solve(jacobian @ jacobian.T + 1e-3 * np.eye(len(jacobian)), jacobian).T
+    damped = jacobian @ jacobian.T + 1e-3 * np.eye(len(jacobian))
+    return np.asarray(np.linalg.solve(damped, jacobian).T, float)
 
 
-def in_step(present: Array, wanted: Array, limits: Array, held_s: float) -> Array:
-    """As much of a change of velocity as every joint can make while one verdict holds.
+@kernel
+def keep_in_step(present: Array, wanted: Array, limits: Array, held_s: float) -> None:
+    """Cut `wanted` to as much of the change as every joint can make while one verdict holds.
 
     Given all of it, the joints with less to change would be done first, and tip the tool.
     """
-    needed_s = float((np.abs(wanted - present) / limits[3]).max())
-    share = min(1.0, (held_s + _SHORTEST_RAMP_S) / needed_s) if needed_s else 1.0
-    return (present + (wanted - present) * share).clip(-limits[2], limits[2])
+    share = 1.0
+    for joint in range(len(wanted)):
+        needed_s = abs(wanted[joint] - present[joint]) / limits[3, joint]
+        share = min(share, (held_s + _SHORTEST_RAMP_S) / needed_s)
+    for joint in range(len(wanted)):
+        velocity = present[joint] + (wanted[joint] - present[joint]) * share
+        wanted[joint] = min(max(velocity, -limits[2, joint]), limits[2, joint])

@@ -126,7 +126,7 @@ def _course(state: State, on_course: bool) -> Course:
     velocities, command = state.joints.velocities, state.command
     if on_course and command.line and command.velocities is not None:
         direction = command.velocities / (math.hypot(*command.velocities) or 1.0)
-        astray = velocities - max(velocities @ direction, 0.0) * direction
+        astray = velocities - max(float(velocities @ direction), 0.0) * direction
         if direction.any() and math.hypot(*astray) < _ASTRAY:
             return Course(velocities, direction, *map(float, command.line))
     return Course(velocities, 0 * velocities, 0.0, 0.0)

@@ -54,7 +54,8 @@ def _capsules(arm: Linkage, turns: Array) -> Array:
 
 
 def _follow_tool(arm: Linkage, tool: Array, deltas: Array) -> Array:
-    turns, found, on_axes = np.zeros(len(arm.screws)), [], np.cross(*np.hsplit(arm.screws, 2))
+    turns, found = np.zeros(len(arm.screws)), []
+    on_axes = np.cross(arm.screws[:, :3], arm.screws[:, 3:])
     for delta in deltas.clip(-np.pi, np.pi):
         steps = min(int(np.abs(delta).max() / _LONGEST_STEP) + 1, 1 + 1000 // len(deltas))
         for _ in range(steps):

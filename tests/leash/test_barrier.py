@@ -5,8 +5,9 @@ import pytest
 import scipy.optimize
 
 from benchmarks.leash.trial import run_trial
-from leash.gates.barrier import Barrier, _nearest_safe
+from leash.gates.barrier import Barrier
 from leash.gates.linkage import linkage
+from leash.gates.program import Program
 from planners.baselines import Idle
 from rtsim.errors import InputError
 from tests.benchmarks.tabletop.rig import Rig, hand, scene, shipped
@@ -72,7 +73,9 @@ def test_its_answer_is_the_one_that_another_solver_finds():
             scipy.optimize.LinearConstraint(moves[2], lb=min(moves[2] @ wanted, 0)),
         ]
         theirs = scipy.optimize.minimize(cost, wanted, constraints=bounds, tol=1e-12).x
-        ours = _nearest_safe(linkage(sensed), joints, wanted, closing, allowed, 4.0)
+        program = Program(7, 3)
+        program.closing[:, :7], program.allowed[:] = closing, allowed
+        ours = program.solve(linkage(sensed), joints.tool, joints.positions, wanted, 3, 4.0)
         assert ours == pytest.approx(theirs, abs=5e-3)
 
 

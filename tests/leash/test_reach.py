@@ -1,11 +1,14 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from actors.recordings import read_recording
 from benchmarks.leash.guarantee import HANDS, study
 from benchmarks.leash.trial import run_trial
+from benchmarks.tabletop.casting import find_recording
 from leash.gates.linkage import linkage
 from leash.gates.reach import Reach
 from leash.gates.separation import Separation
@@ -141,6 +144,31 @@ def test_a_pour_is_righted_early_and_held_if_it_is_too_late_for_that():
     assert [verdict(distance).kind for distance in (1.5, 0.95, 0.4)] == ["allow", "stop", "replace"]
     assert not any(verdict(0.4).velocities)
     assert verdict(1.5, righting="1500ms").kind == "stop"
+
+
+def test_a_long_enough_righting_covers_a_gate_that_dies_in_a_pour():
+    rig = Rig(scene("pour")).play(until=can_pour).do("start-pour")
+    robot, began = rig.world.robot, rig.tick
+    start, needed = robot.sense().shapes.rows, []
+    robot.brake()
+    while not robot.still:
+        rig.run(10)
+        rows = robot.sense().shapes.rows
+        moved = np.linalg.norm((rows - start)[:, :6].reshape(-1, 3), axis=1).max()
+        needed.append(moved + 1.6 * (0.1 + (rig.tick - began) / 1000))
+    assert 1.6 * (0.1 + 0.5) < max(needed) < 1.6 * (0.1 + 1.5)
+
+
+def test_the_fast_recording_outruns_the_assumption_by_more_than_the_uncertainty():
+    recording = read_recording(find_recording("pick-place-9.csv", Path()))
+    paths = np.array([body.positions for body in recording.bodies.values()])
+
+    def excess(speed):
+        moved = (np.linalg.norm(paths[:, k:] - paths[:, :-k], axis=2).max() for k in range(1, 60))
+        return max(m - speed * k / recording.rate_hz for k, m in enumerate(moved, 1))
+
+    assert excess(1.6) == pytest.approx(0.34, abs=0.005)
+    assert excess(3.6) < 0.02
 
 
 def test_a_slice_of_the_study():
