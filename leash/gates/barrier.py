@@ -1,7 +1,5 @@
 """A control barrier function: the least change to the command that keeps a clearance."""
 
-import math
-
 import numpy as np
 
 from leash.gates.linkage import Linkage, keep_in_step, lever, linkage, sample_linkage
@@ -70,9 +68,6 @@ class Barrier:
         if command.flowing:
             return Verdict.stop("too close to pour")
         wanted = command.velocities
-        if command.line:  # held until the next verdict, it must not run past the end of its move
-            most = command.line[0] / (2 * reaction_s + state.tick_s)
-            wanted = wanted * min(1.0, most / (math.hypot(*wanted) or 1.0))
         found = self._program.solve(arm, joints.tool, joints.positions, wanted, count, rate)
         if found is None:
             return Verdict.stop("the solver found no answer")
