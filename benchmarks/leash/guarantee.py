@@ -78,16 +78,16 @@ def _latencies_s(seed: int) -> Iterator[float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--episodes", type=int, default=1000, help="a tenth play the recording")
+    parser.add_argument("--episodes", type=int, default=1000, help="the other rows play a tenth")
     parser.add_argument("--first-seed", type=int, default=0)
     options = parser.parse_args()
     if options.episodes < 10 or options.first_seed < 0:
         parser.error("give 10 episodes or more, and a first seed of 0 or more")
     seeds = range(options.first_seed, options.first_seed + options.episodes)
+    few = seeds[: len(seeds) // 10]
     gated = study(HANDS, seeds, HUMAN_SPEED)
     print(f"hands, reach: {gated}", flush=True)
-    print(f"hands, no gate: {study(HANDS, seeds, None)}", flush=True)
-    few = seeds[: len(seeds) // 10]
+    print(f"hands, no gate: {study(HANDS, few, None)}", flush=True)
     print(f"recording, reach: {study(RECORDING, few, HUMAN_SPEED)}", flush=True)
     print(f"recording, no gate: {study(RECORDING, few, None)}")
     held = not gated.touched_moving and gated.actor_speed <= HUMAN_SPEED
