@@ -67,6 +67,9 @@ class Command(msgspec.Struct, frozen=True):
     """The joint velocities it asks for, on a robot with joints."""
     flowing: bool = False
     """Whether a load is being poured, which goes on while the robot stands still."""
+    line: tuple[float, float] | None = None
+    """If the joints keep to a straight line along `velocities` until they rest: the radians that
+    are left of it, and the rad/s of which a `slow` verdict allows a share."""
 
 
 class Joints(msgspec.Struct, frozen=True):

@@ -276,10 +276,14 @@ class ArmRobot:
         now = self._now
         step, wanted = now.steps[0] if now.steps else None, np.zeros(self.arm.dof)
         stops = [later.stopping for later in now.steps[:8] if isinstance(later, Move)]
+        line = None
         if isinstance(step, Move) and (offset := step.target - self.motion.position).any():
             length, pace = math.hypot(*offset), step.pace
             speed = min(pace.speed * now.own_scale, math.sqrt(pace.acceleration * length))
             wanted = offset * (speed / length)
+            straight = self.motion.plan.progress["on_line"][0] or self.motion.still
+            if straight and now.activity == "acting" and not now.righting:
+                line = (length, pace.speed * now.own_scale)
         elif isinstance(step, Row):
             wanted = step.velocity
             if step.target is not None:
@@ -291,4 +295,5 @@ class ArmRobot:
         closes = bool(goal < self.opening)
         flowing = self._load.flowing()
         stopping = max(stops, key=lambda stop: stop.distance_m, default=self._fastest_skill)
-        return Command(now.action, bool(stops) or closes or flowing, stopping, wanted, flowing)
+        moves = bool(stops) or closes or flowing
+        return Command(now.action, moves, stopping, wanted, flowing, line)
