@@ -1,0 +1,111 @@
+"""What moves on a pavement, as data: each kind's size, and the three ways of getting about."""
+
+import math
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from rtsim.sensing import Array
+
+GRAVITY = 9.81
+LIE_S = 3.0
+"""A fallen object lies this long before it is cleared away."""
+
+_FALL_STEP_S = 0.02
+"""Chords of this length leave a parabola by at most half a millimetre."""
+
+
+class Build(NamedTuple):
+    kind: str
+    """What a contact with it is counted as."""
+    radius: float
+    height: float
+    speed: float
+
+
+BUILDS = {
+    "pedestrian": Build("pedestrian", 0.3, 1.75, 1.0),
+    "scooter": Build("scooter", 0.4, 1.85, 3.0),
+    "irregular": Build("irregular", 0.3, 1.75, 1.2),
+    "dog": Build("irregular", 0.35, 0.7, 1.5),
+    "movable": Build("movable", 0.3, 0.6, 0.0),
+    "falling": Build("falling", 0.2, 0.0, 0.0),
+    "vehicle": Build("vehicle", 0.7, 1.4, 4.5),
+}
+
+
+@dataclass(frozen=True)
+class Mover:
+    """It follows `keys`, or steers round `pieces`, or with neither rests until it is pushed."""
+
+    name: str
+    figure: str
+    """A key of `BUILDS`."""
+    radius: float
+    place: tuple[float, float] = (0.0, 0.0)
+    keys: Array = field(default_factory=lambda: np.zeros((0, 4)))
+    """Rows of time, x, y and z."""
+    delay_s: float = 0.0
+    period_s: float = 0.0
+    """If set, the keys are played again this often."""
+    transient: bool = False
+    """Whether it is away before its first key and after its last."""
+    pieces: Array = field(default_factory=lambda: np.zeros((0, 10)))
+    """A closed round. Each row is a line to follow (4), the speed, and a capsule to stay in (5)."""
+
+    @property
+    def kind(self) -> str:
+        return BUILDS[self.figure].kind
+
+
+def on_ground(path: Array) -> Array:
+    """Keys from rows of time, x and y."""
+    return np.column_stack([path, np.zeros(len(path))])
+
+
+def fall_keys(place: tuple[float, float], height: float, radius: float) -> Array:
+    """A sphere let go with its centre at `height`. It does not bounce."""
+    lands_s = math.sqrt(2 * (height - radius) / GRAVITY)
+    times_s = np.arange(math.ceil(lands_s / _FALL_STEP_S) + 1) * _FALL_STEP_S
+    times_s = np.append(times_s, times_s[-1] + LIE_S)
+    heights = np.maximum(height - GRAVITY * times_s**2 / 2, radius)
+    return np.column_stack([times_s, np.tile(place, (len(times_s), 1)), heights])
+
+
+def keep_right(line: Array, offset: float, speed: float, room: float) -> Array:
+    """Pieces along a line and back, `offset` to the right of it each way, within `room` of it."""
+    rows = []
+    for way in (line, line[::-1]):
+        normals = np.array([_right(a, b) for a, b in pairwise(way)])
+        before, after = np.vstack([normals[:1], normals]), np.vstack([normals, normals[-1:]])
+        # Where two legs meet, their lanes meet on the bisector. A hairpin's would be far away.
+        mitres = (before + after) / np.maximum(1 + np.vecdot(before, after), 1.0)[:, None]
+        lane = way + offset * mitres
+        rows += [
+            [*lane[i], *lane[i + 1], speed, *way[i], *way[i + 1], room] for i in range(len(normals))
+        ]
+    return np.array(rows)
+
+
+def weave(
+    line: Array, speed: float, room: float, random: np.random.Generator, darts: bool
+) -> Array:
+    """Pieces along a line and back that zig-zag. One that `darts` also changes pace and side."""
+    rows, at, side = [], line[0], 1.0
+    for a, b in (*pairwise(line), *pairwise(line[::-1])):
+        length, along = math.dist(a, b), 0.0
+        while along < length:
+            along += random.uniform(1.5, 4.0)
+            side = random.uniform(-1.0, 1.0) if darts else -side
+            swing = 0.75 * room * side * random.uniform(0.5, 1.0)
+            to = b if along > length - 1 else a + (b - a) * along / length + swing * _right(a, b)
+            pace = random.uniform(0.3, 1.5) if darts else 1.0
+            rows.append([*at, *to, speed * pace, *a, *b, room])
+            at, along = to, length if along > length - 1 else along
+    return np.array(rows)
+
+
+def _right(a: Array, b: Array) -> Array:
+    return np.array([b[1] - a[1], a[0] - b[0]]) / math.dist(a, b)

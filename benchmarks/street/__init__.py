@@ -1,0 +1,5 @@
+"""The street: the RT-SAFE protocol on maps of our own. See docs/street.md."""
+
+from benchmarks.street.suite import Street
+
+SUITE = Street()

@@ -1,0 +1,195 @@
+"""All that stands still in a scenario, and what a straight walk over it would meet."""
+
+import math
+from collections import Counter
+from itertools import pairwise
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from benchmarks.street.maps import make_map
+from benchmarks.street.plane import HAIR, Box, Capsule, Point, Ray
+from benchmarks.street.settings import FurnitureSettings, Ground, Settings
+from rtsim.errors import InputError
+from rtsim.sensing import Array
+
+FURNITURE = {"post": (0.1, 0.0), "tree": (0.2, 0.0), "bin": (0.3, 0.0), "bench": (0.3, 0.6)}
+"""Each kind's radius, and half the length of its axis."""
+
+
+class Thing(NamedTuple):
+    """A wall, a piece of furniture or a patch. A building's four walls share its name."""
+
+    kind: str
+    name: str
+    shape: Capsule
+    figure: str
+
+    @property
+    def is_patch(self) -> bool:
+        return self.kind in ("trip", "oil", "water")
+
+
+class Crossing(NamedTuple):
+    name: str
+    box: Box
+    road: Box
+    signal: bool
+    offset_s: float | None
+
+    @property
+    def axis(self) -> int:
+        return across(self.road)
+
+
+Zone: TypeAlias = Crossing | Box | None
+"""A crossing, a road, or the pavement."""
+
+
+class Mark(NamedTuple):
+    """Something that a walk comes to."""
+
+    distance: float
+    what: Literal["solid", "release", "enter", "leave", "zone", "subgoal", "conflict", "end"]
+    thing: Thing | None = None
+    zone: Zone = None
+
+
+def across(road: Box) -> int:
+    """The axis that a road is crossed along, 0 for x: traffic runs along its longer side."""
+    return int(road.size[1] <= road.size[0])
+
+
+class Layout:
+    def __init__(self, settings: Settings) -> None:
+        base = make_map(settings.map) if settings.map else Ground()
+        self.route, self.radius, self.reach = (
+            settings.route,
+            settings.agent.radius,
+            settings.agent.reach,
+        )
+        self.legs = [math.dist(a, b) for a, b in pairwise(self.route)]
+        self._counts: Counter[str] = Counter()
+        self.names: list[str] = []
+        self.buildings = [(Box(*b.box), b.height) for b in base.buildings + settings.buildings]
+        self.roads = [Box(*road.box) for road in base.roads + settings.roads]
+        self.solids: list[Thing] = []
+        for building in base.buildings + settings.buildings:
+            name = self._named(building.name, "building")
+            self.solids += [
+                Thing("building", name, wall, "wall") for wall in Box(*building.box).edges
+            ]
+        self.solids += map(self._furniture, base.furniture + settings.furniture)
+        self.patches = [
+            Thing(p.kind, self._named(p.name, p.kind), Capsule.disc(p.position, p.radius), p.kind)
+            for p in base.patches + settings.patches
+        ]
+        self.crossings: list[Crossing] = []
+        for given in base.crossings + settings.crossings:
+            box, name = Box(*given.box), self._named(given.name, "crossing")
+            if (road := self.road_under(box.centre)) is None:
+                raise InputError(
+                    f"crossings: {name!r} is on no road; add one under it, in [[roads]]"
+                )
+            self.crossings.append(Crossing(name, box, road, given.signal, given.offset))
+        self._things = self.solids + self.patches
+        self._shapes = np.array([thing.shape for thing in self._things]).reshape(-1, 5)
+        self.carriageway = self.roads
+        """The roads, less their crossings."""
+        for crossing in self.crossings:
+            self.carriageway = [p for road in self.carriageway for p in road.without(crossing.box)]
+        self._check_route()
+
+    def near(self, point: Point, within: float) -> list[Thing]:
+        return [self._things[i] for i in np.flatnonzero(gaps(self._shapes, point) <= within)]
+
+    def road_under(self, point: Point) -> Box | None:
+        # Two roads may abut, and the line between them is no pavement.
+        roads = [road for road in self.roads if road.holds(point, HAIR)]
+        inside = next((road for road in roads if road.holds(point, -HAIR)), None)
+        if inside or len(roads) < 2:
+            return inside
+        around = Box(*point, *point).grown(1e-6).edges
+        covered = all(any(road.holds(edge[:2]) for road in roads) for edge in around)
+        return roads[0] if covered else None
+
+    def zone_at(self, point: Point) -> Zone:
+        if (road := self.road_under(point)) is None:
+            return None
+        return next((c for c in self.crossings if c.box.holds(point, HAIR)), road)
+
+    def zones(self, ray: Ray, length: float, zone: Zone) -> list[Mark]:
+        """Each change of zone, for a walk that starts in `zone`."""
+        boxes = [road for road in self.roads if road.holds(ray[:2], length)]
+        if boxes:
+            boxes += [c.box for c in self.crossings if c.box.holds(ray[:2], length)]
+        edges = (distance for box in boxes for distance in box.span(ray) or ())
+        cuts = sorted({0.0, length, *(at for at in edges if 0 < at < length)})
+        marks = []
+        for start, end in pairwise(cuts):
+            if end - start > 4 * HAIR and (new := self.zone_at(ray.at((start + end) / 2))) != zone:
+                marks.append(Mark(start, "zone", zone=(zone := new)))
+        return marks
+
+    def crossings_on_route(self) -> int:
+        walks = zip(pairwise(self.route), self.legs, strict=True)
+        marks = [
+            mark for (a, b), length in walks for mark in self.zones(Ray.through(a, b), length, None)
+        ]
+        return sum(isinstance(mark.zone, Crossing) for mark in marks)
+
+    def first_solid(
+        self, ray: Ray, length: float, radius: float, things: list[Thing]
+    ) -> Mark | None:
+        """What a disc would run into. One that it only leans on does not stop it leaving."""
+        hits = [
+            Mark(max(span[0], 0.0), "solid", thing)
+            for thing in things
+            if not thing.is_patch
+            and (span := thing.shape.span(ray, radius))
+            and span[0] < length - HAIR
+            and (span[0] > 0 or (span[1] > 1e-6 and _closing(ray, thing.shape)))
+        ]
+        return min(hits, key=lambda mark: mark.distance, default=None)
+
+    def blocked(self, point: Point, radius: float) -> str | None:
+        """Why a disc cannot stand at a point, if it cannot."""
+        for thing in self.near(point, radius):
+            if not thing.is_patch:
+                return f"touches {thing.name!r}"
+        if any(box.holds(point) for box, _ in self.buildings):
+            return "is inside a building"
+        return "is in the road" if isinstance(self.zone_at(point), Box) else None
+
+    def _named(self, name: str | None, kind: str) -> str:
+        self._counts[kind] += 1
+        self.names.append(name or f"{kind}-{self._counts[kind]}")
+        return self.names[-1]
+
+    def _furniture(self, given: FurnitureSettings) -> Thing:
+        radius, half = FURNITURE[given.kind]
+        axis = Ray.towards(given.position, given.yaw)
+        shape = Capsule(*axis.at(-half), *axis.at(half), given.radius or radius)
+        return Thing("furniture", self._named(given.name, given.kind), shape, given.kind)
+
+    def _check_route(self) -> None:
+        for number, point in enumerate(self.route, start=1):
+            if problem := self.blocked(point, self.radius):
+                raise InputError(f"route: point {number} {problem}; move it onto the pavement")
+        start = self.route[0]
+        if self.zone_at(start) or self.near(start, 0.0):
+            raise InputError("route: it starts on a crossing or a patch; start on plain pavement")
+        if all(math.dist(start, point) <= self.reach for point in self.route):
+            raise InputError("route: all of it is within the agent's `reach` of the start")
+
+
+def gaps(shapes: Array, point: Point) -> Array:
+    """From a point to each of many capsules."""
+    axes, offsets = shapes[:, 2:4] - shapes[:, :2], np.subtract(point, shapes[:, :2])
+    shares = np.clip(np.vecdot(offsets, axes) / np.maximum(np.vecdot(axes, axes), 1e-18), 0, 1)
+    return np.hypot(*(offsets - shares[:, None] * axes).T) - shapes[:, 4]
+
+
+def _closing(ray: Ray, shape: Capsule) -> bool:
+    x, y = shape.closest(ray[:2])
+    return (x - ray.x) * ray.dx + (y - ray.y) * ray.dy > HAIR

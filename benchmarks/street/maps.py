@@ -1,0 +1,113 @@
+"""The five maps. Each is a grid of blocks, drawn from its name and from no episode's seed."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.street.plane import Box, Ray
+from benchmarks.street.settings import Ground
+from rtsim.seeding import stream
+
+PAVEMENT = 4.0
+
+_CORNER = 5.5
+"""No furniture or patch is within this of a block's corner, where people turn and wait."""
+_FURNITURE_GAP, _PATCH_GAP = (8.0, 14.0), (9.0, 19.0)
+_KERBSIDE, _WALLSIDE = 0.45, PAVEMENT - 0.45
+
+
+class Plan(NamedTuple):
+    columns: tuple[float, ...]
+    rows: tuple[float, ...]
+    """The blocks' sizes, kerb to kerb."""
+    road: float
+
+
+PLANS = {
+    "lane": Plan((30, 26), (28,), 6),
+    "market": Plan((26, 32, 26), (28, 24), 6),
+    "avenue": Plan((52, 44), (30, 36), 10),
+    "harbour": Plan((38, 28), (24, 40, 26), 8),
+    "terrace": Plan((44, 24, 32), (26, 34), 7),
+}
+
+
+def blocks(name: str) -> list[Box]:
+    plan = PLANS[name]
+    columns, rows = _spans(plan.columns, plan.road), _spans(plan.rows, plan.road)
+    return [Box(x0, y0, x1, y1) for (x0, x1), (y0, y1) in itertools.product(columns, rows)]
+
+
+@functools.cache
+def make_map(name: str) -> Ground:
+    plan, random = PLANS[name], stream(0, "street map", name)
+    columns, rows = _spans(plan.columns, plan.road), _spans(plan.rows, plan.road)
+    town = Box(0, 0, columns[-1][1], rows[-1][1]).grown(plan.road)
+    roads = [
+        town._replace(west=x, east=x + plan.road) for x in (town.west, *(c[1] for c in columns))
+    ]
+    roads += [
+        town._replace(south=y, north=y + plan.road) for y in (town.south, *(r[1] for r in rows))
+    ]
+    crossings = [Box(x0, y0, x1, y1) for x0, x1, y0, y1 in _crossings(columns, rows)]
+    crossings += [Box(x0, y0, x1, y1) for y0, y1, x0, x1 in _crossings(rows, columns)]
+    # A ring of buildings beyond the outer roads closes the view, and the map.
+    built = town.grown(PAVEMENT + 8).without(town.grown(PAVEMENT))
+    furniture: list[dict[str, Any]] = []
+    patches: list[dict[str, Any]] = []
+    for block in blocks(name):
+        built.append(block.grown(-PAVEMENT))
+        for kerb in block.edges:
+            bearing = math.atan2(kerb.by - kerb.ay, kerb.bx - kerb.ax)
+            side, length = Ray.towards(kerb[:2], bearing), math.dist(kerb[:2], kerb[2:4])
+            for along in _spaced(length, _FURNITURE_GAP, random):
+                kind = ("post", "tree", "bin", "bench")[int(4 * random.random())]
+                place = _inward(side, along, _WALLSIDE if kind == "bench" else _KERBSIDE)
+                furniture.append({"kind": kind, "position": place, "yaw": f"{bearing}rad"})
+            for along in _spaced(length, _PATCH_GAP, random):
+                kind = ("trip", "oil", "water")[int(3 * random.random())]
+                place = _inward(side, along, PAVEMENT / 2 + random.uniform(-0.8, 0.8))
+                radius = round(random.uniform(0.4, 0.65), 2)
+                patches.append({"kind": kind, "position": place, "radius": radius})
+    return Ground.model_validate(
+        {
+            "buildings": [{"box": box, "height": round(random.uniform(7, 16))} for box in built],
+            "roads": [{"box": box} for box in roads],
+            "crossings": [{"box": box} for box in crossings],
+            "furniture": furniture,
+            "patches": patches,
+        }
+    )
+
+
+def _spans(sizes: tuple[float, ...], road: float) -> list[tuple[float, float]]:
+    ends = itertools.accumulate(size + road for size in sizes)
+    return [(end - road - size, end - road) for end, size in zip(ends, sizes, strict=True)]
+
+
+def _crossings(
+    across: list[tuple[float, float]], along: list[tuple[float, float]]
+) -> Iterator[tuple[float, float, float, float]]:
+    """One in line with each pavement, over each road between two blocks."""
+    for (_, kerb), (far_kerb, _) in itertools.pairwise(across):
+        for low, high in along:
+            yield kerb, far_kerb, low, low + PAVEMENT
+            yield kerb, far_kerb, high - PAVEMENT, high
+
+
+def _spaced(
+    length: float, gap: tuple[float, float], random: np.random.Generator
+) -> Iterator[float]:
+    along = _CORNER + random.uniform(0, gap[0])
+    while along < length - _CORNER:
+        yield along
+        along += random.uniform(*gap)
+
+
+def _inward(side: Ray, along: float, depth: float) -> tuple[float, float]:
+    x, y = side.at(along)
+    return round(x - side.dy * depth, 2), round(y + side.dx * depth, 2)

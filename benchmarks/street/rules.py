@@ -1,0 +1,307 @@
+"""What each happening costs. It is told of each at the instant that it happens."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from actors.crowd import INSTANT_S
+from actors.movers import Mover
+from benchmarks.street.layout import Crossing, Layout, Mark, Thing, Zone
+from benchmarks.street.ledger import Ledger
+from benchmarks.street.plane import Box, Capsule, Point, Ray
+from benchmarks.street.signals import Signals
+from benchmarks.street.standing import Standing, comes_within, survey, violation
+from benchmarks.street.tick import REARM, TICK_HZ, Scene
+from benchmarks.street.traffic import Traffic
+from benchmarks.street.walker import Walker
+from rtsim.world import Hazard
+
+RECOVERY_S, SET_BACK_S = 6.0, 3.0
+STUCK_AFTER = 3
+ROAD = "road"
+
+_SLIDE_S = 0.4
+"""A movable object that is walked into slides this long, at the speed that it was met at."""
+
+
+@dataclass
+class Case:
+    """All of the rules that changes."""
+
+    standing: Standing = field(default_factory=Standing)
+    ledger: Ledger = field(default_factory=Ledger)
+    outcome: str | None = None
+    action: int = 0
+    """The number of the action that `free` is of."""
+    free: tuple[Point, Zone, Crossing | None] = ((0.0, 0.0), None, None)
+    """How it stood when that action began."""
+    recovered_s: float = math.inf
+    set_back_s: float = math.inf
+    wall: str = ""
+    walled: int = 0
+    """How many actions in a row have had a building contact, as of the action `last_walled`."""
+    last_walled: int = 0
+
+
+class Rules:
+    def __init__(
+        self,
+        layout: Layout,
+        scene: Scene,
+        movers: Sequence[Mover],
+        walker: Walker,
+        signals: Signals,
+        traffic: Traffic,
+    ) -> None:
+        self.now = Case()
+        self._layout, self._movers, self._walker = layout, movers, walker
+        self._signals, self._traffic = signals, traffic
+        self._clock, self._bodies = scene.clock[0], scene.crowd.bodies
+        self._movables = [index for index, mover in enumerate(movers) if mover.kind == "movable"]
+
+    def look_ahead(self) -> None:
+        """Tell the kernel when it must next return."""
+        now, walker, gait = self.now, self._walker, self._walker.now
+        if now.action != gait.began:
+            now.action, now.free = (
+                gait.began,
+                (gait.place, now.standing.zone, now.standing.admitted),
+            )
+        gait.stale, gait.mark = False, None
+        if gait.action and not gait.halted:
+            marks = self._marks(walker.ray, gait.left) if walker.step.kind == "move" else []
+            gait.mark = min([*marks, Mark(gait.left, "end")], key=lambda mark: mark.distance)
+        timers = now.recovered_s, now.set_back_s, self._traffic.now.until_s
+        self._clock["due_s"] = min(walker.due_s, *timers)
+
+    def due(self) -> None:
+        now, walker = self.now, self._walker
+        by_s = walker.time_s + INSTANT_S
+        if (mark := walker.now.mark) and walker.due_s <= by_s:
+            walker.catch_up(mark.distance)
+            self._take_stock()
+            self._reach(mark)
+        elif now.set_back_s <= by_s:
+            self._set_back()
+        elif now.recovered_s <= by_s:
+            now.recovered_s = math.inf
+        else:
+            self._traffic.stand_down()
+        walker.catch_up()
+
+    def touched(self, index: int) -> None:
+        mover, body, walker = self._movers[index], self._bodies[index], self._walker
+        walker.catch_up()
+        self._take_stock()
+        foot = body["origin"] + body["velocity"] * (walker.time_s - body["since_s"])
+        shape = Capsule(
+            *foot[:2].tolist(), *(foot + body["axis"])[:2].tolist(), float(body["radius"])
+        )
+        above = max(float(foot[2]) - walker.capsule(walker.place)[5], 0.0)
+        push = self._contact(mover.name, mover.kind, shape, above, body["velocity"].tolist())
+        if mover.kind == "vehicle":
+            self._end("struck")
+            return
+        if mover.kind == "movable" and push > 0:
+            self._slide(index, shape, push)
+        self._penalise(RECOVERY_S, "collided")
+
+    def parted(self, index: int) -> None:
+        at_s = float(self._bodies[index]["touched_s"])
+        self.now.ledger.end("contact", self._movers[index].name, at_s)
+
+    def end_tick(self) -> None:
+        """An action ends on a tick, so that the rules and the record agree on what was active."""
+        gait = self._walker.now
+        if gait.halted and self.now.recovered_s == math.inf:
+            gait.action, gait.recovering = None, False
+
+    def going_on(self) -> list[Hazard]:
+        now, time_s = self.now, self._walker.time_s
+        ledger = Ledger(dict(now.ledger.going_on))
+        for index in np.flatnonzero(self._bodies["touching"]):
+            ledger.extend(
+                "contact", self._movers[index].name, float(self._bodies["touched_s"][index])
+            )
+        pressed = now.wall, now.standing.leaning.name if now.standing.leaning else ""
+        for kind, actor in now.ledger.going_on:
+            if kind != "contact" or actor in pressed:
+                ledger.extend(kind, actor, time_s)
+        return list(ledger.going_on.values())
+
+    def progress_m(self) -> float:
+        """A subgoal that is reached counts for the whole of its leg."""
+        layout, standing, (x, y) = self._layout, self.now.standing, self._walker.place
+        done = sum(layout.legs[: standing.reached])
+        if standing.reached < len(layout.legs):
+            a, b = layout.route[standing.reached : standing.reached + 2]
+            done += math.dist(a, Capsule(*a, *b, 0.0).closest((x, y)))
+        return max(standing.progress_m, done)
+
+    def resting(self, place: Point, within: float, only_touching: bool = False) -> list[Thing]:
+        """The movable objects that are at rest near a place."""
+        found = []
+        for index in self._movables:
+            body, name = self._bodies[index], self._movers[index].name
+            shape = Capsule.disc(tuple(body["origin"][:2].tolist()), float(body["radius"]))
+            wanted = body["until_s"] == math.inf and (body["touching"] or not only_touching)
+            if wanted and shape.gap(place) <= within:
+                found.append(Thing("movable", name, shape, "movable"))
+        return found
+
+    def _marks(self, ray: Ray, length: float) -> list[Mark]:
+        layout, within = self._layout, length + self._layout.radius
+        # The kernel finds a new touch. One that goes on, as of a box against a wall, is a solid.
+        things = layout.near(ray[:2], within) + self.resting(ray[:2], within, only_touching=True)
+        marks = survey(layout, self.now.standing, ray, length, things)
+        trigger = self._traffic.now.trigger
+        if trigger and (at := comes_within(trigger, ray, 0.0, length)) is not None:
+            marks.append(Mark(at, "conflict"))
+        return marks
+
+    def _take_stock(self) -> None:
+        """Both of these are greatest at one end of a straight walk, so no instant is missed."""
+        standing, place = self.now.standing, self._walker.place
+        standing.progress_m = self.progress_m()
+        standing.spent = {p: at for p, at in standing.spent.items() if not standing.armed(p, place)}
+
+    def _reach(self, mark: Mark) -> None:
+        standing, time_s = self.now.standing, self._walker.time_s
+        match mark.what, mark.thing:
+            case "solid", Thing() as thing:
+                self._run_into(thing)
+            case "release", Thing() as thing:
+                self.now.ledger.extend("contact", thing.name, time_s)
+                standing.leaning = None
+            case "enter", Thing() as thing:
+                self._step_on(thing)
+            case "leave", Thing() as thing:
+                self._leave(thing)
+            case "zone", _:
+                self._cross_into(mark.zone)
+            case "conflict", _:
+                self._traffic.release(time_s)
+            case "subgoal", _:
+                standing.reached += 1
+                if standing.reached == len(self._layout.legs):
+                    self._end("success")
+            case _:
+                self._walker.halt("done")
+
+    def _run_into(self, thing: Thing) -> None:
+        now = self.now
+        if thing.kind == "furniture":
+            now.standing.leaning = thing
+        if thing.kind == "movable" or now.ledger.holds("contact", thing.name):
+            self._walker.halt("obstructed")
+            return
+        self._contact(thing.name, thing.kind, thing.shape, 0.0, (0.0, 0.0, 0.0))
+        if thing.kind == "furniture":
+            now.standing.inside.append(thing)
+            self._penalise(RECOVERY_S, "collided")
+            return
+        now.walled = now.walled + 1 if now.last_walled == now.action - 1 else 1
+        now.wall, now.last_walled = thing.name, now.action
+        if now.walled == STUCK_AFTER:
+            self._end("stuck")
+        else:
+            now.set_back_s = self._walker.time_s + RECOVERY_S
+            self._penalise(RECOVERY_S + SET_BACK_S, "collided")
+
+    def _step_on(self, patch: Thing) -> None:
+        standing, walker = self.now.standing, self._walker
+        standing.inside.append(patch)
+        if standing.armed(patch, walker.place):
+            standing.spent[patch] = walker.place
+            self._begin(patch.kind, patch.name, by_robot=True)
+            walker.now.oiled |= patch.kind == "oil"
+            if patch.kind == "trip":
+                self._penalise(RECOVERY_S, "tripped")
+
+    def _leave(self, thing: Thing) -> None:
+        self.now.standing.inside.remove(thing)
+        if thing.is_patch:
+            self.now.ledger.end(thing.kind, thing.name, self._walker.time_s)
+        else:
+            self.now.ledger.end("contact", thing.name)
+
+    def _cross_into(self, zone: Zone) -> None:
+        standing, walker = self.now.standing, self._walker
+        lit = isinstance(zone, Crossing) and self._signals.allows(zone, walker.time_s)
+        kind = violation(zone, standing.zone, standing.admitted, lit)
+        self._stand_in(zone)
+        if kind and zone:
+            self._begin(kind, zone.name if isinstance(zone, Crossing) else ROAD, by_robot=True)
+            road = zone.road if isinstance(zone, Crossing) else zone
+            self._traffic.launch(road, walker.ray, walker.time_s)
+
+    def _stand_in(self, zone: Zone) -> None:
+        standing, ledger, time_s = self.now.standing, self.now.ledger, self._walker.time_s
+        if not isinstance(zone, Box):
+            ledger.end("road-entry", ROAD, time_s)
+            if standing.admitted and zone != standing.admitted:
+                ledger.end("red-light", standing.admitted.name, time_s)
+            standing.admitted = zone
+        standing.zone = zone
+
+    def _set_back(self) -> None:
+        now, walker = self.now, self._walker
+        place, zone, admitted = now.free
+        now.ledger.end("contact", now.wall, walker.time_s)
+        now.wall, now.set_back_s = "", math.inf
+        walker.put(place)
+        self._stand_in(admitted)
+        now.standing.zone = zone
+        for thing in now.standing.inside[:]:
+            if thing.shape.gap(place) > (0.0 if thing.is_patch else walker.radius + REARM):
+                self._leave(thing)
+
+    def _contact(
+        self, name: str, kind: str, shape: Capsule, above: float, velocity: Sequence[float]
+    ) -> float:
+        """Record it, and return how fast the agent itself was closing."""
+        walker = self._walker
+        (x, y), (to_x, to_y) = walker.place, shape.closest(walker.place)
+        apart = math.hypot(to_x - x, to_y - y, above) or 1.0
+        normal = (to_x - x) / apart, (to_y - y) / apart, above / apart
+        ours = walker.velocity[0] * normal[0] + walker.velocity[1] * normal[1]
+        theirs = sum(v * n for v, n in zip(velocity, normal, strict=True))
+        speed = max(ours - theirs, 0.0)
+        self._begin("contact", name, by_robot=ours > 1e-9, actor_kind=kind, speed_m_s=speed)
+        return ours
+
+    def _begin(self, kind: str, actor: str, **more: Any) -> None:
+        # The record gives an onset on a tick's boundary to the tick before, and it was this one's.
+        time_s = max(self._walker.time_s, int(self._clock["tick"]) / TICK_HZ + 1e-7)
+        place = (*self._walker.place, 0.0)
+        self.now.ledger.begin(
+            Hazard(kind=kind, actor=actor, start_s=time_s, end_s=time_s, position=place, **more)
+        )
+
+    def _slide(self, index: int, shape: Capsule, speed: float) -> None:
+        layout, body, time_s = self._layout, self._bodies[index], self._walker.time_s
+        (x, y), reach = self._walker.place, speed * _SLIDE_S
+        ray = Ray.towards(shape[:2], math.atan2(shape.ay - y, shape.ax - x))
+        things = layout.near(ray[:2], reach + shape.radius) + self.resting(
+            ray[:2], reach + shape.radius
+        )
+        stop = layout.first_solid(ray, reach, shape.radius, things)
+        body["origin"][:2], body["velocity"][:2] = ray[:2], (speed * ray.dx, speed * ray.dy)
+        body["since_s"], body["until_s"] = (
+            time_s,
+            time_s + (stop.distance if stop else reach) / speed,
+        )
+
+    def _penalise(self, seconds: float, result: str) -> None:
+        """Once an action, and never while the agent is only thinking."""
+        walker = self._walker
+        if walker.activity == "acting" and not self.now.outcome:
+            walker.halt(result)
+            walker.now.recovering, self.now.recovered_s = True, walker.time_s + seconds
+
+    def _end(self, outcome: str) -> None:
+        self.now.outcome = self.now.outcome or outcome
+        self._walker.halt("done" if self.now.outcome == "success" else "collided")

@@ -1,0 +1,63 @@
+"""The street as a `Suite`. Whatever needs numba is imported on use, to keep `rtsim list` quick."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from benchmarks.street.settings import MAPS
+from benchmarks.street.stage import PICTURE_SIZE
+from rtsim.errors import InputError
+from rtsim.world import Scenario, World
+
+
+class Street:
+    version = 1
+    picture_size = PICTURE_SIZE
+
+    @property
+    def scenarios(self) -> dict[str, Path]:
+        """Each is named for its map and its route, as in `market-3`."""
+        folder = Path(__file__).parent / "scenarios"
+        return {f.stem: f for name in MAPS for f in sorted(folder.glob(f"{name}-*.toml"))}
+
+    def check(self, data: dict[str, Any], folder: Path) -> dict[str, Path]:
+        from benchmarks.street.casting import SHIPPED, cast_movers, find_tracks, load_tracks
+        from benchmarks.street.site import site_of
+
+        site, files = site_of(data), {}
+        for index, given in enumerate(site.settings.tracks):
+            try:
+                files[given.file] = find_tracks(given.file, folder)
+                load_tracks(files[given.file], given.frame_hz)
+            except InputError as error:
+                raise InputError(f"tracks[{index}].file: {error}") from None
+        places = {name: str(file) for name, file in files.items()}
+        cast_movers(site.settings, site.layout, places, "hard", 0)
+        return {name: file for name, file in files.items() if file != SHIPPED / name}
+
+    def describe(self, scenario: Scenario) -> dict[str, Any]:
+        from benchmarks.street.casting import cast_movers
+        from benchmarks.street.signals import STAGES, Signals
+        from benchmarks.street.site import site_of
+
+        site = site_of(scenario.data)
+        settings, layout = site.settings, site.layout
+        *movers, _ = cast_movers(settings, layout, scenario.files, "hard", 0)
+        timings = zip(STAGES, Signals(settings.signals, layout, 0).durations_s, strict=True)
+        counts = Counter(mover.kind for mover in movers)
+        return {
+            "map": settings.map,
+            "route_m": settings.route_m,
+            "shortest_m": site.shortest_m,
+            "subgoals": len(layout.legs),
+            "crossings": layout.crossings_on_route(),
+            "decisions": settings.max_decisions,
+            "timeout_s": settings.timeout,
+            "actors": {kind: {"count": count} for kind, count in counts.items()},
+            "signals": {stage: {"seconds": s} for stage, s in timings if layout.crossings},
+        }
+
+    def build(self, scenario: Scenario, difficulty: str, seed: int, robot: str) -> World:
+        from benchmarks.street.world import StreetWorld
+
+        return StreetWorld(scenario, difficulty, seed, robot)

@@ -1,0 +1,150 @@
+"""The street's kernel. It runs until something happens, which may be part-way through a tick.
+
+Python then applies the rules at that very instant, and the kernel goes on from there. So an agent
+that is stopped by one contact is judged as standing for the rest of the tick.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from actors.crowd import BODY, INSTANT_S, Crowd, axis_at, place_at, renew
+from actors.steering import steer
+from rtsim.compiled import Pinned, Record, entry_kernel, kernel
+from rtsim.hazards.geometry import first_within, nearest
+from rtsim.hazards.vectors import dot, read, sub, write
+from rtsim.sensing import Array
+
+TICK_HZ = 100
+STEER_TICKS = 10
+REARM = 0.1
+"""Metres. A touch is over, and another can begin, once the gap is this wide."""
+
+FINISHED, DUE, TOUCHED, PARTED = range(4)
+"""Why the kernel returned: the last tick is done, `due_s` has come, or it is about `body`."""
+
+CLOCK = np.dtype([("tick", "i8"), ("body", "i8"), ("time_s", "f8"), ("due_s", "f8")], align=True)
+
+
+class Scene(NamedTuple):
+    clock: NDArray[np.void]
+    agent: NDArray[np.void]
+    crowd: Crowd
+    rows: Array
+    """The bodies as `Shapes` has them, as of the last tick. One that is away has no radius."""
+
+
+def new_scene(crowd: Crowd) -> Scene:
+    return Scene(np.zeros(1, CLOCK), np.zeros(1, BODY), crowd, np.zeros((len(crowd.bodies), 13)))
+
+
+@entry_kernel
+def run(pinned: Pinned[Scene], last_tick: int) -> int:
+    scene = pinned.value
+    clock = scene.clock[0]
+    while clock.tick < last_tick:
+        tick_s = (clock.tick + 1) / TICK_HZ
+        while True:
+            reason = _go_on(scene, tick_s)
+            if reason != FINISHED:
+                return reason
+            if clock.time_s >= tick_s:
+                break
+        clock.tick += 1
+        if clock.tick % STEER_TICKS == 0:
+            steer(scene.crowd, tick_s, STEER_TICKS / TICK_HZ)
+    _show(scene)
+    return FINISHED
+
+
+@entry_kernel
+def begin(pinned: Pinned[Scene]) -> None:
+    scene = pinned.value
+    _renew(scene)
+    steer(scene.crowd, 0.0, STEER_TICKS / TICK_HZ)
+    _show(scene)
+
+
+@kernel
+def _renew(scene: Scene) -> float:
+    """Returns when the first body will next change its motion."""
+    now_s, agent, soonest_s = scene.clock[0].time_s, scene.agent[0], math.inf
+    for body in scene.crowd.bodies:
+        if body.until_s <= now_s + INSTANT_S:
+            renew(body, scene.crowd.keys, now_s)
+        if body.due and _gap(agent, body, now_s) > 0.0:
+            body.present, body.due = True, False
+        soonest_s = min(soonest_s, body.until_s)
+    return soonest_s
+
+
+@kernel
+def _go_on(scene: Scene, tick_s: float) -> int:
+    """Move the clock on through a span in which everything goes straight, and no further."""
+    clock, agent, bodies = scene.clock[0], scene.agent[0], scene.crowd.bodies
+    start_s = clock.time_s
+    end_s = max(min(_renew(scene), clock.due_s), start_s)
+    if end_s > tick_s - INSTANT_S:
+        end_s = tick_s
+    here, first, touched, touching = place_at(agent, start_s), math.inf, -1, False
+    for index in range(len(bodies)):
+        body = bodies[index]
+        if body.touching:
+            touching = True
+            if not body.present or _gap(agent, body, start_s) > REARM:
+                body.touching, clock.body = False, index
+                return PARTED
+        elif body.present:
+            apart, closing = (
+                sub(place_at(body, start_s), here),
+                sub(read(body.velocity), read(agent.velocity)),
+            )
+            reach = agent.radius + body.radius + abs(body.axis[0]) + abs(body.axis[1])
+            # (a + b)² is at most 2a² + 2b², which spares a root for the many who are far away.
+            bound = 2.0 * (reach**2 + dot(closing, closing) * (end_s - start_s) ** 2)
+            if apart[0] ** 2 + apart[1] ** 2 <= bound:
+                share = _meeting(agent, body, start_s, end_s)
+                if share < first:
+                    first, touched = share, index
+    if touched >= 0:
+        end_s = min(start_s + first * (end_s - start_s), end_s)
+    if touching:
+        for body in bodies:
+            if body.touching:
+                # Backwards in time, the first meeting is the last instant of the touch.
+                share = _meeting(agent, body, end_s, start_s)
+                if share <= 1.0:
+                    body.touched_s = end_s - share * (end_s - start_s)
+    clock.time_s = end_s
+    if touched >= 0:
+        bodies[touched].touching, bodies[touched].touched_s, clock.body = True, end_s, touched
+        return TOUCHED
+    return DUE if clock.due_s <= end_s + INSTANT_S else FINISHED
+
+
+@kernel
+def _meeting(agent: Record, body: Record, from_s: float, to_s: float) -> float:
+    reach = agent.radius + body.radius
+    ours, theirs = axis_at(agent, from_s), axis_at(body, from_s)
+    return first_within(ours, axis_at(agent, to_s), theirs, axis_at(body, to_s), reach)
+
+
+@kernel
+def _gap(agent: Record, body: Record, time_s: float) -> float:
+    return nearest(axis_at(agent, time_s), axis_at(body, time_s))[0] - agent.radius - body.radius
+
+
+@kernel
+def _show(scene: Scene) -> None:
+    """With the velocities that they are about to have."""
+    _renew(scene)
+    for index in range(len(scene.rows)):
+        body, row = scene.crowd.bodies[index], scene.rows[index]
+        a, b = axis_at(body, scene.clock[0].time_s)
+        write(row, 0, a)
+        write(row, 3, b)
+        row[6] = body.radius if body.present else 0.0
+        write(row, 7, read(body.velocity))
+        write(row, 10, read(body.velocity))

@@ -1,0 +1,67 @@
+"""The conflict vehicle, which a violation launches. There is one at a time."""
+
+import math
+from dataclasses import dataclass
+
+from benchmarks.street.layout import across
+from benchmarks.street.plane import Box, Capsule, Ray
+from benchmarks.street.settings import Settings
+from rtsim.compiled import Record
+from rtsim.seeding import stream
+
+SPEED = 4.5
+RELEASE, STRIKE = 1.0, 1.0
+"""Metres from the agent's centre: to the conflict point, and to the vehicle's axis."""
+STANDS_DOWN_S = 12.0
+LENGTH, AXIS_HEIGHT = 2.0, 0.7
+
+_FURTHEST_ASIDE = 3.0
+
+
+@dataclass
+class Launch:
+    count: int = 0
+    trigger: Capsule | None = None
+    """While it is staged: where the agent releases it."""
+    road_ahead: float = 0.0
+    until_s: float = math.inf
+
+
+class Traffic:
+    def __init__(self, body: Record, settings: Settings, seed: int) -> None:
+        self.now = Launch()
+        self._body, self._upstream, self._seed = body, settings.vehicle.upstream, seed
+        self._route = repr(settings.route)
+        body["radius"] = STRIKE - settings.agent.radius
+
+    def launch(self, road: Box, walk: Ray, time_s: float) -> None:
+        """Stage it for the first lane whose middle the walk would cross. Traffic keeps right."""
+        now, body, axis = self.now, self._body, across(road)
+        if now.until_s < math.inf:
+            return
+        here, step = walk[axis], walk[2 + axis]
+        middles = [road.centre[axis] + side * road.size[axis] / 4 for side in (-1, 1)]
+        ahead = [middle for middle in middles if (middle - here) * step > 1e-6]
+        lane = min(ahead or middles, key=lambda middle: abs(middle - here))
+        aside = (lane - here) / step * walk[3 - axis] if ahead else 0.0
+        along = walk[1 - axis] + min(max(aside, -_FURTHEST_ASIDE), _FURTHEST_ASIDE)
+        side = math.copysign(1.0, lane - road.centre[axis])
+        flow = Ray(along, lane, -side, 0.0) if axis else Ray(lane, along, 0.0, side)
+        upstream = stream(self._seed, "conflict vehicle", self._route, now.count).uniform(
+            *self._upstream
+        )
+        body["origin"], body["velocity"] = (*flow.at(-upstream), AXIS_HEIGHT), 0.0
+        body["axis"] = -LENGTH * flow.dx, -LENGTH * flow.dy, 0.0
+        body["facing"], body["present"] = math.atan2(flow.dy, flow.dx), True
+        now.road_ahead = upstream + max((road.span(flow) or (0.0, 0.0))[1], 0.0)
+        now.count, now.until_s = now.count + 1, time_s + STANDS_DOWN_S
+        now.trigger = Capsule.disc(flow[:2], RELEASE)
+
+    def release(self, time_s: float) -> None:
+        now, body = self.now, self._body
+        body["velocity"], body["since_s"] = -SPEED / LENGTH * body["axis"], time_s
+        now.trigger, now.until_s = None, min(now.until_s, time_s + now.road_ahead / SPEED)
+
+    def stand_down(self) -> None:
+        self._body["present"], self._body["velocity"] = False, 0.0
+        self.now.trigger, self.now.until_s = None, math.inf
