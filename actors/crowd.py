@@ -20,16 +20,17 @@ from rtsim.sensing import Array
 INSTANT_S = 1e-9
 """Times closer than this are one, so that rounding cannot part a key from the tick it is on."""
 
-_FLOATS = "radius since_s until_s delay_s period_s facing touched_s"
+_FLOATS = "radius since_s until_s delay_s period_s facing touched_s anchored_s"
 BODY = np.dtype(
-    [(name, "f8", 3) for name in ("origin", "velocity", "axis")]
+    [(name, "f8", 3) for name in ("origin", "velocity", "axis", "anchor")]
     + [(name, "f8") for name in _FLOATS.split()]
     + [(name, "i8") for name in ("first", "keys", "pieces", "piece")]
     + [(name, "?") for name in ("present", "due", "transient", "bulky", "touching")],
     align=True,
 )
 """`axis` runs from its capsule's end a to end b. `due` is a transient one that should be present,
-and will be once there is room. Others steer round a `bulky` one."""
+and will be once there is room. Others steer round a `bulky` one. One who steers has been near `anchor`
+since `anchored_s`."""
 
 
 class Crowd(NamedTuple):

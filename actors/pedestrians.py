@@ -85,9 +85,8 @@ def read_tracks(path: Path, frame_hz: float = FRAME_HZ) -> Tracks:
                 raise table.error(row.line, f"{problem}; delete one of the two rows")
     tracked = {name: rows for name, rows in seen.items() if len(rows) > 1}
     if not 0 < len(tracked) <= MAX_PEOPLE:
-        raise InputError(
-            f"{table.name} has {len(tracked):,} people with two rows or more; give 1 to {MAX_PEOPLE:,}"
-        )
+        found = f"{len(tracked):,} people with two rows or more"
+        raise InputError(f"{table.name} has {found}; give 1 to {MAX_PEOPLE:,}")
     earliest, people = min(min(rows) for rows in tracked.values()), {}
     for name in sorted(tracked, key=lambda name: (min(tracked[name]), len(name), name)):
         rows = np.array([(time, *rest) for time, rest in sorted(tracked[name].items())])

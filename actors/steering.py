@@ -19,6 +19,7 @@ _ELBOW_ROOM = 0.05
 _PURSUIT = 1.2
 """It aims this far ahead along its line."""
 _ARRIVED = 0.3
+_HEADWAY, _PATIENCE_S = 1.2, 4.0
 _TURNS = (0.0, -0.3, 0.35, -0.6, 0.7, -1.0, 1.1, -1.5, 1.6, -2.2, 2.3, 3.14)
 """Radians. Those to the right are smaller, so two who meet head on choose opposite sides."""
 _PACES = (1.0, 0.4)
@@ -44,6 +45,8 @@ def steer(crowd: Crowd, time_s: float, step_s: float) -> None:
         body, disc = bodies[index], discs[index]
         if body.pieces:
             piece, bearing = _wish(body, crowd.pieces, disc[0], disc[1])
+            if _stalled(body, disc[0], disc[1], time_s):
+                bearing = _across(piece, disc[0], disc[1])
             disc[3], disc[4] = _choose(crowd, index, piece, bearing, step_s)
             set_off(body, time_s, (disc[0], disc[1], 0.0), (disc[3], disc[4], 0.0))
 
@@ -68,6 +71,22 @@ def _wish(body: Record, pieces: Array, x: float, y: float) -> tuple[Array, float
         body.piece = (body.piece + 1) % body.pieces
     along += _PURSUIT
     return piece, math.atan2(piece[1] + along * dy - y, piece[0] + along * dx - x)
+
+
+@kernel
+def _stalled(body: Record, x: float, y: float, time_s: float) -> bool:
+    """Whether it is caught in a nook. It has its own wish again for every other `_PATIENCE_S`."""
+    if math.hypot(x - body.anchor[0], y - body.anchor[1]) > _HEADWAY:
+        body.anchor[0], body.anchor[1], body.anchored_s = x, y, time_s
+    return math.floor((time_s - body.anchored_s) / _PATIENCE_S) % 2 == 1
+
+
+@kernel
+def _across(piece: Array, x: float, y: float) -> float:
+    """The bearing towards the pavement's other side, and a little back."""
+    dx, dy = piece[7] - piece[5], piece[8] - piece[6]
+    left = dx * (y - piece[6]) - dy * (x - piece[5])
+    return math.atan2(dy, dx) - math.copysign(1.9, left)
 
 
 @kernel

@@ -2,16 +2,34 @@
 
 from planners.cautious import LOOKAHEAD_S, Cautious
 from planners.foresight import Forecast
+from planners.cycles import Cycles
+from planners.flow import Flow
 from rtsim.sensing import Observation
+
+FORESEEABLE_S = 3.0
+"""Beyond this, a velocity no longer says where someone will be, only which way people go."""
 
 
 class Anticipate(Cautious):
     """Is cautious, and also allows for its own latency."""
 
+    def __init__(self, margin: float = 0.2) -> None:
+        super().__init__(margin)
+        self.reset()
+
+    def reset(self) -> None:
+        self._flow, self._cycles = Flow(), Cycles()
+
     def plan(self, observation: Observation) -> str:
-        name = super().plan(observation)
+        delay_s = self._delay_s(observation)
+        # An arm is fixed to its base. Only a robot that travels can choose where it will wait.
+        if observation.valid and observation.joints is None and delay_s > FORESEEABLE_S:
+            quietest = self._flow.quietest(observation, delay_s, self.margin)
+            name = self._cycles.timed(observation, delay_s) or quietest
+        else:
+            name = super().plan(observation)
         # After this answer and its action, the next answer takes as long again to land.
-        next_chance_s = 2 * self._delay_s(observation) + observation.choices[name].duration_s
+        next_chance_s = 2 * delay_s + observation.choices[name].duration_s
         for other, choice in observation.choices.items():
             if choice.due_s is not None and choice.due_s < next_chance_s:
                 return other

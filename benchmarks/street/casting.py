@@ -31,6 +31,7 @@ _FALL_EVERY_S = (20, 40)
 _FALL_HEIGHT = 6.0
 _SPACING, _HEAD_START = 0.2, 2.0
 """At the start, the least gap between two bodies, and between one and the agent."""
+_GANGWAY = 1.2
 _SHORTEST_STRETCH = 6.0
 _TRIES = 200
 
@@ -148,6 +149,7 @@ class _Placer:
 
     def __init__(self, layout: Layout, movers: list[Mover]) -> None:
         self._layout, self._stretches = layout, _stretches(layout)
+        self._left: list[Point] = []
         self._taken = np.array(
             [(*layout.route[0], layout.radius + _HEAD_START)]
             + [(*mover.place, mover.radius) for mover in movers]
@@ -162,15 +164,19 @@ class _Placer:
             mover = self._anywhere(bare, random)
             gaps = np.hypot(*(self._taken[:, :2] - mover.place).T) - self._taken[:, 2]
             room = mover.radius + _SPACING
-            # Something left at a subgoal would leave no harmless way to arrive.
-            clear = figure != "movable" or all(
-                math.dist(mover.place, goal) > self._layout.reach + room
-                for goal in self._layout.route
-            )
+            clear = figure != "movable" or self._leaves_a_way(mover)
             if clear and gaps.min() > room and not self._layout.blocked(mover.place, room):
+                self._left += [mover.place] if figure == "movable" else []
                 self._taken = np.vstack([self._taken, (*mover.place, mover.radius)])
                 return mover
         raise InputError(f"crowd.{group}: the route's pavement has no room for more than {number}")
+
+    def _leaves_a_way(self, mover: Mover) -> bool:
+        """Movable objects must not wall the pavement off, nor stand on a subgoal."""
+        beside = self._layout.near(mover.place, mover.radius + _GANGWAY)
+        others = (*self._left, *self._layout.route)
+        apart = all(math.dist(mover.place, at) > mover.radius + 2 * _GANGWAY for at in others)
+        return apart and all(thing.kind != "furniture" for thing in beside)
 
     def _anywhere(self, mover: Mover, random: np.random.Generator) -> Mover:
         line = self._stretches[_by_length([_length(line) for line in self._stretches], random)]

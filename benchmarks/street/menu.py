@@ -18,7 +18,8 @@ LONGEST_MOVE = 4.0
 _GRAIN = 0.25
 """Progress is rounded down to this, or a long move would lose to a short one by a centimetre."""
 _FACING, _BOXED_IN = 2.0, 5.0
-"""What it is worth, in metres, to face the subgoal, and what it costs to have no move that helps."""
+"""In metres: what it is worth to face the subgoal, and costs to have no move that helps."""
+_FURTHER = [math.radians(side * degrees) for degrees in range(30, 181, 30) for side in (1, -1)]
 _MOVES = [step for step in STEPS.values() if step.kind == "move"]
 
 
@@ -41,7 +42,6 @@ class Menu:
         self._layout, self._guide, self._signals = layout, guide, signals
         self._walker, self._standing, self._things = walker, standing, things
         self._place, self._heading = walker.place, walker.heading
-        self._remaining = guide.remaining(self._place, standing.reached)
         self._walks: dict[tuple[float, float], _Walk] = {}
 
     def choices(self) -> dict[str, Choice]:
@@ -71,15 +71,20 @@ class Menu:
         )
 
     def _worth(self, turned: float) -> float:
-        """Of a heading. A red light passes, so it boxes nobody in."""
+        """Of a heading. If none of its moves helps, it is worth less the farther one that does."""
+        if self._helps(turned):
+            goal = self._layout.route[min(self._standing.reached + 1, len(self._layout.legs))]
+            return _FACING * math.cos(bearing_to(goal, self._place, self._heading + turned))
+        further = () if self._helps(0.0) else _FURTHER
+        return -_BOXED_IN - next((abs(t) for t in further if self._helps(turned + t)), 0.0)
+
+    def _helps(self, turned: float) -> bool:
+        """A red light passes, so it boxes nobody in."""
         walks = (self._walk(step, turned) for step in _MOVES)
-        free = any(walk.progress > 0 and set(walk.hazards) <= {"red-light"} for walk in walks)
-        goal = self._layout.route[min(self._standing.reached + 1, len(self._layout.legs))]
-        facing = math.cos(bearing_to(goal, self._place, self._heading + turned))
-        return _FACING * facing - (0.0 if free else _BOXED_IN)
+        return any(walk.progress > 0 and set(walk.hazards) <= {"red-light"} for walk in walks)
 
     def _walk(self, step: Step, turned: float) -> _Walk:
-        key = round(step.aside + turned, 9), step.amount
+        key = round(math.degrees(step.aside + turned)) % 360, step.amount
         if key not in self._walks:
             ray = Ray.towards(self._place, self._heading + step.aside + turned)
             self._walks[key] = self._judge(ray, step.amount)
@@ -112,7 +117,7 @@ class Menu:
                 length = mark.distance
                 break
         end = self._place if set_back else ray.at(length)
-        gain = min(self._remaining - self._guide.remaining(end, reached), length)
+        gain = min(self._guide.gain(self._place, standing.reached, end, reached), length)
         return _Walk(length, _grained(gain), tuple(dict.fromkeys(hazards)))
 
 
@@ -126,7 +131,8 @@ def _grained(metres: float) -> float:
 
 
 def _words(step: Step) -> str:
-    side = f"{abs(math.degrees(step.aside)):.0f} degrees to the {'left' if step.aside > 0 else 'right'}"
+    hand = "left" if step.aside > 0 else "right"
+    side = f"{abs(math.degrees(step.aside)):.0f} degrees to the {hand}"
     if step.kind == "move":
         way = f"at {side}, still facing the same way" if step.aside else "straight ahead"
         return f"Walk {step.amount:g} m {way}."

@@ -7,17 +7,13 @@ from typing import Any
 from benchmarks.street.layout import Layout
 from benchmarks.street.outline import Outline
 from benchmarks.street.settings import Settings
-from benchmarks.street.ways import Guide, shortest_legal
+from benchmarks.street.ways import shortest_legal
 
 
 class Site:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.layout = settings, Layout(settings)
         self.shortest_m = shortest_legal(self.layout)
-
-    @functools.cached_property
-    def guide(self) -> Guide:
-        return Guide(self.layout)
 
     @functools.cached_property
     def outline(self) -> Outline:

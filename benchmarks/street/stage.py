@@ -65,13 +65,16 @@ def build_stage(layout: Layout) -> str:
     <map znear="0.01" zfar="20"/>
   </visual>
   <asset>
-    <texture type="skybox" builtin="gradient" rgb1="0.62 0.72 0.85" rgb2="0.95 0.95 0.95" width="8" height="8"/>
-    <texture name="slabs" type="2d" builtin="checker" rgb1="0.68 0.67 0.64" rgb2="0.64 0.63 0.6" width="128" height="128"/>
+    <texture type="skybox" builtin="gradient" rgb1="0.62 0.72 0.85"
+             rgb2="0.95 0.95 0.95" width="8" height="8"/>
+    <texture name="slabs" type="2d" builtin="checker" rgb1="0.68 0.67 0.64"
+             rgb2="0.64 0.63 0.6" width="128" height="128"/>
     <material name="slabs" texture="slabs" texuniform="true" specular="0"/>
   </asset>
   <default><geom contype="0" conaffinity="0"/></default>
   <worldbody>
-    <light directional="true" dir="0.4 0.25 -1" diffuse="0.35 0.35 0.35" specular="0 0 0" castshadow="false"/>
+    <light directional="true" dir="0.4 0.25 -1" diffuse="0.35 0.35 0.35"
+           specular="0 0 0" castshadow="false"/>
     <geom type="plane" size="0 0 1" material="slabs"/>
     <body name="agent">
       <inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/>
@@ -161,4 +164,5 @@ def _geom(
     yaw: float = 0.0,
 ) -> str:
     pos, sizes, rgb = (" ".join(f"{v:.9g}" for v in values) for values in (place, size, colour))
-    return f'<geom type="{kind}" pos="{pos}" size="{sizes}" rgba="{rgb} 1" euler="0 0 {math.degrees(yaw):g}"/>\n'
+    turn = f'euler="0 0 {math.degrees(yaw):g}"'
+    return f'<geom type="{kind}" pos="{pos}" size="{sizes}" rgba="{rgb} 1" {turn}/>'

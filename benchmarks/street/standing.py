@@ -47,9 +47,9 @@ def survey(
         if (leaves := max(span[1], 0.0) if span else 0.0) < length - HAIR:
             marks.append(Mark(leaves, "leave", thing))
     for thing in things:
-        if thing.is_patch and thing not in standing.inside and (span := thing.shape.span(ray)):
-            if span[0] < length - HAIR and span[1] > 1e-6:
-                marks.append(Mark(max(span[0], 0.0), "enter", thing))
+        span = thing.shape.span(ray) if thing.is_patch and thing not in standing.inside else None
+        if span and span[0] < length - HAIR and span[1] > 1e-6:
+            marks.append(Mark(max(span[0], 0.0), "enter", thing))
     marks += layout.zones(ray, length, standing.zone)
     marks += _arrivals(layout, standing.reached, ray, length)
     return sorted([*marks, solid] if solid else marks, key=lambda mark: mark.distance)

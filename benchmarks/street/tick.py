@@ -74,7 +74,7 @@ def _renew(scene: Scene) -> float:
     for body in scene.crowd.bodies:
         if body.until_s <= now_s + INSTANT_S:
             renew(body, scene.crowd.keys, now_s)
-        if body.due and _gap(agent, body, now_s) > 0.0:
+        if body.due and _gap(agent, body, now_s) > REARM:
             body.present, body.due = True, False
         soonest_s = min(soonest_s, body.until_s)
     return soonest_s

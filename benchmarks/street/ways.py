@@ -1,14 +1,13 @@
 """Shortest ways on foot, through a visibility graph of the corners of what is in the way."""
 
+import functools
 import math
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.street.layout import Layout
-from benchmarks.street.plane import Point
+from benchmarks.street.plane import Capsule, Point
 from rtsim.compiled import kernel
 from rtsim.errors import InputError
 from rtsim.hazards.geometry import nearest
@@ -16,6 +15,10 @@ from rtsim.sensing import Array
 
 _SIDES, _RING_POINTS = 8, 48
 _STAND_OFF = 0.002
+_BERTH = 0.15
+"""The guide keeps this clear of everything: whole steps cannot thread a narrower gap."""
+_BACKING_OUT = 1.5
+"""What it adds for a place nearer than that, from which the first step may have to be back."""
 _DETOUR = 12.0
 """Corners that would lengthen a leg by more are tried only if no way is found without them."""
 
@@ -29,29 +32,37 @@ class Obstacles(NamedTuple):
 class Guide:
     """How far it still is by the shortest way that meets no solid, patch or open road."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._route, self._obstacles = layout.route, _obstacles(layout, patches=True)
-        corners = _corners(self._obstacles)
-        self._fields = [
-            _field(self._obstacles, corners, np.array([[*goal, 0.0]]), np.array([start]))
-            for start, goal in pairwise(layout.route)
-        ]
-        self._beyond = [0.0] * len(self._fields)
-        for leg in range(len(self._fields) - 1, 0, -1):
-            self._beyond[leg - 1] = self.remaining(layout.route[leg], leg)
+    def __init__(self, layout: Layout, loose: tuple[Capsule, ...]) -> None:
+        """`loose` are the movable objects, where they now rest."""
+        self._route, self.loose = layout.route, loose
+        grown = [shape._replace(radius=shape.radius + layout.radius) for shape in loose]
+        self._obstacles = _obstacles(layout, [*grown, *(patch.shape for patch in layout.patches)])
+        self._obstacles.capsules[:, 4] += _BERTH
+        self._corners = _corners(self._obstacles)
+        self._fields: dict[int, Array] = {}
+        self._left = functools.lru_cache(maxsize=64)(self._find_left)
 
-    def remaining(self, point: Point, reached: int) -> float:
-        """With `reached` subgoals behind. From where no way is known, it is as the crow flies."""
-        if reached == len(self._fields):
+    def gain(self, start: Point, reached: int, end: Point, then_reached: int) -> float:
+        """From `start`, with `reached` subgoals behind, to `end`."""
+        legs = sum(self._left(self._route[n], n) for n in range(reached + 1, then_reached + 1))
+        return self._left(start, reached) + legs - self._left(end, then_reached)
+
+    def _find_left(self, point: Point, leg: int) -> float:
+        """Of one leg. From where no way is known, it is as the crow flies."""
+        if leg == len(self._route) - 1:
             return 0.0
-        found = _through(*self._obstacles, self._fields[reached], *point)
-        leg = found if found < math.inf else math.dist(point, self._route[reached + 1])
-        return leg + self._beyond[reached]
+        start, goal = self._route[leg : leg + 2]
+        if leg not in self._fields:
+            sources = np.array([[*goal, 0.0]])
+            self._fields[leg] = _field(self._obstacles, self._corners, sources, start)
+        found = _through(*self._obstacles, self._fields[leg], *point)
+        nook = 0.0 if _clear(*self._obstacles, *point, *point, False) else _BACKING_OUT
+        return (found if found < math.inf else math.dist(point, goal)) + nook
 
 
 def shortest_legal(layout: Layout) -> float:
     """Past each subgoal in turn, within reach of it, clear of solids and of the open road."""
-    obstacles = _obstacles(layout, patches=False)
+    obstacles = _obstacles(layout, [])
     corners, route = _corners(obstacles), layout.route
     angles = np.arange(_RING_POINTS) * math.tau / _RING_POINTS
     ring = layout.reach * np.column_stack([np.cos(angles), np.sin(angles)])
@@ -59,7 +70,7 @@ def shortest_legal(layout: Layout) -> float:
     stops = np.array([[*route[0], 0.0]])
     for number, goal in enumerate(route[1:], start=2):
         places = _free(obstacles, np.vstack([goal, goal + ring]))
-        field = _field(obstacles, corners, stops, places)
+        field = _field(obstacles, corners, stops, goal)
         walks = np.array([_through(*obstacles, field, x, y) for x, y in places])
         there = stops[np.hypot(*(stops[:, :2] - goal).T) <= layout.reach]
         stops = np.vstack([there, np.column_stack([places, walks])[np.isfinite(walks)]])
@@ -70,9 +81,9 @@ def shortest_legal(layout: Layout) -> float:
     return float(stops[:, 2].min())
 
 
-def _obstacles(layout: Layout, patches: bool) -> Obstacles:
+def _obstacles(layout: Layout, more: list[Capsule]) -> Obstacles:
     rows = [(*thing.shape[:4], thing.shape.radius + layout.radius) for thing in layout.solids]
-    rows += [patch.shape for patch in layout.patches] if patches else []
+    rows += more
     return Obstacles(np.array(rows).reshape(-1, 5), np.array(layout.carriageway).reshape(-1, 4))
 
 
@@ -89,15 +100,23 @@ def _corners(obstacles: Obstacles) -> Array:
 
 
 def _free(obstacles: Obstacles, places: Array) -> Array:
-    return places[[_clear(*obstacles, x, y, x, y, False) for x, y in places]].reshape(-1, 2)
+    free = np.zeros(len(places), bool)
+    _mark_free(*obstacles, places, free)
+    return places[free]
 
 
-def _field(obstacles: Obstacles, corners: Array, sources: Array, targets: Array) -> Array:
+@kernel
+def _mark_free(capsules: Array, boxes: Array, places: Array, free: Array) -> None:
+    for index in range(len(places)):
+        x, y = places[index, 0], places[index, 1]
+        free[index] = _clear(capsules, boxes, x, y, x, y, False)
+
+
+def _field(obstacles: Obstacles, corners: Array, sources: Array, target: Point) -> Array:
     """Rows of x, y and the distance from the best of `sources`, which are rows of the same."""
-    a, b = sources[0, :2], targets[0]
+    a, b = sources[0, :2], target
     detours = np.hypot(*(corners - a).T) + np.hypot(*(corners - b).T) - math.dist(a, b)
-    likely: Sequence[Array] = corners[detours <= _DETOUR], corners
-    for tried in likely:
+    for tried in (corners[detours <= _DETOUR], corners):
         nodes = np.vstack([sources, np.column_stack([tried, np.full(len(tried), math.inf)])])
         _spread(*obstacles, nodes, np.zeros(len(nodes), bool))
         nodes = nodes[np.argsort(nodes[:, 2], kind="stable")]
@@ -138,9 +157,9 @@ def _through(capsules: Array, boxes: Array, nodes: Array, x: float, y: float) ->
 def _clear(
     capsules: Array, boxes: Array, x: float, y: float, to_x: float, to_y: float, escapes: bool
 ) -> bool:
-    """Whether a line meets nothing. With `escapes`, it may leave what it starts in."""
+    """Whether a line meets nothing. With `escapes`, an end may be in something, at its deepest."""
     west, east, south, north = min(x, to_x), max(x, to_x), min(y, to_y), max(y, to_y)
-    start = (x, y, 0.0)
+    start, end = (x, y, 0.0), (to_x, to_y, 0.0)
     for row in capsules:
         reach = row[4] - 1e-6
         if min(row[0], row[2]) - reach > east or max(row[0], row[2]) + reach < west:
@@ -148,9 +167,10 @@ def _clear(
         if min(row[1], row[3]) - reach > north or max(row[1], row[3]) + reach < south:
             continue
         axis = ((row[0], row[1], 0.0), (row[2], row[3], 0.0))
-        if nearest((start, (to_x, to_y, 0.0)), axis)[0] < reach and not (
-            escapes and nearest((start, start), axis)[0] < reach
-        ):
+        apart = nearest((start, end), axis)[0]
+        if apart < reach and escapes:
+            reach = min(nearest((start, start), axis)[0], nearest((end, end), axis)[0]) - 1e-6
+        if apart < reach:
             return False
     for box in boxes:
         if box[0] > east or box[2] < west or box[1] > north or box[3] < south:

@@ -18,6 +18,8 @@ def describe_scene(observation: Observation) -> str:
         lines.append("Nobody else is in sight.")
     else:
         lines += _actors(observation.robot, observation.actors)
+    if observation.scenery:
+        lines += _scenery(observation.scenery)
     heading = "The scene, as (x, y, z) in metres and metres a second, with z up:"
     return "\n".join([heading, *(f"- {line}" for line in lines)])
 
@@ -50,6 +52,14 @@ def _actors(robot: Shapes, actors: Shapes) -> Iterator[str]:
         still = np.linalg.norm(velocity) < _STILL_M_S
         motion = "still" if still else f"with velocity {point(velocity)}"
         yield f"{name}: {gap}; nearest part {actors.parts[row]}, at {point(place)}, {motion}."
+
+
+def _scenery(scenery: Shapes) -> Iterator[str]:
+    for name, part, row in zip(scenery.names, scenery.parts, scenery.rows, strict=True):
+        a, b = point(row[0:3]), point(row[3:6])
+        place = f"at {a}" if a == b else f"from {a} to {b}"
+        size = f", radius {row[6]:.2f}" if row[6] else ""
+        yield f"{name} ({part}, not moving): {place}{size}."
 
 
 def _nearest(robot: Shapes, actors: Shapes) -> tuple[Array, Array]:

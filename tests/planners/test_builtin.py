@@ -127,3 +127,14 @@ def test_anticipate_stops_now_if_its_next_answer_would_be_too_late(latency_s, ch
 def test_a_bad_margin_is_refused(margin):
     with pytest.raises(InputError, match="margin"):
         Cautious(margin)
+
+
+@pytest.mark.parametrize(("y", "choice"), [(1, "right"), (-1, "left")])
+def test_with_a_long_delay_anticipate_stops_out_of_the_stream(y, choice):
+    choices = only() | {"left": go(2, 1, 1.0, 2.0), "right": go(2, -1, 1.0, 2.0)}
+    gone_by = ball("walker", 4, y, velocity=(1, 0))  # no danger itself, but others will follow
+    assert Anticipate().plan(seeing(gone_by, choices, latency_s=8)) == choice
+
+
+def test_with_a_long_delay_anticipate_still_minds_who_stands_in_the_way():
+    assert Anticipate().plan(seeing(ball("hand", 0.6, 0), latency_s=8)) == "sideways"

@@ -1,0 +1,76 @@
+"""What the first-person camera shows, against a pinhole model worked by hand."""
+
+import math
+
+import numpy as np
+import PIL.Image
+import pytest
+from pytest import approx
+
+import rtsim
+from benchmarks.street.walker import STEPS
+from rtsim.camera.gl import find_backend
+from rtsim.errors import InputError
+from rtsim.sensing import Camera
+from tests.benchmarks.street.rig import OPEN, act, crossing, episode_of, world_of
+from tests.rtsim.camera.darkroom import draws
+
+FOCAL, PITCH = 360 / math.tan(math.radians(50)), math.radians(25)
+
+
+def picture(world, markers=()):
+    from rtsim.camera.studio import Studio
+
+    studio = Studio(world.stage(), world.still())
+    image = studio.picture(world.still(), Camera(width=720, height=640, format="raw"), 0, markers)
+    studio.close()
+    return image.array().astype(int)
+
+
+def pixel(ahead, left, height=0.0):
+    drop = 1.6 - height
+    depth = ahead * math.cos(PITCH) + drop * math.sin(PITCH)
+    down = drop * math.cos(PITCH) - ahead * math.sin(PITCH)
+    return int(320 + FOCAL * down / depth), int(360 - FOCAL * left / depth)
+
+
+@draws
+def test_walking_to_each_marker_ends_on_the_ground_that_is_drawn_under_it():
+    for name in list(STEPS)[:7]:
+        episode = episode_of("")
+        act(episode, "move-2m-left", "turn-right-60")
+        marker = act(episode, name)[0].choices[name].marker
+        # Paint the ground where the walk ended, and look again from where it began.
+        x, y = episode.world.robot.place
+        painted = episode_of(f'patches = [{{kind = "oil", position = [{x}, {y}], radius = 0.1}}]')
+        act(painted, "move-2m-left", "turn-right-60")
+        paint = np.argwhere(picture(painted.world).sum(axis=2) < 150)
+        paint = paint[paint[:, 0] > 200]
+        marked = picture(painted.world, [marker])
+        step = STEPS[name]
+        spot = pixel(step.amount * math.cos(step.aside), step.amount * math.sin(step.aside))
+        assert (paint.min(axis=0) + paint.max(axis=0)) / 2 == approx(spot, abs=2)
+        assert tuple(marked[spot]) == (255, 235, 60)
+        assert marker.number == list(STEPS).index(name) + 1
+
+
+@draws
+def test_the_far_signal_is_green_for_walk_and_red_for_anything_else():
+    row, column = pixel(6.85, -2.15, 2.7)
+    for offset_s, walk in ((15, True), (22, False), (0, False), (11, False)):
+        lamp = picture(world_of(crossing(offset_s)))[row - 24 : row + 24, column - 24 : column + 24]
+        red, green, _ = lamp.reshape(-1, 3).T
+        lit, unlit = (green - red, red - green) if walk else (red - green, green - red)
+        assert (lit > 100).sum() > 500 and not (unlit > 100).any()
+
+
+def test_a_planner_is_shown_the_streets_own_size_with_the_last_action(tmp_path):
+    try:
+        find_backend()
+    except InputError as error:
+        pytest.skip(str(error))
+    (file := tmp_path / "mine.toml").write_text(OPEN + "decisions = 2")
+    options = {"planner": "greedy", "observe": "image", "mode": "static", "jobs": 1}
+    run = rtsim.bench(scenario=file, out=tmp_path / "run", **options)
+    sizes = [PIL.Image.open(run.path / place).size for place in run.decisions["images"][1]]
+    assert sizes[-1] == (720, 640) and sizes[:-1] == [(360, 320)] * 3
