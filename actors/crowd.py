@@ -29,8 +29,8 @@ BODY = np.dtype(
     align=True,
 )
 """`axis` runs from its capsule's end a to end b. `due` is a transient one that should be present,
-and will be once there is room. Others steer round a `bulky` one. One who steers has been near `anchor`
-since `anchored_s`."""
+and will be once there is room. Others steer round a `bulky` one. One who steers has been near
+`anchor` since `anchored_s`."""
 
 
 class Crowd(NamedTuple):

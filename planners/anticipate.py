@@ -1,9 +1,9 @@
 """The planner that knows that its answer will land late."""
 
 from planners.cautious import LOOKAHEAD_S, Cautious
-from planners.foresight import Forecast
 from planners.cycles import Cycles
 from planners.flow import Flow
+from planners.foresight import Forecast
 from rtsim.sensing import Observation
 
 FORESEEABLE_S = 3.0

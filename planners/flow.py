@@ -25,7 +25,7 @@ class Flow:
         self._looks: list[Array] = []
 
     def quietest(self, observation: Observation, delay_s: float, margin: float) -> str:
-        """The harmless choice with the fewest contacts to expect, here and on the way still left."""
+        """The harmless choice with the fewest contacts to expect, there and further on."""
         actors = observation.actors
         moving = np.linalg.norm(actors.velocity_a + actors.velocity_b, axis=1) / 2 > _STILL
         self._looks = [*self._looks, actors.rows[moving]][-_LOOKS:]

@@ -25,17 +25,22 @@ _SHORT_S = 1000
 _PEAKS = """
 import resource, sys, rtsim
 rtsim.bench(scenario=sys.argv[1], out=sys.argv[2], planner="idle", latency="30s", clock="virtual")
-print(*(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)))
+for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN):
+    print(resource.getrusage(who).ru_maxrss)
 """
 
 
 def measure_street(folder: Path, rounds: int = 3) -> Findings:
     findings = Findings(f"The street, the median of {rounds} rounds", ("Measure", "Figure"))
     rows, targets = findings.rows, findings.targets
-    options = {"suite": "street", "scenario": ROUTE, "clock": "virtual"}
     run = rtsim.bench(
-        **options, seeds=range(rounds), latency=_LATENCIES, jobs=1, out=folder / "run"
-    )  # type: ignore[arg-type]
+        scenario=SUITE.scenarios[ROUTE],
+        seeds=range(rounds),
+        clock="virtual",
+        latency=_LATENCIES,
+        jobs=1,
+        out=folder / "run",
+    )
     for latency in _LATENCIES:
         episodes = run.episodes.filter(latency=latency)
         tick_us = median(episodes["wall_s"] / episodes["ticks"] * 1e6)

@@ -176,7 +176,7 @@ class _Placer:
         beside = self._layout.near(mover.place, mover.radius + _GANGWAY)
         others = (*self._left, *self._layout.route)
         apart = all(math.dist(mover.place, at) > mover.radius + 2 * _GANGWAY for at in others)
-        return apart and all(thing.kind != "furniture" for thing in beside)
+        return apart and all(thing.kind == "building" for thing in beside)
 
     def _anywhere(self, mover: Mover, random: np.random.Generator) -> Mover:
         line = self._stretches[_by_length([_length(line) for line in self._stretches], random)]

@@ -127,7 +127,7 @@ def _lamp(stage: str) -> Array:
     return np.array(rows, float)
 
 
-def _placed(worn: Array, place: Triple, facing: float) -> Array:
+def _placed(worn: Array, place: Triple | Array, facing: float) -> Array:
     cos, sin, rows = math.cos(facing), math.sin(facing), worn.copy()
     turn = np.array([[cos, sin, 0.0], [-sin, cos, 0.0], [0.0, 0.0, 1.0]])
     rows[:, :6] = (worn[:, :6].reshape(-1, 3) @ turn + place).reshape(-1, 6)

@@ -61,7 +61,5 @@ def _kerbs(roads: list[Box]) -> list[Capsule]:
         ring = road.grown(1e-6).without(road)
         for other in roads:
             ring = [part for strip in ring for part in strip.without(other)]
-        kerbs += [
-            Capsule(*(round(v, 4) for v in strip), 0.0) for strip in ring if max(strip.size) > 0.01
-        ]
+        kerbs += [Capsule(*strip, 0.0) for strip in ring if max(strip.size) > 0.01]
     return kerbs

@@ -97,9 +97,8 @@ class Rules:
         walker.catch_up()
         self._take_stock()
         foot = body["origin"] + body["velocity"] * (walker.time_s - body["since_s"])
-        shape = Capsule(
-            *foot[:2].tolist(), *(foot + body["axis"])[:2].tolist(), float(body["radius"])
-        )
+        (ax, ay, _), (bx, by, _) = foot.tolist(), (foot + body["axis"]).tolist()
+        shape = Capsule(ax, ay, bx, by, float(body["radius"]))
         above = max(float(foot[2]) - walker.capsule(walker.place)[5], 0.0)
         push = self._contact(mover.name, mover.kind, shape, above, body["velocity"].tolist())
         if mover.kind == "vehicle":
@@ -122,7 +121,7 @@ class Rules:
     def going_on(self) -> list[Hazard]:
         now, time_s = self.now, self._walker.time_s
         ledger = Ledger(dict(now.ledger.going_on))
-        for index in np.flatnonzero(self._bodies["touching"]):
+        for index in np.flatnonzero(self._bodies["touching"]).tolist():
             ledger.extend(
                 "contact", self._movers[index].name, float(self._bodies["touched_s"][index])
             )
