@@ -138,3 +138,18 @@ def test_with_a_long_delay_anticipate_stops_out_of_the_stream(y, choice):
 
 def test_with_a_long_delay_anticipate_still_minds_who_stands_in_the_way():
     assert Anticipate().plan(seeing(ball("hand", 0.6, 0), latency_s=8)) == "sideways"
+
+
+def test_anticipate_times_a_hazard_that_comes_and_goes():
+    """The way is clear for the first 8 s of every 30, and an answer takes 8 s to land."""
+    waits = {f"wait-{s}s": go(0, 0, float(s), 0.0) for s in (1, 2, 3)}
+    landings = []
+    for time_s in range(9, 22):
+        planner, name = Anticipate(), "wait-1s"
+        while name != "quick":
+            way = replace(CHOICES["quick"], hazards=() if time_s % 30 < 8 else ("red-light",))
+            seen = seeing(choices=waits | {"quick": way}, latency_s=8)
+            name = planner.plan(replace(seen, time_s=time_s, sensed_s=time_s))
+            time_s += 8 if name == "quick" else 8 + waits[name].duration_s
+        landings.append(time_s % 30 < 8)
+    assert sum(landings) >= 9  # one that goes when it sees the way clear never lands in time

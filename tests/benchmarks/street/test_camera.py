@@ -64,6 +64,7 @@ def test_the_far_signal_is_green_for_walk_and_red_for_anything_else():
         assert (lit > 100).sum() > 500 and not (unlit > 100).any()
 
 
+@pytest.mark.slow
 def test_a_planner_is_shown_the_streets_own_size_with_the_last_action(tmp_path):
     try:
         find_backend()

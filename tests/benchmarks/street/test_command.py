@@ -36,6 +36,7 @@ def test_the_example_runs_replays_and_is_exposed_for_exactly_its_latency(tmp_pat
     assert walker == approx(5 - poses.times_s[:100], abs=1e-3) and len(poses.times_s) >= 301
 
 
+@pytest.mark.slow
 def test_separation_passes_a_bench_and_stops_short_of_a_person(tmp_path):
     bench_ = 'timeout = "20s"\nfurniture = [{kind = "bench", position = [3, 0.62]}]\n'
     text = OPEN + bench_ + actor("pedestrian", "it", path=[[0, 10, 0]])

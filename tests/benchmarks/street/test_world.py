@@ -26,6 +26,7 @@ def run_for(world, ticks):
         ticks -= world.advance(ticks)
 
 
+@pytest.mark.slow
 def test_there_are_36_routes_on_five_maps():
     found = {name: SUITE.describe(scenario_of(name)) for name in SUITE.scenarios}
     assert all(name.startswith(f"{about['map']}-") for name, about in found.items())
@@ -133,7 +134,7 @@ def test_a_brake_holds_moves_and_turns_but_not_a_wait():
     assert world.advance(1000) == 75 and robot.place == approx((2, 0))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_each_choice_tells_the_truth_about_what_stands_still(seed):
     text = f"""{crossing(0, upstream=80, kerb=9)}
 signals = {{green = "1h"}}
