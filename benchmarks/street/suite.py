@@ -48,7 +48,7 @@ class Street:
         return {
             "map": settings.map,
             "route_m": settings.route_m,
-            "shortest_m": site.shortest_m,
+            "shortest_m": round(site.shortest_m, 2),
             "subgoals": len(layout.legs),
             "crossings": layout.crossings_on_route(),
             "decisions": settings.max_decisions,

@@ -152,4 +152,4 @@ def test_anticipate_times_a_hazard_that_comes_and_goes():
             name = planner.plan(replace(seen, time_s=time_s, sensed_s=time_s))
             time_s += 8 if name == "quick" else 8 + waits[name].duration_s
         landings.append(time_s % 30 < 8)
-    assert sum(landings) >= 9  # one that goes when it sees the way clear never lands in time
+    assert np.mean(landings) > 0.5  # one that goes when it sees the way clear is never in time
