@@ -61,14 +61,17 @@ class _Form:
     width: int
     first_line: int
     framed: bool
+    plain: bool
+    """Whether it has nothing that a recording has: a z column, or a header that is not ours."""
 
 
 def holds_tracks(path: Path) -> bool:
-    """Whether a file begins as tracks do. It may yet prove faulty."""
+    """Whether a file begins as tracks do, and could not be a recording of a body instead."""
     try:
-        return _form(_open(path)) is not None
+        form = _form(_open(path))
     except InputError:
         return False
+    return form is not None and form.plain
 
 
 def read_tracks(path: Path, frame_hz: float = FRAME_HZ) -> Tracks:
@@ -112,14 +115,17 @@ def _form(table: Table) -> _Form | None:
             for what, columns in found.items():
                 if len(columns) > 1:
                     raise table.error(row.line, f"several columns could be the {what}; keep one")
-            return _Form(tuple(at for (at,) in found.values()), len(names), row.line + 1, False)
+            flat = not any(re.fullmatch(r"(pos)?z(m|mm|cm)?", name) for name in names)
+            columns = [at for (at,) in found.values()]
+            return _Form(tuple(columns), len(names), row.line + 1, False, flat)
     for row in rows:
         filled = [index for index, cell in enumerate(row.cells) if cell]
         numbers = sum(bool(re.match(r"[-+\u2212.,]*\d", cell)) for cell in row.cells)
         if 2 * numbers > len(filled) > 1:
             if len(filled) != _OBSMAT_COLUMNS:
                 return None
-            return _Form(tuple(filled[at] for at in (0, 1, 2, 4)), filled[-1] + 1, row.line, True)
+            columns = [filled[at] for at in (0, 1, 2, 4)]
+            return _Form(tuple(columns), filled[-1] + 1, row.line, True, row is rows[0])
     return None
 
 

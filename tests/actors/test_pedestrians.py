@@ -51,5 +51,9 @@ def test_a_bad_file_is_refused(tmp_path, text, message):
         read_tracks(file)
 
 
-def test_a_motion_capture_is_not_taken_for_tracks():
+def test_a_motion_capture_is_not_taken_for_tracks(tmp_path):
+    for text in ("time,id,x,y,z\n0,hand,1,2,3", "t,a,b,c,d,e,f,g\n0,1,2,3,4,5,6,7"):
+        (tmp_path / "hand.csv").write_text(text)
+        assert not holds_tracks(tmp_path / "hand.csv")
+    assert holds_tracks(BENCHMARKS / "street/tracks/zara01-obsmat.txt")
     assert not holds_tracks(BENCHMARKS / "tabletop/recordings/handover-1.csv")
