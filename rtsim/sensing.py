@@ -130,6 +130,8 @@ class Camera(msgspec.Struct, frozen=True, kw_only=True):
     markers: bool = True
     history: bool = True
     """Whether it also wants frames, at half the size, from while the previous action played."""
+    native: bool = False
+    """Whether to take the size that the world gives its pictures instead, if it gives one."""
 
 
 class Image(msgspec.Struct, frozen=True):
@@ -226,6 +228,8 @@ class Observation(_Sensed, frozen=True, kw_only=True):
     """By camera."""
     history: tuple[Image, ...] = ()
     """Frames from while the previous action played, oldest first."""
+    scenery: Shapes | None = None
+    """What stands still nearby, in a world that tells of it. It is no part of `clearance`."""
 
 
 class EpisodeInfo(msgspec.Struct, frozen=True):

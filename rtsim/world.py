@@ -5,12 +5,12 @@ The engine knows nothing else about any world. docs/worlds.md walks through writ
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import msgspec
 
 from rtsim.action import Action
-from rtsim.sensing import Array, Choice, Facts, RobotState, Surroundings
+from rtsim.sensing import Array, Choice, Facts, RobotState, Shapes, Surroundings
 
 DIFFICULTIES = ("easy", "medium", "hard")
 
@@ -160,8 +160,18 @@ class World(Protocol):
     def restore(self, snapshot: Any) -> None: ...
 
 
+@runtime_checkable
+class Furnished(Protocol):
+    """A world that tells planners of what stands still, as a picture would."""
+
+    def scenery(self) -> Shapes: ...
+
+
 class Suite(Protocol):
-    """What an entry point in the group `rtsim.worlds` names."""
+    """What an entry point in the group `rtsim.worlds` names.
+
+    It may also have a `picture_size`: the width and height of a `Camera` that is `native`.
+    """
 
     @property
     def version(self) -> int:

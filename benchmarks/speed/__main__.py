@@ -12,6 +12,7 @@ from benchmarks.speed.models import measure_models
 from benchmarks.speed.overhead import measure_overhead
 from benchmarks.speed.pacing import measure_drift, measure_pacing
 from benchmarks.speed.report import measure_report
+from benchmarks.speed.street import measure_street
 from benchmarks.speed.throughput import measure_throughput
 from benchmarks.speed.watching import measure_watching
 
@@ -23,6 +24,7 @@ MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "round-trip": measure_round_trip,
     "inline": measure_inline,
     "models": measure_models,
+    "street": measure_street,
     "report": measure_report,
     "watching": measure_watching,
 }

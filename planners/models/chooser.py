@@ -71,7 +71,7 @@ class Chooser:
         self._server: str | None = None
         self._observe = "text"
         self.needs = Needs(
-            cameras=(Camera(),),
+            cameras=(Camera(native=True),),
             defaults={"deadline": "300s", "warmup": "false"},
             estimate=_estimate(published, self._price, self._terms),
         )

@@ -6,6 +6,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
+from actors.pedestrians import holds_tracks, read_tracks
 from actors.recordings import Reading, read_recording
 from actors.recordings.describing import describe
 from rtsim import registry
@@ -14,7 +15,12 @@ from rtsim.scenario import load_scenario
 
 
 def run_check(file: Path, as_json: bool, reading: Reading | None = None) -> None:
-    found = _scenario(file) if file.suffix.lower() == ".toml" else _recording(file, reading)
+    if file.suffix.lower() == ".toml":
+        found = _scenario(file)
+    elif holds_tracks(file):
+        found = {"kind": "tracks file", **read_tracks(file).describe()}
+    else:
+        found = _recording(file, reading)
     if as_json:
         print_json(found)
         return

@@ -36,7 +36,7 @@ from rtsim.hazards.geometry import clearance
 from rtsim.sensing import Array, Observation, Phase, State, Surroundings
 from rtsim.units import to_ticks
 from rtsim.verdict import verdict_problem
-from rtsim.world import Hazard, Suite, World
+from rtsim.world import Furnished, Hazard, Suite, World
 
 SAMPLE_HZ = 10
 """How often the physical state is folded into the digest, and the poses are kept."""
@@ -99,6 +99,7 @@ class Episode:
         self.entries: list[Entry] = []
         self.poses: list[tuple[int, Array]] = []
         self._robot = world.robot
+        self._furnished = world if isinstance(world, Furnished) else None
         self._hz = world.tick_hz
         self.sample_ticks = max(1, self._hz // SAMPLE_HZ)
         leases = Leases({gate: self._ticks(spec.gates[gate].lease_s) for gate in spec.monitors})
@@ -153,6 +154,7 @@ class Episode:
             choices=self.world.choices(),
             recent=now.feedback.recent,
             harms=now.feedback.tell(self.world.open_hazards()),
+            scenery=self._furnished.scenery() if self._furnished else None,
         )
         now.pending, now.pending_phase = Decision(now.decisions, now.tick), "observing"
         now.offered = tuple(observation.choices)
@@ -338,8 +340,10 @@ class Episode:
         """Move the decision cycle on as far as it can go at this tick."""
         now, robot = self._now, self._robot
         if now.tick >= now.give_up_tick:
-            now.give_up_tick, now.gave_up = _NEVER, True
-            robot.cancel()
+            # A recovery is no hold-up, however much longer than its action it is.
+            now.give_up_tick, now.gave_up = _NEVER, robot.activity != "recovering"
+            if now.gave_up:
+                robot.cancel()
         activity = robot.activity
         if now.playing and activity == "settling" and now.playing.spent_tick is None:
             now.playing = replace(now.playing, spent_tick=now.tick)

@@ -1,5 +1,6 @@
 """The run folder: where each thing lies, `run.json`, and the lock that keeps it to one writer."""
 
+import contextlib
 import fcntl
 import hashlib
 import json
@@ -7,10 +8,11 @@ import os
 import platform
 import re
 import secrets
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from msgspec.structs import replace
 
@@ -89,11 +91,17 @@ def read_info(run: Path) -> dict[str, Any]:
 
 
 def write_whole(path: Path, data: bytes) -> None:
+    with writing_whole(path) as file:
+        file.write(data)
+
+
+@contextlib.contextmanager
+def writing_whole(path: Path) -> Iterator[IO[bytes]]:
     """Write a file so that a crash leaves the old one or the new one, and never a part."""
     draft = path.with_name(f".{path.name}.draft")
     try:
         with draft.open("wb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

@@ -1,10 +1,16 @@
 """Thinned-out poses, from which an episode can be drawn without running it."""
 
+import contextlib
 import io
+import shutil
+import tempfile
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rtsim.sensing import Array
 
@@ -20,13 +26,53 @@ class Poses:
 
 
 def pack_poses(poses: Poses) -> bytes:
-    # Most things are still most of the time, so steps compress far better than positions.
-    steps_mm = np.diff(np.rint(poses.capsules * 1000).astype(np.int32), axis=0, prepend=np.int32(0))
-    packed = io.BytesIO()
+    packed, steps_mm = io.BytesIO(), _steps(poses.capsules, np.int32(0))
     np.savez_compressed(
         packed, times_s=poses.times_s, roles=poses.roles, names=poses.names, steps_mm=steps_mm
     )
     return packed.getvalue()
+
+
+def _steps(capsules: Array, before_mm: Any) -> NDArray[Any]:
+    # Most things are still most of the time, so steps compress far better than positions.
+    return np.diff(np.rint(capsules * 1000).astype(np.int32), axis=0, prepend=before_mm)
+
+
+class PoseSpool:
+    """Poses wait on disk until the episode ends, so that a long one takes no more memory."""
+
+    def __init__(self, folder: Path) -> None:
+        self._ticks, self._steps = (tempfile.TemporaryFile(dir=folder) for _ in range(2))  # noqa: SIM115
+        self._last_mm: Any = np.int32(0)
+        self.count = 0
+
+    def append(self, ticks: list[int], capsules: Array) -> None:
+        if not ticks:
+            return
+        self._steps.write(_steps(capsules, self._last_mm).tobytes())
+        self._ticks.write(np.array(ticks, np.int64).tobytes())
+        self._last_mm, self.count = _steps(capsules[-1:], np.int32(0)), self.count + len(ticks)
+
+    def pack(self, file: IO[bytes], tick_hz: int, labels: list[tuple[str, str]]) -> None:
+        """Write what `read_poses` reads."""
+        self._ticks.seek(0)
+        self._steps.seek(0)
+        roles, names = zip(*labels, strict=True)
+        times_s = np.frombuffer(self._ticks.read(), np.int64) / tick_hz
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=4) as archive:
+            for name, values in (("times_s", times_s), ("roles", roles), ("names", names)):
+                with archive.open(f"{name}.npy", "w") as member:
+                    np.save(member, values)
+            with archive.open("steps_mm.npy", "w", force_zip64=True) as member:
+                kind, shape = np.dtype(np.int32).str, (self.count, len(labels), 7)
+                header = {"descr": kind, "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(member, header)
+                shutil.copyfileobj(self._steps, member)
+
+    def close(self) -> None:
+        for file in (self._ticks, self._steps):
+            with contextlib.suppress(OSError):  # nothing in it is wanted any more
+                file.close()
 
 
 def read_poses(path: Path) -> Poses:

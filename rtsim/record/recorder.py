@@ -5,8 +5,6 @@ import math
 import os
 import shutil
 
-import numpy as np
-
 from rtsim.answer import Estimate, Exchange
 from rtsim.episode.entries import Call, Header, Result, Undelivered
 from rtsim.episode.spec import EpisodeSpec
@@ -16,9 +14,9 @@ from rtsim.record.folder import (
     journal_path,
     locate,
     poses_path,
-    write_whole,
+    writing_whole,
 )
-from rtsim.record.poses import Poses, pack_poses
+from rtsim.record.poses import PoseSpool
 from rtsim.sensing import Array
 from rtsim.wire.codec import encode
 
@@ -31,8 +29,7 @@ class Recorder:
         self.run = folder.path.resolve()
         self._tick_hz = 0
         self._labels: list[tuple[str, str]] = []
-        self._ticks: list[int] = []
-        self._poses: list[Array] = []
+        self._poses = PoseSpool(folder.path)
 
     def located(self, spec: EpisodeSpec) -> EpisodeSpec:
         """`spec` reading the folder's copies of the user's files, as its replay will."""
@@ -44,8 +41,7 @@ class Recorder:
 
     def append(self, entries: bytes, pose_ticks: list[int], poses: Array) -> None:
         self._write(entries)
-        self._ticks += pose_ticks
-        self._poses += list(poses)
+        self._poses.append(pose_ticks, poses)
 
     def note(self, entry: Call | Undelivered) -> None:
         self._write(encode(entry))
@@ -61,16 +57,14 @@ class Recorder:
         """The result goes last, so that an episode that has one is whole."""
         if not self._tick_hz:
             self.begin(self._spec, 1, [])
-        if self._poses:
-            roles, names = zip(*self._labels, strict=True)
-            poses = Poses(
-                np.array(self._ticks) / self._tick_hz, roles, names, np.array(self._poses)
-            )
-            write_whole(poses_path(self._folder.path, self._spec.id), pack_poses(poses))
+        if self._poses.count:
+            with writing_whole(poses_path(self._folder.path, self._spec.id)) as file:
+                self._poses.pack(file, self._tick_hz, self._labels)
         self._write(encode(result))
         os.fsync(self._file.fileno())
 
     def close(self) -> None:
+        self._poses.close()
         with contextlib.suppress(OSError):  # every write was flushed, and has raised already
             self._file.close()
 

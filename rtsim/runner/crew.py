@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import trio
 from msgspec.structs import replace
 
+from rtsim import registry
 from rtsim.action import WAIT
 from rtsim.answer import OutageError
 from rtsim.episode.spec import EpisodeSpec, PeerSpec
@@ -50,7 +51,7 @@ class Crew:
         observe = spec.observe or ("both" if wanted else "text")
         if observe == "text" and not all(peer.needs.text_will_do for peer in (planner, *gates)):
             raise InputError(f"{spec.planner.label} needs its cameras; leave out --observe text")
-        cameras = {camera.name: camera for camera in wanted or [Camera()]}
+        cameras = {c.name: _sized(c, spec) for c in wanted or [Camera(native=True)]}
         spec = replace(
             spec,
             planner=with_defaults(spec.planner, planner.needs.defaults, "planner"),
@@ -108,6 +109,11 @@ class Crew:
     async def _discard(self, peer: Peer) -> None:
         self._peers = {key: other for key, other in self._peers.items() if other is not peer}
         await peer.close()
+
+
+def _sized(camera: Camera, spec: EpisodeSpec) -> Camera:
+    size = getattr(registry.load("world", spec.scenario.world), "picture_size", None)
+    return replace(camera, width=size[0], height=size[1]) if camera.native and size else camera
 
 
 def survey(grid: Grid) -> list[Team]:
