@@ -9,6 +9,7 @@ from rich.table import Table
 from actors.pedestrians import holds_tracks, read_tracks
 from actors.recordings import Reading, read_recording
 from actors.recordings.describing import describe
+from actors.recordings.loading import holds_recording
 from rtsim import registry
 from rtsim.cli.terminal import plain, print_json
 from rtsim.scenario import load_scenario
@@ -17,7 +18,7 @@ from rtsim.scenario import load_scenario
 def run_check(file: Path, as_json: bool, reading: Reading | None = None) -> None:
     if file.suffix.lower() == ".toml":
         found = _scenario(file)
-    elif holds_tracks(file):
+    elif holds_tracks(file) and not holds_recording(file):
         found = {"kind": "tracks file", **read_tracks(file).describe()}
     else:
         found = _recording(file, reading)
