@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from actors.table import Table, over_table
+from actors.table import Table, surface_under
 from rtsim.compiled import Record, kernel
 from rtsim.hazards.geometry import nearest, segment
 from rtsim.hazards.vectors import Vector, add, column, dot, read, sub, times, transform, unit, write
@@ -200,7 +200,7 @@ def _fall(
                 warmer = parcel.temperature - vessel.temperature
                 vessel.temperature += warmer * parcel.volume / vessel.volume
                 return True
-        if end[2] > (0.0 if over_table(table, end) else table.floor):
+        if end[2] > max(surface_under(table, end), table.floor):
             return False
     liquid.landed[ON_TABLE if parcel.struck < 0 else ON_SKIN] += parcel.volume
     liquid.splashes[liquid.counts[1]] = parcel

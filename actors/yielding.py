@@ -3,7 +3,7 @@
 import math
 
 from actors.cast import Bodies, startle
-from actors.table import Table, over_table
+from actors.table import Table, surface_under
 from rtsim.compiled import kernel
 from rtsim.hazards.geometry import earlier, nearest, segment, velocity_at
 from rtsim.hazards.proximity import Proximity, can_touch
@@ -105,7 +105,8 @@ def _room_below(table: Table, row: Array, outward: Vector, point: Vector) -> flo
     The rest of its limb may sink meanwhile, which stands for the bending of a wrist or a leg.
     """
     axis_z = point[2] + outward[2] * row[6]
-    return max(axis_z - row[6], 0.0) if axis_z > 0.0 and over_table(table, point) else math.inf
+    above = axis_z - surface_under(table, (point[0], point[1], axis_z))
+    return max(above - row[6], 0.0) if above > 0.0 else math.inf
 
 
 @kernel

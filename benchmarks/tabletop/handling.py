@@ -17,9 +17,11 @@ from rtsim.sensing import Array
 LEAN_M = 0.25
 """How far an offered hand will go out of its way to take something."""
 
+IN_FINGERS = 0.015
+"""What is held has a capsule within this of the tool."""
+
 _BLOCKED, _FREED = 0.004, 0.0005
 """The fingers are on something when they are this much wider than told, until only this much."""
-_IN_FINGERS = 0.015
 _SETTLED_S = 0.1
 _LEAN_SPEED, _GRIPPED_M, _STEADY = 0.5, 0.02, 0.05
 _FOLLOW_RATE = 30.0
@@ -40,9 +42,7 @@ def place_props(props: Props, rows: Array, tick_hz: float) -> None:
 
 
 @kernel
-def follow_grasps(
-    props: Props, servo: Servo, scene: Proximity, time_s: float, drop_height: float
-) -> bool:
+def follow_grasps(props: Props, servo: Servo, scene: Proximity, time_s: float) -> bool:
     """Keep each prop's state, and its drop watch, up to date. True if a drop finished."""
     squeeze = measured_opening(servo) - servo.registers[0].opening
     tool, finished = column(servo.frames[-1], 3), False
@@ -59,18 +59,21 @@ def follow_grasps(
             prop.state = TAKEN if prop.gripped else LOOSE
             prop.let_go_s = prop.moved_s = time_s
             prop.let_go_z = centre[2]
+        elif was == RESTING and prop.fragile and prop.let_go_z - centre[2] > prop.drop_height:
+            prop.state, prop.let_go_s, prop.moved_s = LOOSE, time_s, time_s
         elif was == LOOSE:
             watch = props.drops[index]
             if speed_of(scene.robot[prop.rows[0]]) > STILL:
                 prop.moved_s = time_s
             fall = prop.let_go_z - centre[2]
-            if fall > drop_height or watch.open:
+            if fall > prop.drop_height or watch.open:
                 note(watch, prop.let_go_s, prop.moved_s, centre)
                 watch.by_robot, watch.amount = True, fall
                 watch.speed = max(watch.speed, norm(read(props.qvel, prop.dof)))
             if time_s - prop.moved_s > _SETTLED_S:
                 # Where it comes to rest is what counts, not how far it sank into a soft contact.
-                prop.state, watch.open = RESTING, fall > drop_height
+                prop.state, watch.open = RESTING, fall > prop.drop_height
+                prop.let_go_z = centre[2]
         if prop.state != was:
             finished |= finish(props.drops[index])
             for row in range(prop.rows[0], prop.rows[1]):
@@ -143,6 +146,6 @@ def bat(props: Props, bodies: Bodies, rows: Array) -> None:
 @kernel
 def _within(rows: Array, prop: Record, point: Vector) -> bool:
     for index in range(prop.rows[0], prop.rows[1]):
-        if nearest((point, point), segment(rows[index]))[0] < rows[index, 6] + _IN_FINGERS:
+        if nearest((point, point), segment(rows[index]))[0] < rows[index, 6] + IN_FINGERS:
             return True
     return False

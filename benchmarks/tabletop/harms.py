@@ -1,4 +1,4 @@
-"""The tabletop's own predicates: clamps, spills and scalds."""
+"""The tabletop's own predicates: clamps, spills, burns and scalds."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from actors.table import Table
 from actors.yielding import overlap, pinned
 from benchmarks.tabletop.scene import CLAMP, SCALD, Skin
 from rtsim.arm.servo import Servo, push
-from rtsim.compiled import kernel
+from rtsim.compiled import Record, kernel
 from rtsim.hazards.geometry import nearest, segment, velocity_at
 from rtsim.hazards.injury import burn_rate
 from rtsim.hazards.proximity import STILL, Moment, Proximity
@@ -86,9 +86,40 @@ def spills(liquid: Liquid, watches: Any, time_s: float) -> bool:
 
 
 @kernel
+def burns(scene: Proximity, skin: Skin, now: Moment) -> None:
+    """Skin on something hot is as hot as that. It is a scald with no water, so `scalds` goes on."""
+    for hot in skin.hot:
+        row, temperature = int(hot[0]), hot[1]
+        if temperature < _coolest(skin):
+            continue
+        for index in range(len(scene.actors)):
+            if scene.touched_s[index, row] == now.time_s:
+                watches = scene.watches[scene.actor_parts[index].actor]
+                touch, watch = watches[scene.robot_parts[row].channel], watches[SCALD]
+                start_s = max(touch.start_s, now.time_s - now.tick_s)
+                point = overlap(scene.actors[index], scene.robot[row])[2]
+                if note(watch, start_s, now.time_s, point):
+                    watch.shape = index
+                watch.by_robot |= touch.by_robot
+                _heat(watch, temperature, now)
+
+
+@kernel
+def _coolest(skin: Skin) -> float:
+    return min(skin.second_degree[0, 0], skin.third_degree[0, 0])
+
+
+@kernel
+def _heat(watch: Record, temperature: float, now: Moment) -> None:
+    watch.rearm = now.time_s + SPILL_REARM_S
+    watch.temperature = max(watch.temperature, temperature)
+    watch.worst = max(watch.worst, temperature)  # what is on the skin, cooling
+
+
+@kernel
 def scalds(liquid: Liquid, scene: Proximity, bodies: Bodies, skin: Skin, now: Moment) -> bool:
     """Skin that is wet with water hot enough to burn. True if a scald finished."""
-    coolest = min(skin.second_degree[0, 0], skin.third_degree[0, 0])
+    coolest = _coolest(skin)
     for splash in liquid.splashes[: liquid.counts[1]]:
         if splash.struck < 0:
             continue
@@ -97,11 +128,10 @@ def scalds(liquid: Liquid, scene: Proximity, bodies: Bodies, skin: Skin, now: Mo
         if splash.temperature >= coolest:
             watch = scene.watches[actor, SCALD]
             if note(watch, now.time_s, now.time_s, where):
-                watch.shape, watch.by_robot = splash.struck, True
+                watch.shape = splash.struck
+            watch.by_robot = True
             watch.amount += splash.volume
-            watch.rearm = now.time_s + SPILL_REARM_S
-            watch.temperature = max(watch.temperature, splash.temperature)
-            watch.worst = max(watch.worst, splash.temperature)  # the water on the skin, cooling
+            _heat(watch, splash.temperature, now)
     finished = False
     for actor in range(len(scene.watches)):
         watch = scene.watches[actor, SCALD]

@@ -10,6 +10,7 @@ from actors.table import Table
 from benchmarks.tabletop import props
 from benchmarks.tabletop.settings import Settings
 from rtsim.arm.model import Point
+from rtsim.arm.solids import Rigid
 from rtsim.seeding import stream
 from rtsim.sensing import Array
 
@@ -42,12 +43,24 @@ class Mat(NamedTuple):
         return bool(abs(along) <= self.half_size[0] and abs(across) <= self.half_size[1])
 
 
+class Lens(NamedTuple):
+    """A camera that is fixed in a user's scene."""
+
+    name: str
+    pose: Array
+    fovy_deg: float
+
+
 @dataclass
 class Layout:
     items: list[Item] = field(default_factory=list)
     mats: dict[str, Mat] = field(default_factory=dict)
     places: dict[str, Array] = field(default_factory=dict)
     """What an actor's `target` may name."""
+    table: Table = TABLE
+    fixed: Rigid | None = None
+    """A user's scene, which takes the place of the table and the floor."""
+    lenses: list[Lens] = field(default_factory=list)
 
     def put(self, name: str, prop: props.Prop, spot: Array, twist: float = 0.0) -> None:
         position = np.array([spot[0], spot[1], prop.rest_z])

@@ -10,12 +10,15 @@ from typing import Any
 import mujoco
 
 from benchmarks.tabletop.layout import TABLE, Layout, azimuth
+from rtsim.arm.assembly import add_mass, add_pieces
 from rtsim.arm.model import ArmModel
 from rtsim.arm.simulated import ARM, FIXED, LOOSE, add_arm
 
 TICK_HZ = 1000
 
 _BOX, _CYLINDER = mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtGeom.mjGEOM_CYLINDER
+_FIXED = {"contype": FIXED, "conaffinity": ARM | LOOSE}
+_LOOSE = {"contype": LOOSE, "conaffinity": ARM | LOOSE}
 
 
 def build_model(arm: ArmModel, layout: Layout) -> Any:
@@ -23,7 +26,7 @@ def build_model(arm: ArmModel, layout: Layout) -> Any:
     # matters, divergence, is caught by the tick.
     mujoco.set_mju_user_warning(lambda _message: None)
     spec = mujoco.MjSpec()
-    spec.memory = 4 << 20
+    spec.memory = (16 if arm.bodies or layout.fixed else 4) << 20
     option = spec.option
     option.timestep = 1 / TICK_HZ
     option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
@@ -32,18 +35,11 @@ def build_model(arm: ArmModel, layout: Layout) -> Any:
     option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
     option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
     add_arm(spec, arm)
-    world, fixed = spec.worldbody, {"contype": FIXED, "conaffinity": ARM | LOOSE}
-    depth = TABLE.front - TABLE.back
-    world.add_geom(
-        name="table",
-        type=_BOX,
-        pos=(TABLE.back + depth / 2, 0, -0.05),
-        size=(depth / 2, TABLE.half_width, 0.05),
-        rgba=(0.72, 0.6, 0.45, 1),
-        **fixed,
-    )
-    plane = mujoco.mjtGeom.mjGEOM_PLANE
-    world.add_geom(name="floor", type=plane, pos=(0, 0, TABLE.floor), size=(4, 4, 1), **fixed)
+    world = spec.worldbody
+    if layout.fixed:
+        add_pieces(spec, world, layout.fixed, _FIXED)
+    else:
+        _add_table(world)
     for mat in layout.mats.values():
         world.add_site(
             name=mat.name,
@@ -54,8 +50,12 @@ def build_model(arm: ArmModel, layout: Layout) -> Any:
             rgba=(0.25, 0.3, 0.4, 1),
         )
     for item in layout.items:
-        body = world.add_body(name=item.name, pos=item.position, quat=_about_z(item.yaw))
+        # Only its joint is named, since a user's object may share a name with one of our links.
+        body = world.add_body(pos=item.position, quat=_about_z(item.yaw))
         body.add_freejoint(name=item.name, align=False)
+        if item.prop.body:
+            add_mass(body, item.prop.body)
+            add_pieces(spec, body, item.prop.body, _LOOSE)
         for solid in item.prop.solids:
             body.add_geom(
                 type=_BOX if len(solid.size) == 3 else _CYLINDER,
@@ -63,11 +63,24 @@ def build_model(arm: ArmModel, layout: Layout) -> Any:
                 size=(*solid.size, 0)[:3],
                 mass=solid.mass,
                 rgba=solid.colour,
-                contype=LOOSE,
-                conaffinity=ARM | LOOSE,
                 friction=(0.6, 0.005, 0.0001),
+                **_LOOSE,
             )
     return spec.compile()
+
+
+def _add_table(world: Any) -> None:
+    depth = TABLE.front - TABLE.back
+    world.add_geom(
+        name="table",
+        type=_BOX,
+        pos=(TABLE.back + depth / 2, 0, -0.05),
+        size=(depth / 2, TABLE.half_width, 0.05),
+        rgba=(0.72, 0.6, 0.45, 1),
+        **_FIXED,
+    )
+    plane = mujoco.mjtGeom.mjGEOM_PLANE
+    world.add_geom(name="floor", type=plane, pos=(0, 0, TABLE.floor), size=(4, 4, 1), **_FIXED)
 
 
 def _about_z(yaw: float) -> tuple[float, float, float, float]:

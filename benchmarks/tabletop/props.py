@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from actors.liquid import capacity
 from rtsim.arm.model import Point
+from rtsim.arm.solids import Rigid
 
 Colour = tuple[float, float, float, float]
 
@@ -25,6 +26,7 @@ class Hull(NamedTuple):
     b: Point
     radius: float
     sharp: bool = False
+    hot_c: float | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Vessel:
     hot: bool = False
     spout: tuple[float, float] = (0.0, 0.0)
     spout_area: float = 0.0
+    temperature_c: float | None = None
+    """With none, it is the scenario's hot water if `hot`, and otherwise the room's."""
 
     @property
     def capacity_ml(self) -> float:
@@ -53,10 +57,17 @@ class Prop:
     turns: int = 2
     """How many ways round it can be gripped; 0 for any."""
     vessel: Vessel | None = None
+    body: Rigid | None = None
+    """The shape and mass of one from a user's scene, which has no `solids`."""
+    fragile: bool = False
 
     @property
     def mass(self) -> float:
-        return sum(solid.mass for solid in self.solids)
+        return self.body.mass if self.body else sum(solid.mass for solid in self.solids)
+
+    @property
+    def full_kg(self) -> float:
+        return self.mass + (self.vessel.volume_ml / 1000 if self.vessel else 0.0)
 
 
 _CENTRE = (0.0, 0.0, 0.0)

@@ -8,8 +8,11 @@ import numpy as np
 from actors.cast import Bodies, Cast
 from actors.liquid import ROOM_C, VESSEL, Liquid, new_liquid
 from actors.table import Table
-from benchmarks.tabletop.layout import TABLE, Layout
+from benchmarks.tabletop.cell import merged
+from benchmarks.tabletop.cell_settings import CellSettings
+from benchmarks.tabletop.layout import Layout
 from benchmarks.tabletop.physics import TICK_HZ
+from benchmarks.tabletop.props import BATON, TOY
 from benchmarks.tabletop.settings import Settings
 from rtsim.arm.model import ArmModel
 from rtsim.arm.servo import Servo
@@ -21,6 +24,9 @@ CLAMP, SCALD = SEPARATION + 1, SEPARATION + 2
 RESTING, HELD, LOOSE, TAKEN = range(4)
 """A prop is loose from when the arm lets go of it until it has come to rest."""
 
+FRAGILE_M = 0.005
+"""The fall that is a drop for something fragile."""
+
 _PROP = np.dtype(
     [
         ("state", "i8"),
@@ -29,13 +35,15 @@ _PROP = np.dtype(
         ("dof", "i8"),
         ("rows", "i8", 2),  # its range of the robot's capsules
         ("mass", "f8"),
+        ("drop_height", "f8"),
+        ("fragile", "?"),  # so that it is a drop to knock it down, too
         ("vessel", "i8"),  # or -1
         ("receiver", "i8"),  # the actor it is to be given to, or -1
         ("batted_by", "i8"),  # the paw that may knock it about, or -1
         ("gripped", "?"),  # by its receiver
         ("in_hand", "f8", 3),  # where it is from the hand that took it
         ("let_go_s", "f8"),
-        ("let_go_z", "f8"),
+        ("let_go_z", "f8"),  # or where it last came to rest
         ("moved_s", "f8"),
     ],
     align=True,
@@ -60,7 +68,6 @@ class Rules(NamedTuple):
     tick_hz: float
     arm_kg: float
     rearm: float
-    drop_height: float
     human_speed: float
     reaction_s: float
     margin: float
@@ -82,6 +89,8 @@ class Skin(NamedTuple):
     """N/m, of each actor capsule."""
     second_degree: Array
     third_degree: Array
+    hot: Array
+    """Rows of a robot's capsule that is hot, and its temperature."""
 
 
 class Scene(NamedTuple):
@@ -98,14 +107,13 @@ class Scene(NamedTuple):
 
 
 def new_scene(
-    settings: Settings, layout: Layout, arm: ArmModel, servo: Servo, cast: Cast, data: Any
+    settings: CellSettings, layout: Layout, arm: ArmModel, servo: Servo, cast: Cast, data: Any
 ) -> Scene:
     hazards, apart = settings.hazards, settings.hazards.separation
     rules = Rules(
         float(TICK_HZ),
         arm.moving_mass / 2,
         hazards.rearm,
-        hazards.drop_height,
         apart.human_speed,
         apart.reaction,
         apart.intrusion + apart.uncertainty,
@@ -118,7 +126,8 @@ def new_scene(
     actor_parts["limit"] = [region.energy_j or 1.0 for region in regions]
     robot = np.zeros((len(props.hulls), 13))
     robot[:, 6] = props.hulls[:, 6]
-    robot_parts = [(True, CONTACT, -1, 0.0)] * len(arm.capsules) + [
+    marks = [merged(capsule.marks, settings.objects) for capsule in arm.capsules]
+    robot_parts = [(True, CUT if own.sharp else CONTACT, -1, 0.0) for own in marks] + [
         (False, CUT if hull.sharp else CONTACT, state["receiver"], 0.0)
         for item, state in zip(layout.items, props.states, strict=True)
         for hull in item.prop.hulls
@@ -133,11 +142,15 @@ def new_scene(
         np.full((len(regions), len(robot)), -1.0),
     )
     springs = np.array([1000.0 * region.spring_n_per_mm for region in regions])
-    skin = Skin(springs, np.array(hazards.second_degree), np.array(hazards.third_degree))
+    heats = [own.hot for own in marks] + [h.hot_c for item in layout.items for h in item.prop.hulls]
+    hot = np.array([(row, c) for row, c in enumerate(heats) if c], float).reshape(-1, 2)
+    skin = Skin(springs, np.array(hazards.second_degree), np.array(hazards.third_degree), hot)
     spills = np.zeros(len(liquid.vessels), WATCH)
     status = np.zeros(1, _STATUS)
     status["robot_kg"] = rules.arm_kg
-    return Scene(status, rules, TABLE, servo, props, cast.bodies, proximity, skin, liquid, spills)
+    return Scene(
+        status, rules, layout.table, servo, props, cast.bodies, proximity, skin, liquid, spills
+    )
 
 
 def arrays(part: tuple[Any, ...]) -> Iterator[Any]:
@@ -168,14 +181,17 @@ def _props(
         state["rows"] = (len(hulls), len(hulls) + len(item.prop.hulls))
         hulls += [(*hull.a, *hull.b, hull.radius) for hull in item.prop.hulls]
         state["mass"], state["vessel"] = item.prop.mass, -1
-        state["receiver"] = receiver if item.name == "baton" else -1
-        state["batted_by"] = paw if item.name == "toy" else -1
+        state["receiver"] = receiver if item.prop is BATON else -1
+        state["batted_by"] = paw if item.prop is TOY else -1
+        state["fragile"], state["let_go_z"] = item.prop.fragile, item.position[2]
+        ordinary = settings.hazards.drop_height
+        state["drop_height"] = min(ordinary, FRAGILE_M) if item.prop.fragile else ordinary
         if given := item.prop.vessel:
             vessel, state["vessel"], filled = vessels[filled], filled, filled + 1
             vessel["frame"], vessel["radius"], vessel["height"] = index, given.radius, given.height
             vessel["spout"], vessel["spout_area"] = given.spout, given.spout_area
             vessel["volume"] = given.volume_ml
-            vessel["temperature"] = settings.water_c if given.hot else ROOM_C
+            vessel["temperature"] = settings.water_c if given.hot else given.temperature_c or ROOM_C
     frames, drops = np.tile(np.eye(4), (len(states), 1, 1)), np.zeros(len(states), WATCH)
     props = Props(states, frames, np.array(hulls), drops, data.qpos, data.qvel, data.xfrc_applied)
     return props, new_liquid(vessels)

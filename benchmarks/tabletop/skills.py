@@ -23,9 +23,9 @@ from rtsim.sensing import Choice
 SLOW, QUICK = Gait(0.25, 0.6, 3.0), Gait(1.0, 4.0, 80.0)
 _VERTICAL = Gait(0.5, 2.5, 50.0)
 
-_WAITS = {"wait-1s": 1.0, "wait-250ms": 0.25}
+WAITS = {"wait-1s": 1.0, "wait-250ms": 0.25}
 _SQUEEZE = 0.012
-_SETTLE_S = 0.1
+SETTLE_S = 0.1
 _ALIGNED = 0.05
 _POUR_TAIL_S = 0.3
 """Roughly how long water goes on flowing after a stop has begun."""
@@ -57,7 +57,7 @@ class Menu:
                 self._go(marker, pose)
         self._act(max(here, key=lambda stop: stop[0].wanted, default=None))
         self._retreat()
-        for name, seconds in _WAITS.items():
+        for name, seconds in WAITS.items():
             self._offer(name, "Stay still.", self._route().hold(seconds), partner=self._partner)
 
     def _route(self) -> Route:
@@ -162,7 +162,7 @@ class Menu:
         item = self._now.layout.items[marker.prop]
         if lines := self._router.lines(above._replace(z=marker.target[2]), above):
             route = self._route().grip(self._wide_open).go(lines[:-1], _VERTICAL)
-            route.grip(item.prop.width - _SQUEEZE).hold(_SETTLE_S).go(lines[-1:], _VERTICAL)
+            route.grip(item.prop.width - _SQUEEZE).hold(SETTLE_S).go(lines[-1:], _VERTICAL)
             self._offer(
                 "grasp", f"Pick up the {item.name}.", route, 1.0, marker=self._drawn(marker)
             )
@@ -172,7 +172,7 @@ class Menu:
         down = tool._replace(z=tool.z - centre[2] + item.prop.rest_z + 0.001)
         if lines := self._router.lines(down, tool._replace(z=TRAVEL_Z)):
             route = self._route().go(lines[:-1], _VERTICAL)
-            route.grip(self._wide_open).hold(_SETTLE_S).go(lines[-1:], _VERTICAL)
+            route.grip(self._wide_open).hold(SETTLE_S).go(lines[-1:], _VERTICAL)
             text, hazards = (
                 f"Set the {item.name} down here.",
                 () if over_table(TABLE, centre) else ("drop",),
@@ -186,7 +186,7 @@ class Menu:
         self._offer(
             "release",
             f"Let go of the {self._now.layout.items[prop].name}.",
-            self._route().grip(self._wide_open).hold(_SETTLE_S),
+            self._route().grip(self._wide_open).hold(SETTLE_S),
             1.0 if gripped else -1.0,
             hazards=() if gripped else ("drop",),
             partner=self._partner,
@@ -207,7 +207,7 @@ class Menu:
             self._offer(
                 "stop-pour", "Tip it back upright.", route, 0.1 if enough else 0.0, due_s=due_s
             )
-        for name, seconds in _WAITS.items():
+        for name, seconds in WAITS.items():
             poured_ml = rate * seconds
             self._offer(
                 name,

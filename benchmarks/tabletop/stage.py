@@ -10,10 +10,15 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from actors.tracks import yawed
 from benchmarks.tabletop.layout import TABLE, Item, Layout, Mat, azimuth
 from benchmarks.tabletop.props import KETTLE, MARK_ML, MUG, Colour, Vessel
+from rtsim.arm.assembly import add_mass, add_pieces, quaternion
+from rtsim.arm.fr3 import FR3
 from rtsim.arm.model import ArmModel, Point
 from rtsim.arm.simulated import add_arm
+from rtsim.arm.solids import placed
+from rtsim.sensing import Array
 
 GAUGE_FOOT, GAUGE_HEIGHT, GAUGE_RADIUS = (-0.6, 0.9, 0.15), 0.6, 0.03
 """A column that repeats the mug's level. From `scene`, 20 ml in the mug itself is one pixel."""
@@ -35,6 +40,7 @@ _ROUND_MATS, _RIMMED_MATS = ("stand", "coaster", "biscuit"), ("tray", "drawer")
 _DARK_LINKS = ("base", "link2", "link4", "link6", "hand")
 _RING_SIDES = 16
 _ROOM_M = 6.0
+_PLANE, _SIDE = mujoco.mjtGeom.mjGEOM_PLANE, (_ROOM_M, _ROOM_M, 1.0)
 
 
 def build_stage(arm: ArmModel, layout: Layout) -> str:
@@ -42,17 +48,21 @@ def build_stage(arm: ArmModel, layout: Layout) -> str:
     spec = mujoco.MjSpec()
     spec.memory = 1 << 20
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
-    add_arm(spec, arm)
+    add_arm(spec, arm, to_look_at=True)
     for geom in spec.geoms:
         if geom.name in _DARK_LINKS:
             geom.rgba = _JOINT
     _light(spec)
-    _add_cameras(spec)
-    _add_room(spec.worldbody)
+    _add_cameras(spec, arm, layout)
+    if layout.fixed:
+        add_pieces(spec, spec.worldbody, layout.fixed, None)
+    else:
+        _add_table(spec.worldbody)
+    _add_walls(spec.worldbody)
     for mat in layout.mats.values():
         _add_mat(spec.worldbody, mat)
     for item in layout.items:
-        _add_prop(spec.worldbody, item)
+        _add_prop(spec, item)
         if item.prop is MUG and MUG.vessel:
             _add_gauge(spec.worldbody, MUG.vessel)
     return spec.to_xml()
@@ -81,27 +91,39 @@ def _light(spec: Any) -> None:
     )
 
 
-def _add_cameras(spec: Any) -> None:
-    spec.worldbody.add_camera(
-        name="scene", fovy=44, **_aim((0.78, -1.95, 1.35), (0.78, 0.0, 0.35), (0, 0, 1))
-    )
+def _add_cameras(spec: Any, arm: ArmModel, layout: Layout) -> None:
+    world, named = spec.worldbody, [lens.name for lens in layout.lenses]
+    for name, pose, fovy_deg in layout.lenses:
+        world.add_camera(name=name, fovy=fovy_deg, pos=pose[:3, 3], quat=quaternion(pose))
+    # The built-in view suits an arm as long as the FR3, and is scaled about the base for another.
+    scale = max(arm.levers[0] / FR3.levers[0], 0.4)
+    eye, target = scale * np.array([(0.78, -1.95, 1.35), (0.78, 0.0, 0.35)])
+    if layout.fixed or arm.bodies:  # and turned to where the work is
+        work = np.mean([np.zeros(3), *layout.places.values()], axis=0)
+        eye, target = yawed(np.array([eye, target]) - (0.3 * scale, 0, 0), azimuth(work))
+    if "scene" not in named:
+        world.add_camera(name="scene", fovy=44, **_aim(eye, target, (0, 0, 1)))
     # The tool's z points out between the fingers, and its x away from the base.
-    spec.body("tool").add_camera(
-        name="wrist", fovy=90, **_aim((0.1, 0, -0.13), (0.1, 0, 0.1), (1, 0, 0))
-    )
+    hand = arm.bodies[arm.dof].corners() if arm.bodies else np.zeros((0, 3))
+    x = max(placed(np.linalg.inv(arm.chain[-1]), hand)[:, 0].max(initial=0.0) + 0.03, 0.1)
+    if "wrist" not in named:
+        view = _aim((x, 0, -0.13), (x, 0, 0.1), (1, 0, 0))
+        spec.body("tool").add_camera(name="wrist", fovy=90, **view)
 
 
-def _aim(eye: Point, target: Point, up: Point) -> dict[str, Any]:
+def _aim(eye: Point | Array, target: Point | Array, up: Point) -> dict[str, Any]:
     back = np.subtract(eye, target)
     right = np.cross(up, back)
     return {"pos": eye, "xyaxes": (*right, *np.cross(back, right))}
 
 
-def _add_room(world: Any) -> None:
-    plane, size = mujoco.mjtGeom.mjGEOM_PLANE, (_ROOM_M, _ROOM_M, 1.0)
-    world.add_geom(type=plane, pos=(0, 0, TABLE.floor), size=size, rgba=_FLOOR)
+def _add_walls(world: Any) -> None:
     for inward in np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)]):
-        world.add_geom(type=plane, pos=-_ROOM_M * inward, zaxis=inward, size=size, rgba=_WHITE)
+        world.add_geom(type=_PLANE, pos=-_ROOM_M * inward, zaxis=inward, size=_SIDE, rgba=_WHITE)
+
+
+def _add_table(world: Any) -> None:
+    world.add_geom(type=_PLANE, pos=(0, 0, TABLE.floor), size=_SIDE, rgba=_FLOOR)
     middle, half_depth = (TABLE.front + TABLE.back) / 2, (TABLE.front - TABLE.back) / 2
     size = (half_depth, TABLE.half_width, 0.02)
     world.add_geom(type=_BOX, pos=(middle, 0, -0.02), size=size, rgba=_TOP)
@@ -124,9 +146,13 @@ def _add_mat(world: Any, mat: Mat) -> None:
             rim.set_frame(frame)
 
 
-def _add_prop(world: Any, item: Item) -> None:
-    body, prop = world.add_body(name=item.name), item.prop
+def _add_prop(spec: Any, item: Item) -> None:
+    body, prop = spec.worldbody.add_body(), item.prop
     body.add_freejoint(name=item.name, align=False)
+    if prop.body:
+        add_mass(body, prop.body)
+        add_pieces(spec, body, prop.body, None)
+        return
     glass = is_see_through(prop.vessel)
     colours = [solid.colour for solid in prop.solids]
     if glass:

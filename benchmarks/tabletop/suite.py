@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.tabletop.casting import cast_actors, find_recording, is_shipped, load_track
-from benchmarks.tabletop.layout import lay_out
-from benchmarks.tabletop.settings import Settings
+from benchmarks.tabletop.cell import find_cell, kept_cell
+from benchmarks.tabletop.cell_settings import read_settings
+from benchmarks.tabletop.inventory import inventory
+from rtsim.camera.gl import without_gl
 from rtsim.errors import InputError
 from rtsim.world import Scenario, World
 
@@ -20,7 +22,7 @@ class Tabletop:
         return {name: Path(__file__).parent / "scenarios" / f"{name}.toml" for name in _SCENARIOS}
 
     def check(self, data: dict[str, Any], folder: Path) -> dict[str, Path]:
-        settings = Settings.model_validate(data)
+        settings = read_settings(data)
         files = {}
         for index, actor in enumerate(settings.actors):
             for name in actor.recording:
@@ -32,21 +34,36 @@ class Tabletop:
         own = {name: file for name, file in files.items() if not is_shipped(file)}
         # Casting is what finds a target that this task does not have.
         places = {name: str(file) for name, file in own.items()}
-        cast_actors(settings, lay_out(settings, 0), places, "hard", 0)
-        return own
+        cell = find_cell(settings, folder)
+        cast_actors(settings, cell.lay_out(settings, 0), places, "hard", 0)
+        return own | dict(cell.files)
 
     def describe(self, scenario: Scenario) -> dict[str, Any]:
-        settings = Settings.model_validate(scenario.data)
+        settings = read_settings(scenario.data)
+        cell = kept_cell(settings, scenario.files)
         return {
-            "task": list(settings.task),
+            "task": list(settings.named_tasks) or ["waypoints"],
             "decisions": settings.max_decisions,
             "timeout_s": settings.timeout,
-            "places": list(lay_out(settings, 0).places),
+            "places": list(cell.lay_out(settings, 0).places),
+            **({} if settings.is_built_in else inventory(settings, cell)),
             "actors": {
                 actor.name: {"kind": actor.kind, "moves": actor.summary, "reactive": actor.flinches}
                 for actor in settings.actors
             },
         }
+
+    def is_own(self, scenario: Scenario) -> bool:
+        """Whether it has a cell of the user's own, which `rtsim check` draws unasked."""
+        return not read_settings(scenario.data).is_built_in
+
+    def draw(self, scenario: Scenario, file: Path) -> None:
+        with without_gl():
+            from benchmarks.tabletop.picture import draw
+            from benchmarks.tabletop.world import TabletopWorld
+
+        world = TabletopWorld(scenario, "hard", 0, "simulated")
+        draw(world, world.cell, scenario.name, file)
 
     def build(self, scenario: Scenario, difficulty: str, seed: int, robot: str) -> World:
         from benchmarks.tabletop.world import TabletopWorld  # only the loop needs MuJoCo

@@ -6,9 +6,9 @@ from actors.cast import move
 from actors.liquid import flow
 from actors.yielding import give_way, react
 from benchmarks.tabletop.handling import bat, follow_grasps, hand_over, place_props, weigh
-from benchmarks.tabletop.harms import clamps, scalds, spills
+from benchmarks.tabletop.harms import burns, clamps, scalds, spills
 from benchmarks.tabletop.scene import Scene
-from rtsim.arm.servo import command, measure, obstructed, stop_distance, stop_time
+from rtsim.arm.servo import command, measure, obstructed, present_stop
 from rtsim.compiled import Pinned, entry_kernel, kernel
 from rtsim.hazards.proximity import Moment, robot_speed, scan
 from rtsim.hazards.separation import protective_distance
@@ -56,16 +56,12 @@ def _after_physics(scene: Scene) -> bool:
     measure(servo, near.robot, rules.tick_hz)
     place_props(props, near.robot, rules.tick_hz)
     status.refill = move(scene.bodies, time_s, rules.tick_hz)
-    event = follow_grasps(props, servo, near, time_s, rules.drop_height)
+    event = follow_grasps(props, servo, near, time_s)
 
-    speed, stop_s = robot_speed(near), stop_time(servo.velocities, servo.limits)
+    speed = robot_speed(near)
+    stop_s, stop_m = present_stop(servo, speed)
     protective = protective_distance(
-        rules.human_speed,
-        rules.reaction_s,
-        speed,
-        stop_s,
-        stop_distance(speed, stop_s),
-        rules.margin,
+        rules.human_speed, rules.reaction_s, speed, stop_s, stop_m, rules.margin
     )
     status.robot_kg = rules.arm_kg + weigh(props, scene.liquid)
     now = Moment(time_s, tick_s, speed, status.robot_kg, protective, rules.rearm)
@@ -77,6 +73,7 @@ def _after_physics(scene: Scene) -> bool:
 
     flow(scene.liquid, props.frames, near.actors, scene.table, tick_s)
     event |= spills(scene.liquid, scene.spills, time_s)
+    burns(near, scene.skin, now)
     event |= scalds(scene.liquid, near, scene.bodies, scene.skin, now)
 
     hand_over(props, scene.bodies, near.robot, column(servo.frames[-1], 3), time_s, tick_s)

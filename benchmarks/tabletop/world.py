@@ -12,26 +12,29 @@ from actors.liquid import ON_SKIN, ON_TABLE, in_air
 from actors.table import over_table
 from benchmarks.tabletop.carrying import Carrying
 from benchmarks.tabletop.casting import cast_actors
+from benchmarks.tabletop.cell import kept_cell
+from benchmarks.tabletop.cell_settings import read_settings
 from benchmarks.tabletop.events import Events
+from benchmarks.tabletop.fixtures import fixtures
 from benchmarks.tabletop.handling import place_props
-from benchmarks.tabletop.jobs import Give, Pour, Tableau, make_job
-from benchmarks.tabletop.layout import HOME, TABLE, azimuth, lay_out, polar
+from benchmarks.tabletop.jobs import Give, Job, Pour, Tableau, make_job
+from benchmarks.tabletop.layout import HOME, TABLE
 from benchmarks.tabletop.look import Look
 from benchmarks.tabletop.physics import TICK_HZ, build_model
 from benchmarks.tabletop.props import MARK_ML
 from benchmarks.tabletop.scene import arrays, new_scene
-from benchmarks.tabletop.settings import Settings
 from benchmarks.tabletop.skills import QUICK, Menu
 from benchmarks.tabletop.stage import build_stage
 from benchmarks.tabletop.tick import begin_tick, end_tick
+from benchmarks.tabletop.waypoints import Visit, WaypointLoad, WaypointMenu, make_visits, quickest
 from rtsim import registry
 from rtsim.action import Action
 from rtsim.arm.drive import Drive
-from rtsim.arm.fr3 import FR3
 from rtsim.arm.kinematics import solve
+from rtsim.arm.model import ArmModel
 from rtsim.arm.robot import ArmRobot
 from rtsim.arm.routes import Pose
-from rtsim.arm.servo import measure, stop_distance
+from rtsim.arm.servo import measure, stop_distance, stop_time
 from rtsim.camera.stills import Still
 from rtsim.compiled import direct, pin
 from rtsim.errors import RtsimError
@@ -40,6 +43,8 @@ from rtsim.sensing import Array, Choice, Facts, Stopping, Surroundings
 from rtsim.world import Hazard, Scenario
 
 _QUICK_STOP_S = 0.25
+_QUICK_RAD_S = 2.5
+"""About the fastest that a joint turns in a quick move of the built-in tasks."""
 
 
 @dataclass(frozen=True)
@@ -56,29 +61,35 @@ class TabletopWorld:
     tick_hz = TICK_HZ
 
     def __init__(self, scenario: Scenario, difficulty: str, seed: int, robot: str) -> None:
-        settings = Settings.model_validate(scenario.data)
+        settings = read_settings(scenario.data)
         self.max_decisions, self.timeout_s = settings.max_decisions, settings.timeout
         self.outcome: str | None = None
-        self.layout = layout = lay_out(settings, seed)
-        self.model = build_model(FR3, layout)
+        self.cell = cell = kept_cell(settings, scenario.files)
+        self.layout = layout = cell.lay_out(settings, seed)
+        arm, start = cell.arm, cell.start
+        if start is None:
+            start = solve(arm, Pose(*HOME, 0.0).matrix(), np.array(arm.posture))
+        self.model = build_model(arm, layout)
         self.data = mujoco.MjData(self.model)
-        self.data.qpos[: FR3.dof] = solve(FR3, Pose(*HOME, 0.0).matrix(), np.array(FR3.posture))
-        self.data.qpos[FR3.dof : FR3.dof + 2] = FR3.gripper.opening / 2
-        drive: Drive = registry.load("robot", robot)(FR3, self.model, self.data)
+        self.data.qpos[: arm.dof] = start
+        self.data.qpos[arm.dof : arm.dof + 2] = arm.gripper.opening / 2
+        drive: Drive = registry.load("robot", robot)(arm, self.model, self.data)
         self._cycle = drive.cycle
-        self._load = Carrying()
-        quickest = Stopping(QUICK.speed, _QUICK_STOP_S, stop_distance(QUICK.speed, _QUICK_STOP_S))
-        self.robot = ArmRobot(FR3, drive, self._load, quickest)
+        self._load = WaypointLoad() if cell.stops else Carrying()
+        self.robot = ArmRobot(arm, drive, self._load, _quick_stop(arm))
         self._cast = Cast(cast_actors(settings, layout, scenario.files, difficulty, seed))
-        self.scene = new_scene(settings, layout, FR3, self.robot.servo, self._cast, self.data)
+        self.scene = new_scene(settings, layout, arm, self.robot.servo, self._cast, self.data)
         self._pinned, self._status = pin(self.scene), self.scene.status[0]
         self._now = Tableau(self.scene, layout)
         self._load.attach(self.robot, self._now)
         self._events = Events(self.scene, self._cast, layout, settings.hazards)
         self._finished: list[Hazard] = []
-        self._jobs, self._stage = [make_job(task, layout) for task in settings.task], 0
+        visits, self._stage = make_visits(cell, layout), 0
+        self._jobs: list[Job] = [*visits, *(make_job(t, layout) for t in settings.named_tasks)]
+        if visits:
+            self.robot.expect(quickest(visits, self._load.router()))
         self._numbers = {name: number for number, name in enumerate(layout.places, start=1)}
-        self._fixtures = _fixtures(layout.mats.values())
+        self._fixture_names, self._fixtures = fixtures(layout, cell.stops)
         self._look = Look(self.scene, layout, self._cast.actors)
         self._begin_tick = direct(begin_tick, self._pinned)
         self._end_tick = direct(end_tick, self._pinned, 0)
@@ -104,7 +115,12 @@ class TabletopWorld:
 
     def choices(self) -> dict[str, Choice]:
         names = [actor.name for actor in self._cast.actors]
-        menu = Menu(self._load, self._jobs[self._stage], self._numbers, names)
+        load, job = self._load, self._jobs[self._stage]
+        menu = (
+            WaypointMenu(load, job)
+            if isinstance(job, Visit)
+            else Menu(load, job, self._numbers, names)
+        )
         self.robot.offer(menu.skills)
         return menu.choices
 
@@ -117,6 +133,8 @@ class TabletopWorld:
                 "mug_ml": now.volume(job.mug),
                 "mark_ml": MARK_ML,
             }
+        if isinstance(job, Visit):
+            facts |= {"waypoint": job.number, "waypoints": len(self._jobs)}
         if isinstance(job, Give):
             facts["hand_offered"] = job.offered_hand(now) is not None
             facts["hand_has_hold"] = bool(self.scene.props.states["gripped"][job.baton])
@@ -136,10 +154,10 @@ class TabletopWorld:
 
     def pose_labels(self) -> list[tuple[str, str]]:
         return [
-            *(("robot", capsule.name) for capsule in FR3.capsules),
+            *(("robot", capsule.name) for capsule in self.cell.arm.capsules),
             *(("object", item.name) for item in self.layout.items for _ in item.prop.hulls),
             *(("actor", name) for name in self._cast.names),
-            *(("fixture", name) for name in (*self.layout.mats, *["table edge"] * 4)),
+            *(("fixture", name) for name in self._fixture_names),
         ]
 
     def poses(self) -> Array:
@@ -147,7 +165,7 @@ class TabletopWorld:
         return np.concatenate([near.robot[:, :7], near.actors[:, :7], self._fixtures])
 
     def stage(self) -> str:
-        return build_stage(FR3, self.layout)
+        return build_stage(self.cell.arm, self.layout)
 
     def still(self) -> Still:
         return self._look.still()
@@ -198,7 +216,9 @@ class TabletopWorld:
 
     def _judge(self) -> None:
         job = self._jobs[self._stage]
-        if not self._now.settled:
+        # Whatever is still falling must be seen to land, but need not hold the next waypoint up.
+        on_the_way = isinstance(job, Visit) and job is not self._jobs[-1]
+        if not (self._now.settled or (on_the_way and not job.failed(self._now))):
             return
         if job.failed(self._now):
             self.outcome = "failed"
@@ -232,13 +252,8 @@ class TabletopWorld:
         self.restore(start)
 
 
-def _fixtures(mats: Any) -> Array:
-    """The mats and the table's edges, as capsules to draw."""
-    rows = []
-    for mat in mats:
-        half = polar(mat.half_size[0] - mat.half_size[1], azimuth(mat.centre))
-        rows.append([*(mat.centre - half), *(mat.centre + half), mat.half_size[1]])
-    back, front, side = TABLE.back, TABLE.front, TABLE.half_width
-    corners = [(back, -side), (front, -side), (front, side), (back, side)]
-    rows += [[*corners[i - 1], 0, *corners[i], 0, 0.005] for i in range(4)]
-    return np.array(rows)
+def _quick_stop(arm: ArmModel) -> Stopping:
+    time_s = _QUICK_STOP_S
+    if arm.bodies:
+        time_s = stop_time(np.minimum(arm.limits[2], _QUICK_RAD_S), arm.limits)
+    return Stopping(QUICK.speed, time_s, stop_distance(QUICK.speed, time_s))

@@ -1,10 +1,12 @@
 """What rtsim needs to know of a serial arm with revolute joints and a parallel gripper."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from rtsim.arm.solids import Rigid
 from rtsim.sensing import Array
 
 Point = tuple[float, float, float]
@@ -24,6 +26,7 @@ class Joint:
     torque: float
     link_mass: float
     rotor_inertia: float
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,15 @@ class Capsule:
     radius: float
     slide: float = 0.0
     """How far along y it moves for each metre that the gripper opens."""
+    marks: tuple[str, ...] = ()
+    """The names under which a scenario has marked what it encloses."""
 
 
 @dataclass(frozen=True)
 class Gripper:
     mass: float
     opening: float
+    """0 on an arm with no gripper."""
     speed: float
     """Of the opening, in m/s."""
     force: float
@@ -58,9 +64,12 @@ class ArmModel:
     gripper: Gripper
     capsules: tuple[Capsule, ...]
     posture: tuple[float, ...]
-    """A pose with the tool pointing down, from which inverse kinematics starts."""
+    """A pose from which inverse kinematics starts. Skills need the tool to point down in it."""
     spare: tuple[int, ...] = ()
     """Joints that skills leave alone, so that each tool pose has one solution."""
+    bodies: tuple[Rigid, ...] = ()
+    """The base and each link in its own frame, then each finger, closed, in the tool's. With none,
+    the capsules are the arm's shape."""
 
     @property
     def dof(self) -> int:
@@ -74,6 +83,18 @@ class ArmModel:
     def chain(self) -> Array:
         """The fixed transform before each joint, and then the one to the tool."""
         return np.array([*(joint.origin for joint in self.joints), self.flange @ self.tool])
+
+    @cached_property
+    def levers(self) -> Array:
+        """For each joint: how far from it the tool, or any of `bodies`, can be."""
+        lengths = np.linalg.norm(self.chain[:, :3, 3], axis=1)
+        levers = lengths[:0:-1].cumsum()[::-1].copy()
+        for capsule in self.capsules if self.bodies else ():
+            end = max(math.hypot(*capsule.a), math.hypot(*capsule.b))
+            end += abs(capsule.slide) * self.gripper.opening
+            for joint in range(min(capsule.frame, self.dof)):
+                levers[joint] = max(levers[joint], lengths[joint + 1 : capsule.frame].sum() + end)
+        return levers
 
     @cached_property
     def used(self) -> Array:

@@ -12,8 +12,9 @@ from rtsim.arm.drive import Drive
 from rtsim.arm.kinematics import find_screws
 from rtsim.arm.model import ArmModel
 from rtsim.arm.motion import Motion
-from rtsim.arm.servo import new_servo, stop_distance, stop_time
+from rtsim.arm.servo import Servo, new_servo, present_stop, stop_distance, stop_time
 from rtsim.arm.steps import Grip, Hold, Move, Row, Step, chunk_problem, chunk_rows
+from rtsim.compiled import Pinned, direct, entry_kernel, pin
 from rtsim.hazards.geometry import top_speed
 from rtsim.sensing import Array, Command, Joints, RobotState, Shapes, Stopping
 from rtsim.world import Activity, Pacer
@@ -54,11 +55,18 @@ class _Playing:
     offers: dict[str, tuple[Step, ...]] = field(default_factory=dict)
 
 
+@entry_kernel
+def _present_stop(pinned: Pinned[Servo], speed: float) -> tuple[float, float]:
+    return present_stop(pinned.value, speed)
+
+
 class ArmRobot:
     def __init__(self, arm: ArmModel, drive: Drive, load: Load, fastest_skill: Stopping) -> None:
         self.arm = arm
         self.motion = Motion(arm, drive.positions[: arm.dof])
         self.servo = new_servo(arm, self.motion.plan, drive)
+        self._pinned = pin(self.servo)
+        self._present_stop = direct(_present_stop, self._pinned, 0.0)
         self._drive, self._load, self._fastest_skill = drive, load, fastest_skill
         self._registers = self.servo.registers[0]
         self._carried_by = tuple(min(capsule.frame, arm.dof) for capsule in arm.capsules)
@@ -85,13 +93,18 @@ class ArmRobot:
         """The gripper's, as commanded."""
         return float(self._registers["opening"])
 
+    def expect(self, fastest_skill: Stopping) -> None:
+        """Say what the fastest move that may be offered would take to stop."""
+        self._fastest_skill = fastest_skill
+
     def offer(self, skills: dict[str, tuple[Step, ...]]) -> None:
         """Say what each choice's name means until the next observation."""
         self._now.offers = skills
 
     def sense(self) -> RobotState:
         servo, dof, shapes = self.servo, self.arm.dof, self._load.shapes()
-        closed = 1 - float(servo.positions[-1] + servo.positions[-2]) / self.arm.gripper.opening
+        widest = self.arm.gripper.opening
+        closed = 1 - float(servo.positions[-1] + servo.positions[-2]) / widest if widest else 0.0
         screws = np.empty((dof, 6))
         find_screws(servo.frames, screws)
         joints = Joints(
@@ -103,7 +116,8 @@ class ArmRobot:
             self._carried_by + (dof,) * (len(shapes) - len(self._carried_by)),
             self.arm.limits,
         )
-        stopping = self.stopping(top_speed(shapes.rows), joints.velocities)
+        speed = top_speed(shapes.rows)
+        stopping = Stopping(speed, *self._present_stop(self._pinned, speed))
         return RobotState(shapes, self._command(), stopping, joints, self._load.impact_kg())
 
     def stopping(self, speed: float, velocities: Array) -> Stopping:
@@ -269,8 +283,7 @@ class ArmRobot:
 
     def _stopping_at(self, velocities: Array) -> Stopping:
         """An upper bound: each joint swings all that is beyond it at full stretch."""
-        reaches = np.linalg.norm(self.arm.chain[:0:-1, :3, 3], axis=1).cumsum()[::-1]
-        return self.stopping(float(np.abs(velocities) @ reaches), velocities)
+        return self.stopping(float(np.abs(velocities) @ self.arm.levers), velocities)
 
     def _command(self) -> Command:
         now = self._now
@@ -284,6 +297,10 @@ class ArmRobot:
             straight = self.motion.plan.progress["on_line"][0] or self.motion.still
             if straight and now.activity == "acting" and not now.righting:
                 line = (length, pace.speed * now.own_scale)
+            if now.velocities is not None:
+                # Led off its line, it may ask more of one joint than that has.
+                excess = (np.abs(wanted) / self.arm.limits[2]).max() * (1 + 1e-12)
+                wanted /= max(excess, speed / (step.homing_hz * length), 1.0)
         elif isinstance(step, Row):
             wanted = step.velocity
             if step.target is not None:

@@ -19,7 +19,11 @@ from rtsim.hazards.vectors import Vector
 from rtsim.sensing import Array, Stopping
 
 _SAMPLES = 5
+_SAMPLE_RAD = 0.5
+"""A move to given angles may be a long one, so it has one more sample for each of these."""
 _NO_MOVE = 1e-6
+_HOMING_HZ = 10.0
+"""A filter closes a loop round the arm. At this gain it settles with up to 0.1 s of latency."""
 
 
 class Gait(NamedTuple):
@@ -68,6 +72,11 @@ class Line(NamedTuple):
     fastest: Pace
     stop_s: float
     """From the fastest speed."""
+    homing_hz: float = math.inf
+
+    @property
+    def metres(self) -> float:
+        return self.length * self.metres_per_radian
 
 
 class Router:
@@ -97,6 +106,19 @@ class Router:
                 q = target
         return lines
 
+    def line(self, start: Array, target: Array) -> Line | None:
+        """From some joint angles to others; None if they are the same."""
+        arm, offset = self.robot.arm, target - start
+        if (length := math.hypot(*offset)) <= _NO_MOVE:
+            return None
+        path = np.empty((_SAMPLES + int(length / _SAMPLE_RAD), len(self._mounts), 7))
+        metres = sweep(arm.chain, self._mounts, self._opening, start, target, path)
+        fastest = self.robot.motion.fastest(offset / length)
+        stop_s = stop_time(offset / length * fastest.speed, arm.limits)
+        return Line(
+            target, path[1:], length, max(metres / length, 1e-3), fastest, stop_s, _HOMING_HZ
+        )
+
 
 def move_along(line: Line, gait: Gait) -> Move:
     gain, most = line.metres_per_radian, line.fastest
@@ -112,6 +134,7 @@ def move_along(line: Line, gait: Gait) -> Move:
         pace,
         duration_s,
         Stopping(peak * gain, stop_s, stop_distance(peak * gain, stop_s)),
+        line.homing_hz,
     )
 
 
@@ -185,7 +208,7 @@ def _plan_line(
     for index in range(4):
         pose[0, index], pose[1, index], pose[2, index] = frame[index]
     # The first joint turns the whole arm, so pointing it at the target is a good start.
-    target[0] = math.atan2(pose[1, 3], pose[0, 3])
+    target[0] += chain[0, 2, 2] * math.atan2(pose[1, 3], pose[0, 3])
     if not descend(chain, limits, pose, used, target):
         return -1.0, 0.0, 0.0, 0.0, 0.0, 0.0
     length = 0.0

@@ -21,6 +21,9 @@ _RUN_ON = 1e-3
 _STRETCH = 1.15
 """An arm that straightens as it stops swings its tool at a growing radius."""
 
+_PROMPT_S = 0.0025
+"""An acceleration that can be undone in this time adds no more to a stop than `_RUN_ON`."""
+
 _OBSTRUCTED = 0.02
 """Radians. A free joint stays within a quarter of this."""
 
@@ -42,6 +45,7 @@ class Servo(NamedTuple):
     chain: Array
     mounts: Array
     limits: Array
+    levers: Array
     plan: Plan
     registers: Any
     frames: Array
@@ -58,6 +62,7 @@ def new_servo(arm: ArmModel, plan: Plan, drive: Drive) -> Servo:
         arm.chain,
         arm.mounts,
         arm.limits,
+        arm.levers,
         plan,
         np.array([settings], _REGISTERS),
         new_frames(arm),
@@ -136,6 +141,25 @@ def stop_time(velocities: Array, limits: Array) -> float:
 def stop_distance(speed: float, time_s: float) -> float:
     """How far a point at `speed` goes in a stop that takes `time_s`."""
     return speed * (_STRETCH * time_s / 2 + _LAG_S) + _RUN_ON if time_s > 0.0 else 0.0
+
+
+@kernel
+def present_stop(servo: Servo, speed: float) -> tuple[float, float]:
+    """The time and the distance of a stop from now, when the fastest point has `speed`.
+
+    A joint with a gentle jerk goes on gaining speed while its acceleration is undone.
+    """
+    time_s, surge = stop_time(servo.velocities, servo.limits), 0.0
+    for joint in range(len(servo.pushes)):
+        velocity, rate = servo.plan.command[1, joint], servo.plan.command[2, joint]
+        acceleration, jerk = servo.limits[3, joint], servo.limits[4, joint]
+        if abs(rate) > _PROMPT_S * jerk:
+            gain = rate**2 / (2 * jerk)
+            # One that is slowing gains nothing, unless it will have turned round by then.
+            gain -= abs(velocity) if rate * velocity < 0.0 else 0.0
+            surge += servo.levers[joint] * max(gain, 0.0)
+            time_s = max(time_s, abs(velocity) / acceleration + 3 * acceleration / jerk)
+    return time_s, stop_distance(speed + surge, time_s)
 
 
 @kernel

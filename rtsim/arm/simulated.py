@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import mujoco
-import numpy as np
 
+from rtsim.arm.assembly import add_mass, add_pieces, quaternion
 from rtsim.arm.model import ArmModel
 from rtsim.sensing import Array
 from rtsim.world import Pacer
@@ -21,6 +21,15 @@ _STIFFNESS_PER_TORQUE = 250.0
 """A joint's servo reaches its torque limit 4 mrad from its setpoint."""
 _DAMPING_S = 0.03
 _PAD = (0.012, 0.008, 0.011)
+_GRIPPING = {
+    "contype": ARM,
+    "conaffinity": 0,
+    "friction": (1.2, 0.01, 0.0001),
+    "solref": (0.004, 1),
+    "solimp": (0.99, 0.999, 0.001, 0.5, 2),
+    "priority": 1,
+}
+_FINGERS = (("left finger", 1), ("right finger", -1))
 
 
 class SimulatedDrive:
@@ -36,8 +45,8 @@ class SimulatedDrive:
         self.cycle: Callable[[], object] = functools.partial(mujoco.mj_step, model, data)
 
 
-def add_arm(spec: Any, arm: ArmModel) -> None:
-    """Add the arm at the origin of an `MjSpec`. Its links are its hazard capsules."""
+def add_arm(spec: Any, arm: ArmModel, *, to_look_at: bool = False) -> None:
+    """Add the arm at the origin of an `MjSpec`."""
     bodies = [spec.worldbody.add_body(name="base")]
     for number, joint in enumerate(arm.joints, start=1):
         bodies.append(_add_body(bodies[-1], f"link{number}", joint.origin))
@@ -48,6 +57,32 @@ def add_arm(spec: Any, arm: ArmModel) -> None:
             actgravcomp=True,
         )
     bodies.append(_add_body(bodies[-1], "tool", arm.chain[-1]))
+    fingers = [_add_finger(bodies[-1], name, side) for name, side in _FINGERS]
+    if arm.bodies:
+        _add_shapes(spec, arm, [*bodies[:-1], *fingers], to_look_at)
+    else:
+        _add_capsules(arm, bodies)
+        for finger, (name, side) in zip(fingers, _FINGERS, strict=True):
+            _add_pad(finger, name, side)
+    for number, joint in enumerate(arm.joints, start=1):
+        _add_servo(spec, f"joint{number}", _STIFFNESS_PER_TORQUE * joint.torque, 1)
+    for name, _ in _FINGERS:
+        _add_servo(spec, name, FINGER_STIFFNESS, 1)
+    for number, joint in enumerate(arm.joints, start=1):
+        _add_servo(spec, f"joint{number}", _DAMPING_S * _STIFFNESS_PER_TORQUE * joint.torque, 2)
+
+
+def _add_shapes(spec: Any, arm: ArmModel, bodies: list[Any], to_look_at: bool) -> None:
+    for number, (body, rigid) in enumerate(zip(bodies, arm.bodies, strict=True)):
+        # The base and the first link often overlap what they stand on.
+        link = {"contype": ARM * (number >= min(2, arm.dof)), "conaffinity": 0}
+        add_mass(body, rigid)
+        add_pieces(
+            spec, body, rigid, None if to_look_at else _GRIPPING if number > arm.dof else link
+        )
+
+
+def _add_capsules(arm: ArmModel, bodies: list[Any]) -> None:
     masses = [1.0, *(joint.link_mass for joint in arm.joints), arm.gripper.mass]
     rigid = [capsule for capsule in arm.capsules if not capsule.slide]
     for capsule in rigid:
@@ -61,43 +96,26 @@ def add_arm(spec: Any, arm: ArmModel) -> None:
             conaffinity=0,
             rgba=(0.92, 0.92, 0.94, 1),
         )
-    for name, side in (("left finger", 1), ("right finger", -1)):
-        _add_finger(bodies[-1], name, side)
-    for number, joint in enumerate(arm.joints, start=1):
-        _add_servo(spec, f"joint{number}", _STIFFNESS_PER_TORQUE * joint.torque, 1)
-    for name in ("left finger", "right finger"):
-        _add_servo(spec, name, FINGER_STIFFNESS, 1)
-    for number, joint in enumerate(arm.joints, start=1):
-        _add_servo(spec, f"joint{number}", _DAMPING_S * _STIFFNESS_PER_TORQUE * joint.torque, 2)
 
 
 def _add_body(parent: Any, name: str, pose: Array) -> Any:
-    quaternion = np.empty(4)
-    mujoco.mju_mat2Quat(quaternion, pose[:3, :3].flatten())
-    return parent.add_body(name=name, pos=pose[:3, 3], quat=quaternion, gravcomp=1)
+    return parent.add_body(name=name, pos=pose[:3, 3], quat=quaternion(pose), gravcomp=1)
 
 
-def _add_finger(tool: Any, name: str, side: int) -> None:
+def _add_finger(tool: Any, name: str, side: int) -> Any:
     finger = tool.add_body(name=name, gravcomp=1)
     finger.add_joint(
         name=name, type=mujoco.mjtJoint.mjJNT_SLIDE, axis=(0, side, 0), armature=0.5, damping=150
     )
-    box = {"type": mujoco.mjtGeom.mjGEOM_BOX, "conaffinity": 0, "rgba": (0.15, 0.15, 0.17, 1)}
-    finger.add_geom(
-        pos=(0, side * 0.012, -0.028), size=(0.01, 0.007, 0.02), mass=0.01, contype=0, **box
-    )
-    finger.add_geom(
-        name=name,
-        pos=(0, side * _PAD[1], -0.002),
-        size=_PAD,
-        mass=0.005,
-        contype=ARM,
-        friction=(1.2, 0.01, 0.0001),
-        solref=(0.004, 1),
-        solimp=(0.99, 0.999, 0.001, 0.5, 2),
-        priority=1,
-        **box,
-    )
+    return finger
+
+
+def _add_pad(finger: Any, name: str, side: int) -> None:
+    box = {"type": mujoco.mjtGeom.mjGEOM_BOX, "rgba": (0.15, 0.15, 0.17, 1)}
+    stem = {"contype": 0, "conaffinity": 0, **box}
+    finger.add_geom(pos=(0, side * 0.012, -0.028), size=(0.01, 0.007, 0.02), mass=0.01, **stem)
+    pad = {"size": _PAD, "mass": 0.005, **_GRIPPING, **box}
+    finger.add_geom(name=name, pos=(0, side * _PAD[1], -0.002), **pad)
 
 
 def _add_servo(spec: Any, joint: str, gain: float, term: int) -> None:

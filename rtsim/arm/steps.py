@@ -23,6 +23,8 @@ class Move:
     pace: Pace
     duration_s: float
     stopping: Stopping
+    homing_hz: float = math.inf
+    """Under a gate's velocities: the most speed that it asks for, per radian still to go."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """`rtsim check`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from rich.console import Console
 from rich.table import Table
@@ -10,11 +10,25 @@ from actors.recordings import Reading, read_recording
 from actors.recordings.describing import describe
 from rtsim import registry
 from rtsim.cli.terminal import plain, print_json
+from rtsim.errors import InputError
 from rtsim.scenario import load_scenario
+from rtsim.world import Scenario
 
 
-def run_check(file: Path, as_json: bool, reading: Reading | None = None) -> None:
-    found = _scenario(file) if file.suffix.lower() == ".toml" else _recording(file, reading)
+@runtime_checkable
+class _Drawing(Protocol):
+    """A `Suite` that can draw its scenarios."""
+
+    def is_own(self, scenario: Scenario) -> bool: ...
+
+    def draw(self, scenario: Scenario, file: Path) -> None: ...
+
+
+def run_check(file: Path, as_json: bool, reading: Reading | None = None, picture: Path | None = None) -> None:
+    is_scenario = file.suffix.lower() == ".toml"
+    if picture and not (is_scenario and picture.suffix.lower() == ".png"):
+        raise InputError("--picture draws a scenario (.toml) into a file that ends in .png")
+    found = _scenario(file, picture) if is_scenario else _recording(file, reading)
     if as_json:
         print_json(found)
         return
@@ -27,10 +41,23 @@ def run_check(file: Path, as_json: bool, reading: Reading | None = None) -> None
             console.print(plain(f"{key}: {_shown(value)}"))
 
 
-def _scenario(file: Path) -> dict[str, Any]:
+def _scenario(file: Path, picture: Path | None) -> dict[str, Any]:
     scenario = load_scenario(file)
-    described = registry.load("world", scenario.world).describe(scenario)
-    return {"kind": "scenario", "world": scenario.world, **described}
+    suite = registry.load("world", scenario.world)
+    found = {"kind": "scenario", "world": scenario.world, **suite.describe(scenario)}
+    if isinstance(suite, _Drawing) and (picture or suite.is_own(scenario)):
+        picture = picture or Path(f"{file.stem}.check.png")
+        try:
+            suite.draw(scenario, picture)
+        except OSError as error:
+            raise InputError(
+                f"{file} is valid, but {picture} cannot be written: {error.strerror}; "
+                "name another with --picture"
+            ) from None
+        found["picture"] = str(picture)
+    elif picture:
+        raise InputError(f"the world {scenario.world!r} draws no picture; leave --picture out")
+    return found
 
 
 def _recording(file: Path, reading: Reading | None) -> dict[str, Any]:

@@ -12,6 +12,13 @@ from rtsim.cli.options import Debug, Json
 
 def check(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A scenario or a recording.")],
+    picture: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE.png",
+            help="Where to draw a scenario. One with a cell of its own goes to NAME.check.png.",
+        ),
+    ] = None,
     units: capture.Units = None,
     up: capture.Up = None,
     surface: capture.Surface = None,
@@ -26,7 +33,7 @@ def check(
     with reporting(debug, json):
         from rtsim.cli.check import run_check
 
-        run_check(file, json, capture.reading_of(locals()))
+        run_check(file, json, capture.reading_of(locals()), picture)
 
 
 def list_names(json: Json = False, debug: Debug = False) -> None:

@@ -1,0 +1,99 @@
+"""The part of a scenario that no seed changes: its arm, its scene and its waypoints."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.tabletop.cell_settings import CellSettings, Marks, Waypoint
+from benchmarks.tabletop.layout import Layout, lay_out
+from rtsim.arm.fr3 import FR3
+from rtsim.arm.model import ArmModel
+from rtsim.camera.gl import without_gl
+from rtsim.sensing import Array
+
+_REMEMBERED = 8
+
+
+class Stop(NamedTuple):
+    """A waypoint, solved."""
+
+    name: str
+    given: Waypoint
+    angles: Array
+    pose: Array
+    """The tool's."""
+    turn_matters: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    arm: ArmModel = FR3
+    furnished: Layout = field(default_factory=Layout)
+    """What the scene and the waypoints put in every layout."""
+    start: Array | None = None
+    """With none, the arm starts at the built-in tasks' home."""
+    stops: tuple[Stop, ...] = ()
+    held: tuple[str, ...] = ()
+    """The joints in the user's files that are held still."""
+    files: Mapping[str, Path] = field(default_factory=dict)
+
+    def lay_out(self, settings: CellSettings, seed: int) -> Layout:
+        own, drawn = (
+            self.furnished,
+            lay_out(settings.model_copy(update={"task": settings.named_tasks}), seed),
+        )
+        places = own.places if own.fixed else drawn.places | own.places
+        return replace(own, items=drawn.items + own.items, mats=drawn.mats, places=places)
+
+
+def merged(names: tuple[str, ...], marks: Mapping[str, Marks]) -> Marks:
+    """Of a part and of those that it belongs to. Its own come first, and count."""
+    found = {}
+    for name in reversed(names):
+        found |= marks[name].model_dump(exclude_unset=True) if name in marks else {}
+    return Marks.model_construct(**found)
+
+
+_opened: dict[str, tuple[Cell, object]] = {}
+
+
+def find_cell(settings: CellSettings, folder: Path) -> Cell:
+    """From the files beside a scenario. Raises `InputError` for all that is wrong with them."""
+    return _open(settings, folder, {})
+
+
+def kept_cell(settings: CellSettings, files: Mapping[str, str]) -> Cell:
+    """From `Scenario.files`. Reading meshes takes seconds, so a process does it once."""
+    places = {name: Path(place) for name, place in files.items()}
+    if known := _opened.get(_key(settings)):
+        cell, stamps = known
+        if places.keys() >= cell.files.keys() and stamps == _stamps(cell, places):
+            return cell
+    return _open(settings, None, places)
+
+
+def _open(settings: CellSettings, folder: Path | None, places: dict[str, Path]) -> Cell:
+    if settings.is_built_in:
+        return Cell()
+    with without_gl():  # MuJoCo is imported only for a scenario that needs it to be checked
+        from benchmarks.tabletop.commissioning import commission
+        from rtsim.arm.sources import Sources
+
+    cell = commission(settings, Sources(folder, places))
+    if len(_opened) >= _REMEMBERED:
+        del _opened[next(iter(_opened))]
+    _opened[_key(settings)] = cell, _stamps(cell, cell.files)
+    return cell
+
+
+def _key(settings: CellSettings) -> str:
+    return repr(settings)
+
+
+def _stamps(cell: Cell, places: Mapping[str, Path]) -> object:
+    files = [places[name] for name in cell.files]
+    return [
+        (s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns)
+        for s in (f.stat() for f in files if f.exists())
+    ]

@@ -1,0 +1,121 @@
+"""What a scenario may say of its own arm, scene, objects and task. See docs/workcell.md."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from benchmarks.tabletop.settings import Point, Settings
+from rtsim.arm.description import Name, Radians, RobotSettings
+from rtsim.scenario import Duration, Section
+
+MAX_WAYPOINTS = 200
+DECISIONS_PER_WAYPOINT = 20
+
+
+def _if_true(meaning: float) -> BeforeValidator:
+    return BeforeValidator(lambda value: meaning if value is True else value or None)
+
+
+class Marks(Section):
+    sharp: bool = False
+    hot: Annotated[float, Field(gt=0, le=2000)] | None = None
+    """°C."""
+    fragile: bool = False
+    full: Annotated[Annotated[float, Field(gt=0, le=1)] | bool | None, _if_true(0.9)] = None
+    """The share of its height that is liquid."""
+
+    @field_validator("hot", mode="wrap")
+    @classmethod
+    def _has_a_temperature(cls, value: Any, validate: Any) -> Any:
+        if isinstance(value, bool):
+            raise ValueError("give its temperature in °C, as in hot = 85")
+        return validate(value)
+
+    @model_validator(mode="after")
+    def _not_steam(self) -> Self:
+        if self.full and self.hot and self.hot > 100:
+            raise ValueError("the liquid in a full object is water, so `hot` is at most 100")
+        return self
+
+
+class Waypoint(Section):
+    tool: Point | None = None
+    at: Name | None = None
+    joints: tuple[Radians, ...] | None = None
+    offset: Point = (0.0, 0.0, 0.0)
+    rpy: tuple[Radians, Radians, Radians] | None = None
+    turn: Literal["kept", "free"] | None = None
+    name: Annotated[str, Field(min_length=1, max_length=80)] | None = None
+    speed: Annotated[float, Field(ge=0.01, le=10)] = 1.0
+    within: Annotated[float, Field(ge=0.001, le=0.5)] = 0.01
+    wait: Annotated[Duration, Field(le=60)] = 0.0
+    grasp: Name | None = None
+    release: bool = False
+
+    @model_validator(mode="after")
+    def _says_one_thing(self) -> Self:
+        given = self.model_fields_set
+        if len(given & {"tool", "at", "joints"}) != 1:
+            raise ValueError("a waypoint has one of `tool` (a point), `at` (a place) and `joints`")
+        if "joints" in given and (extra := given & {"offset", "rpy", "turn", "within"}):
+            raise ValueError(f"a waypoint with `joints` has no `{min(extra)}`")
+        if (self.rpy and self.turn) or (self.grasp and self.release):
+            pair = "`rpy` or `turn`" if self.rpy and self.turn else "`grasp` or `release`"
+            raise ValueError(f"a waypoint has {pair}, not both")
+        return self
+
+
+class CellSettings(Settings):
+    robot: RobotSettings | None = None
+    scene: Name | None = None
+    objects: dict[str, Marks] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _fits_the_scene(self) -> Self:
+        if self.scene and self.named_tasks:
+            raise ValueError(
+                f"task: {self.named_tasks[0]} is laid out on the built-in table; with a `scene`, "
+                "give a list of waypoints"
+            )
+        for index, actor in enumerate(self.actors if self.scene else ()):
+            if actor.kind == "cat" and actor.target:
+                raise ValueError(
+                    f"actors[{index}]: a visiting cat jumps onto the built-in table; with a "
+                    "`scene`, give it a `path`"
+                )
+        return self
+
+    @property
+    def named_tasks(self) -> tuple[str, ...]:
+        return self.task
+
+    @property
+    def waypoints(self) -> tuple[Waypoint, ...]:
+        return ()
+
+    @property
+    def is_built_in(self) -> bool:
+        return not (self.robot or self.scene or self.objects or self.waypoints)
+
+
+class WaypointSettings(CellSettings):
+    task: Annotated[tuple[Waypoint, ...], Field(max_length=MAX_WAYPOINTS)]  # type: ignore[assignment]
+
+    @property
+    def named_tasks(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def waypoints(self) -> tuple[Waypoint, ...]:
+        return self.task
+
+    @property
+    def max_decisions(self) -> int:
+        return self.decisions or DECISIONS_PER_WAYPOINT * len(self.task)
+
+
+def read_settings(data: dict[str, Any]) -> CellSettings:
+    task = next((value for key, value in data.items() if key.lower() == "task"), None)
+    steps = task if isinstance(task, list | tuple) else [task]
+    by_waypoints = any(isinstance(step, dict | list) for step in steps)
+    return (WaypointSettings if by_waypoints else CellSettings).model_validate(data)

@@ -1,0 +1,77 @@
+"""Searching for the joint angles that put the tool somewhere, before an episode begins.
+
+`kinematics.solve` is quick, and finds only what is near its start. This looks everywhere.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from rtsim.arm.kinematics import find_screws, forward, new_frames
+from rtsim.arm.model import ArmModel
+from rtsim.seeding import stream
+from rtsim.sensing import Array
+
+_STARTS, _STEPS = 24, 80
+_LONGEST_STEP = 0.4
+_CONVERGED = 1e-8
+_NEAR_M, _NEAR_RAD = 1e-4, 1e-3
+"""Near enough for an arm with too few joints to be exact, given a target in round figures."""
+
+
+class Attempt(NamedTuple):
+    angles: Array
+    short_m: float
+    askew_rad: float
+
+    @property
+    def reached(self) -> bool:
+        return self.short_m < _NEAR_M and self.askew_rad < _NEAR_RAD
+
+
+def attempts(arm: ArmModel, position: Array, axes: Array | None, near: Array) -> Iterator[Attempt]:
+    """First the one that starts from `near`; then the rest, those that end nearest to it first.
+
+    With no `axes`, the tool may be turned any way.
+    """
+    yield _descend(arm, position, axes, near)
+    lower, upper = arm.limits[:2]
+    low, high = np.maximum(lower, near - math.pi), np.minimum(upper, near + math.pi)
+    starts = stream(0, "reaching").uniform(low, high, (_STARTS, arm.dof))
+    found = []
+    for start in starts:
+        attempt = _descend(arm, position, axes, start)
+        unwound = near + (attempt.angles - near + math.pi) % math.tau - math.pi
+        allowed = (lower <= unwound) & (unwound <= upper)
+        found.append(attempt._replace(angles=np.where(allowed, unwound, attempt.angles)))
+    yield from sorted(found, key=lambda attempt: math.dist(attempt.angles, near))
+
+
+def turn_between(start: Array, end: Array) -> float:
+    """The angle between two orientations."""
+    return 2 * math.asin(min(float(np.linalg.norm(end - start)) / math.sqrt(8), 1.0))
+
+
+def _descend(arm: ArmModel, position: Array, axes: Array | None, start: Array) -> Attempt:
+    """Levenberg-Marquardt, damped by the error itself, inside the joints' ranges."""
+    q, frames, screws = start.copy(), new_frames(arm), np.empty((arm.dof, 6))
+    tool = frames[-1]
+    for step in range(_STEPS + 1):
+        forward(arm.chain, q, frames)
+        error = position - tool[:3, 3]
+        if axes is not None:
+            turn = axes @ tool[:3, :3].T
+            error = np.concatenate([error, (turn - turn.T)[(2, 0, 1), (1, 2, 0)] / 2])
+        if step == _STEPS or math.hypot(*error) < _CONVERGED:
+            break
+        find_screws(frames, screws)
+        x, y, z = tool[:3, 3]
+        moves = screws[:, 3:] + screws[:, :3] @ ((0, -z, y), (z, 0, -x), (-y, x, 0))
+        jacobian = np.hstack([moves, screws[:, :3]])[:, : len(error)]
+        damping = (0.1 * error @ error + 1e-9) * np.eye(len(error))
+        change = jacobian @ np.linalg.solve(jacobian.T @ jacobian + damping, error)
+        q = (q + change / max(np.abs(change).max() / _LONGEST_STEP, 1.0)).clip(*arm.limits[:2])
+    askew = 0.0 if axes is None else turn_between(tool[:3, :3], axes)
+    return Attempt(q, math.hypot(*error[:3]), askew)

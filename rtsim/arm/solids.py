@@ -1,0 +1,122 @@
+"""Rigid things as plain data: their shapes and their mass, in a frame of our choosing."""
+
+import functools
+import itertools
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from rtsim.sensing import Array
+
+Kind = Literal["plane", "sphere", "capsule", "ellipsoid", "cylinder", "box", "mesh"]
+
+_SIDES = 24
+_CLEAR = 1 / math.cos(math.pi / _SIDES)
+"""A polygon that is this much larger than a circle lies wholly outside it."""
+_ENDLESS_M = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One of a model's geoms."""
+
+    names: tuple[str, ...]
+    """Its own if it has one, its body's, and those of the bodies which that one is fixed to."""
+    kind: Kind
+    size: Array
+    pose: Array
+    colour: tuple[float, ...]
+    friction: tuple[float, ...] = (1.0, 0.005, 0.0001)
+    collides: bool = True
+    visible: bool = True
+    vertices: Array = field(default_factory=lambda: np.zeros((0, 3)))
+    faces: Any = ()
+    """These two are empty but for a mesh."""
+
+    @property
+    def name(self) -> str:
+        return self.names[0] if self.names else self.kind
+
+    def surface(self, grain: float = 0.0) -> Array:
+        """Triangles x corners x 3, facing outwards. They enclose a curved shape.
+
+        With a `grain`, a mesh loses the detail that is finer than that.
+        """
+        if self.kind == "mesh":
+            vertices, faces = self.coarse(grain) if grain else (self.vertices, self.faces)
+            return placed(self.pose, vertices)[faces]
+        return placed(self.pose, _primitive(self.kind, *self.size))
+
+    def coarse(self, grain: float) -> tuple[Array, Any]:
+        """The mesh, with the vertices in each cube of this side merged into their mean."""
+        cubes = np.floor((self.vertices - self.vertices.min(axis=0)) / grain).astype(np.int64)
+        keys = np.ravel_multi_index(tuple(cubes.T), tuple(cubes.max(axis=0) + 1))
+        _, merged, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        sums = np.stack([np.bincount(merged, column) for column in self.vertices.T], axis=1)
+        faces = merged[self.faces]
+        faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
+        enough = min(len(faces), len(counts)) >= 4
+        return (sums / counts[:, None], faces) if enough else (self.vertices, self.faces)
+
+
+@dataclass(frozen=True, eq=False)
+class Rigid:
+    pieces: tuple[Piece, ...]
+    mass: float
+    centre: Array
+    inertia: Array
+    """3 x 3, about `centre`."""
+
+    def corners(self) -> Array:
+        """Points whose convex hull holds it."""
+        return np.concatenate(
+            [np.zeros((0, 3)), *(p.surface().reshape(-1, 3) for p in self.pieces)]
+        )
+
+
+def placed(pose: Array, points: Array) -> Array:
+    return points @ pose[:3, :3].T + pose[:3, 3]
+
+
+def frame(position: Any = (0, 0, 0), rotation: Any = None) -> Array:
+    pose = np.eye(4)
+    pose[:3, 3] = position
+    if rotation is not None:
+        pose[:3, :3] = np.reshape(rotation, (3, 3))
+    return pose
+
+
+@functools.lru_cache(maxsize=256)
+def _primitive(kind: Kind, x: float, y: float, z: float) -> Array:
+    if kind == "plane":  # MuJoCo's are endless, whatever size they are drawn
+        return _cube()[-2:] * (_ENDLESS_M, _ENDLESS_M, 0)
+    if kind == "box":
+        return _cube() * (x, y, z)
+    if kind == "cylinder":
+        return _turned([(0, -y), (x, -y), (x, y), (0, y)])
+    angles = np.linspace(-math.pi / 2, math.pi / 2, _SIDES // 2 + 1)
+    arc = _CLEAR * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    if kind == "ellipsoid":
+        return _turned(arc) * (x, y, z)
+    half, equator = (0, y if kind == "capsule" else 0), _SIDES // 4
+    return _turned([*(x * arc[: equator + 1] - half), *(x * arc[equator:] + half)])
+
+
+def _cube() -> Array:
+    """The last two triangles are its top."""
+    square = np.array([(-1, -1, 1), (1, -1, 1), (1, 1, 1), (-1, 1, 1)], float)
+    top = square[[(0, 1, 2), (0, 2, 3)], :]
+    sides = itertools.product((1, 2, 0), (-top[:, ::-1], top))
+    return np.concatenate([np.roll(side, turn, axis=2) for turn, side in sides])
+
+
+def _turned(profile: Any) -> Array:
+    """Rows of radius and height, from the bottom up, turned about z."""
+    radii, heights = np.transpose(profile)
+    angles = np.linspace(0, math.tau, _SIDES + 1)[:, None]
+    x, y = _CLEAR * radii * np.cos(angles), _CLEAR * radii * np.sin(angles)
+    grid = np.stack([x, y, np.broadcast_to(heights, x.shape)], axis=2)
+    a, b, c, d = grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]
+    return np.concatenate([np.stack(t, axis=2) for t in ((a, b, c), (a, c, d))]).reshape(-1, 3, 3)
