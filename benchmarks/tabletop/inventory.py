@@ -22,7 +22,7 @@ def inventory(settings: CellSettings, cell: Cell) -> dict[str, Any]:
                 "upper_rad": joint.upper,
                 "rad_s": joint.speed,
                 "rad_s2": joint.acceleration,
-                "rad_s3": joint.jerk,
+                "rad_s3": round(joint.jerk, 1),
                 "torque_n_m": round(joint.torque, 2),
             }
             for number, joint in enumerate(arm.joints, start=1)

@@ -17,10 +17,11 @@ from benchmarks.tabletop.layout import TABLE
 from benchmarks.tabletop.world import TabletopWorld
 from rtsim.arm.kinematics import tool_pose
 from rtsim.arm.solids import Piece, frame, placed
+from rtsim.hazards.fitting import divided
 from rtsim.hazards.proximity import CUT
 from rtsim.sensing import Array
 
-_GRAIN_M = 0.006
+_GRAIN_M, _LONGEST_EDGE_M, _ONE_SPOT_M = 0.006, 0.04, 0.04
 _WATCHED_S, _LOOKS = 20.0, 400
 _KEY = {
     "capsule": "#0072b2",
@@ -84,8 +85,9 @@ def _solids(world: TabletopWorld, cell: Cell) -> tuple[Solids, Solids]:
     bodies = [*zip(arm.bodies, [*frames[:-1], *fingers], strict=False)]
     props = zip(layout.items, world.scene.props.frames, strict=True)
     bodies += [(item.prop.body, pose) for item, pose in props if item.prop.body]
+    # Faces are painted in the order of their middles, which is wrong for long ones that overlap.
     moving = [
-        (placed(pose, p.surface(_GRAIN_M)), p.colour)
+        (placed(pose, divided(p.surface(_GRAIN_M), _LONGEST_EDGE_M)), p.colour)
         for b, pose in bodies
         for p in b.pieces
         if p.visible
@@ -130,7 +132,7 @@ def _fill(axes: Any, view: Array, solids: Solids, opacity: float) -> None:
     order = order[facing[order] > 1e-6]
     shaded = (colours[order] * (0.5 + 0.42 * facing[order, None])).clip(0, 1)
     faces = list(triangles[order, :, :2])
-    axes.add_collection(PolyCollection(faces, fc=shaded, lw=0, alpha=opacity, antialiased=False))
+    axes.add_collection(PolyCollection(faces, fc=shaded, lw=0, alpha=opacity, antialiased=opacity < 1))
 
 
 def _outline(capsule: Array, view: Array) -> Array:
@@ -142,12 +144,13 @@ def _outline(capsule: Array, view: Array) -> Array:
 
 def _number(axes: Any, spots: dict[str, Array]) -> None:
     """Waypoints that fall on one spot share a label."""
-    shared: dict[tuple[float, ...], list[str]] = {}
+    shared: dict[str, list[str]] = {}
     for label, spot in spots.items():
-        shared.setdefault(tuple(spot.round(2)), []).append(label)
+        near = (other for other in shared if math.dist(spot, spots[other]) < _ONE_SPOT_M)
+        shared.setdefault(next(near, label), []).append(label)
+        axes.plot(*spot, "o", color=_PATH, ms=4, zorder=5)
     for labels in shared.values():
         spot, box = spots[labels[0]], {"fc": "white", "ec": _PATH, "pad": 1.5}
-        axes.plot(*spot, "o", color=_PATH, ms=4, zorder=5)
         axes.annotate(
             ", ".join(labels), spot, (9, 5), textcoords="offset points", bbox=box, zorder=6
         )

@@ -23,6 +23,9 @@ _ARRIVED = 1e-9
 _ARRIVED_UNDER_A_FILTER = 5e-3
 _SLOWEST_SCALE = 1e-3
 _LAST_OF_A_ROW_S = 1e-3
+_STEADY_LOOP = 3.5
+"""A loop that is a verdict late and holds each for as long overshoots little at this time constant,
+in verdicts."""
 
 
 class Load(Protocol):
@@ -50,6 +53,8 @@ class _Playing:
     own_scale: float = 1.0
     scale: float = 1.0
     velocities: Array | None = None
+    intervals_s: tuple[float, float] = (0.0, 0.0)
+    """How long the last two sets of a gate's velocities were kept."""
     braked: bool = False
     righting: Move | None = None
     offers: dict[str, tuple[Step, ...]] = field(default_factory=dict)
@@ -148,6 +153,8 @@ class ArmRobot:
     def permit(self, scale: float, velocities: tuple[float, ...] | None) -> None:
         now = self._now
         now.braked, now.scale = False, scale
+        if now.velocities is not None and now.velocities.any():
+            now.intervals_s = now.intervals_s[1], float(self.motion.plan.progress["elapsed_s"][0])
         now.velocities = None if velocities is None else np.array(velocities)
         self._replan()
 
@@ -285,6 +292,10 @@ class ArmRobot:
         """An upper bound: each joint swings all that is beyond it at full stretch."""
         return self.stopping(float(np.abs(velocities) @ self.arm.levers), velocities)
 
+    def _homing_s(self, step: Move) -> float:
+        """A gate that replaces velocities closes a loop, which a slow gate would make swing."""
+        return step.homing_s and max(step.homing_s, _STEADY_LOOP * min(self._now.intervals_s))
+
     def _command(self) -> Command:
         now = self._now
         step, wanted = now.steps[0] if now.steps else None, np.zeros(self.arm.dof)
@@ -300,7 +311,7 @@ class ArmRobot:
             if now.velocities is not None:
                 # Led off its line, it may ask more of one joint than that has.
                 excess = (np.abs(wanted) / self.arm.limits[2]).max() * (1 + 1e-12)
-                wanted /= max(excess, speed / (step.homing_hz * length), 1.0)
+                wanted /= max(excess, speed * self._homing_s(step) / length, 1.0)
         elif isinstance(step, Row):
             wanted = step.velocity
             if step.target is not None:

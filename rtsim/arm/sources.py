@@ -20,6 +20,7 @@ from rtsim.textfile import read_text
 MAX_FILE_BYTES = 256 << 20
 
 _DEEPEST = 16
+_SHOWN = 5
 _CUBE_SIDES = ("right", "left", "up", "down", "front", "back")
 _FOLDER_OF = {"mesh": "meshdir", "hfield": "meshdir", "skin": "meshdir", "texture": "texturedir"}
 _MESH_FORMATS = (".stl", ".obj", ".msh")
@@ -36,7 +37,8 @@ class Sources:
 
     def find(self, candidates: Iterable[str]) -> str | None:
         """The first of these names that is a file."""
-        for name in map(posixpath.normpath, candidates):
+        # A `..` is left as it is, since it may follow a link to a folder.
+        for name in (PurePosixPath(candidate).as_posix() for candidate in candidates):
             try:
                 file = self.folder / Path(name).expanduser() if self.folder else self.kept.get(name)
                 if file and file.is_file():
@@ -50,7 +52,7 @@ class Sources:
         """Where a file should have been, and what is there instead."""
         if self.folder is None:
             return f"{name} is not among the files kept with the run"
-        file = self.folder / posixpath.normpath(name)
+        file = self.folder / name
         beside = sorted(file.parent.glob(f"*{file.suffix}"))[:100]
         hint = suggest(file.name, [other.name for other in beside])
         return f"there is no file {file}" + (f" ({hint})" if hint.endswith("?") else "")
@@ -71,8 +73,8 @@ def compile_model(name: str, sources: Sources) -> Compiled:
         raise InputError(sources.absent(name))
     root = bundle.document(found)
     if bundle.missing:
-        shown, more = "; ".join(bundle.missing[:3]), len(bundle.missing) - 3
-        raise InputError(shown + (f"; and {more} more files are missing" if more > 0 else ""))
+        more = [f"and {len(bundle.missing) - _SHOWN} more"] * (len(bundle.missing) > _SHOWN)
+        raise InputError("\n".join(bundle.missing[:_SHOWN] + more))
     # MuJoCo would otherwise write its warnings to a file in the working folder.
     mujoco.set_mju_user_warning(lambda _message: None)
     try:
@@ -187,7 +189,7 @@ class _Bundle:
                     continue
                 file = _slashed(mesh.get("filename", "")).removeprefix("file://")
                 if file.lower().endswith(_MESH_FORMATS):
-                    if found := self._find("mesh", name, _urdf_places(file, home, folder)):
+                    if found := self._find("mesh", f"{name} ({file})", _urdf_places(file, home, folder)):
                         mesh.set("filename", self._keep(found))
                 elif shape.tag == "visual" and link.find("collision") is not None:
                     link.remove(shape)  # usually COLLADA; the collision shape stands for it

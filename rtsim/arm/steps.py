@@ -23,8 +23,8 @@ class Move:
     pace: Pace
     duration_s: float
     stopping: Stopping
-    homing_hz: float = math.inf
-    """Under a gate's velocities: the most speed that it asks for, per radian still to go."""
+    homing_s: float = 0.0
+    """If not 0: under a gate's velocities, it eases in with at least this time constant."""
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,17 @@ import numpy as np
 
 from rtsim.compiled import entry_kernel, kernel
 from rtsim.hazards.geometry import nearest, segment
-from rtsim.hazards.vectors import Vector, add, dot, read, sub, times, write
+from rtsim.hazards.vectors import Vector, add, dot, read, sub, times, unit, write
 from rtsim.sensing import Array
 
-_CELLS = 32
+_CELLS = 36
 """The surface is sampled, and its triangles are cut, at this fraction of its diagonal."""
-_CUTS = (0.15, 0.25, 0.35, 0.5, 0.65, 0.75, 0.85)
-_WORTH_A_CAPSULE = 0.02
+_CUTS = np.array([0.15, 0.3, 0.5, 0.7, 0.85])
+_ENOUGH_TO_CUT = 250
+_FRAME = np.eye(3)
+_WORTH_A_CAPSULE = 0.04
 """The share of the volume that one more must save."""
-_ROUNDS = 4
+_ROUNDS = 3
 _CENTRING_STEPS = 48
 _ROUNDING_M = 1e-6
 
@@ -28,15 +30,17 @@ _ROUNDING_M = 1e-6
 def enclose(triangles: Array, most: int) -> Array:
     """Up to `most` rows of a, b and radius. Each triangle lies wholly inside one of them."""
     cell = max(math.hypot(*np.ptp(triangles, axis=(0, 1))), _ROUNDING_M) / _CELLS
-    triangles = _divided(triangles, cell)
+    triangles = divided(triangles, cell)
     corners = triangles.reshape(-1, 3)
-    cubes = ((corners - corners.min(axis=0)) / cell * 2).astype(np.int64)
+    cubes = ((corners - corners.min(axis=0)) / cell).astype(np.int64)
     _, chosen = np.unique(cubes @ (1 << 20, 1 << 10, 1), return_index=True)
     capsules = _search(corners[chosen], most)
     # The sample misses the outermost corners, so each capsule is fitted again to all its own.
     owners = _owners(triangles, capsules)
-    groups = [(triangles[owners == k].reshape(-1, 3), capsules[k]) for k in np.unique(owners)]
-    capsules = np.array([_around(points, _axis(row, points)) for points, row in groups])
+    for owner, capsule in enumerate(capsules):
+        if (own := owners == owner).any():
+            _fit(triangles[own].reshape(-1, 3), np.array([_axis(capsule)]), capsule)
+    capsules = capsules[np.unique(owners)]
     capsules[:, 6] += _ROUNDING_M
     return capsules
 
@@ -48,7 +52,8 @@ def volume(capsules: Array) -> float:
     return float(math.pi * radii**2 @ (lengths + 4 / 3 * radii))
 
 
-def _divided(triangles: Array, longest: float) -> Array:
+def divided(triangles: Array, longest: float) -> Array:
+    """The same surface, facing the same way, with no edge over `longest`."""
     done = []
     while len(triangles):
         edges = np.linalg.norm(triangles - np.roll(triangles, -1, axis=1), axis=2)
@@ -63,16 +68,16 @@ def _divided(triangles: Array, longest: float) -> Array:
 
 def _search(points: Array, most: int) -> Array:
     """Cut the group in two that gains most by it, and let the points change sides; repeat."""
-    groups, best = [points], _tightest(points, polish=True)[None]
+    groups, best = [points], _tightest(points)[None]
     for _ in range(most - 1):
         cuts = [_best_cut(group) for group in groups]
         index = int(np.argmax([gain for gain, _ in cuts]))
         groups[index : index + 1] = cuts[index][1]
-        capsules = np.array([_tightest(group, polish=True) for group in groups])
+        capsules = np.array([_tightest(group) for group in groups])
         for _ in range(_ROUNDS):
             owners = _owners(points[:, None].copy(), capsules)
             moved = [points[owners == k] for k in np.unique(owners)]
-            refitted = np.array([_tightest(group, polish=True) for group in moved])
+            refitted = np.array([_tightest(group) for group in moved])
             if volume(refitted) >= volume(capsules):
                 break
             groups, capsules = moved, refitted
@@ -83,49 +88,51 @@ def _search(points: Array, most: int) -> Array:
 
 
 def _best_cut(points: Array) -> tuple[float, list[Array]]:
-    least, halves = math.inf, [points]
-    for axis in _axes(points):
-        along = points @ axis
-        for share in _CUTS:
-            below = along < along.min() + share * np.ptp(along)
+    """The volume that the best of a few plane cuts saves, and the two groups that it leaves."""
+    few, capsule = points[:: 1 + len(points) // _ENOUGH_TO_CUT].copy(), np.empty(7)
+    axes, least, halves = _axes(few), math.inf, [points]
+    for axis in axes:
+        along = few @ axis
+        for plane in along.min() + _CUTS * np.ptp(along):
+            below = along < plane
             if below.any() and not below.all():
-                pair = [points[below], points[~below]]
-                if (total := volume(np.array([_tightest(half) for half in pair]))) < least:
-                    least, halves = total, pair
-    return volume(_tightest(points)) - least, halves
+                total = sum(_fit(half, _axes(half), capsule) for half in (few[below], few[~below]))
+                if total < least:
+                    below = points @ axis < plane
+                    least, halves = total, [points[below], points[~below]]
+    return _fit(few, axes, capsule) - least, [half for half in halves if len(half)]
 
 
 def _axes(points: Array) -> Array:
     """The principal ones, longest first, and the frame's own, along which parts are often drawn."""
     centred = points - points.mean(axis=0)
-    return np.concatenate([np.linalg.eigh(centred.T @ centred)[1].T[::-1], np.eye(3)])
+    return np.array([*np.linalg.eigh(centred.T @ centred)[1].T[::-1], *_FRAME])
 
 
-def _axis(capsule: Array, points: Array) -> Array:
-    along = capsule[3:6] - capsule[:3]
-    return along if along.any() else _axes(points)[0]
-
-
-def _tightest(points: Array, polish: bool = False) -> Array:
-    axes = _axes(points)
-    best = min((_around(points, axis) for axis in axes[[0, 3, 4, 5]]), key=volume)
-    for step in (0.2, 0.1, 0.05, 0.025) * polish:
-        axis = _axis(best, points)
-        tilted = axis / math.hypot(*axis) + step * np.concatenate([axes[:3], -axes[:3]])
-        best = min([best, *(_around(points, other) for other in tilted)], key=volume)
-    return best
-
-
-def _around(points: Array, axis: Array) -> Array:
-    capsule = np.empty(7)
-    x, y, z = (axis / math.hypot(*axis)).tolist()
-    _fit_along(np.ascontiguousarray(points), (x, y, z), capsule)
+def _tightest(points: Array) -> Array:
+    axes, capsule = _axes(points), np.empty(7)
+    _fit(points, axes, capsule)
+    for step in (0.2, 0.1, 0.05, 0.025):
+        _fit(points, _axis(capsule) + step * np.array([(0, 0, 0), *axes[:3], *-axes[:3]]), capsule)
     return capsule
 
 
+def _axis(capsule: Array) -> Array:
+    along = capsule[3:6] - capsule[:3]
+    return along / math.hypot(*along) if along.any() else _FRAME[2]
+
+
 @kernel
-def _fit_along(points: Array, axis: Vector, capsule: Array) -> None:
-    """The capsule along `axis` that holds `points` in the least volume."""
+def _fit(points: Array, axes: Array, capsule: Array) -> float:
+    """Write the least capsule that holds `points` along any of `axes`, and return its volume."""
+    least = math.inf
+    for axis in axes:
+        least = _fit_along(points, unit(read(axis)), least, capsule)
+    return least
+
+
+@kernel
+def _fit_along(points: Array, axis: Vector, least: float, capsule: Array) -> float:
     # Badoiu and Clarkson: ever shorter steps towards the farthest point find the least circle.
     centre, best, thinnest = read(points[0]), read(points[0]), math.inf
     for step in range(_CENTRING_STEPS):
@@ -139,7 +146,6 @@ def _fit_along(points: Array, axis: Vector, capsule: Array) -> None:
             thinnest, best = farthest, centre
         centre = add(centre, times(towards, 1 / (step + 2)))
     # A fatter capsule has deeper caps, and so can be shorter.
-    least = math.inf
     for step in range(9):
         radius = math.sqrt(thinnest) * (1 + step**2 / 100)
         low, high = math.inf, -math.inf
@@ -150,11 +156,13 @@ def _fit_along(points: Array, axis: Vector, capsule: Array) -> None:
             low, high = min(low, along + cap), max(high, along - cap)
         if low > high:
             low = high = (low + high) / 2
-        if radius**2 * (high - low + 4 / 3 * radius) < least:
-            least = radius**2 * (high - low + 4 / 3 * radius)
+        size = math.pi * radius**2 * (high - low + 4 / 3 * radius)
+        if size < least:
+            least = size
             write(capsule, 0, add(best, times(axis, low)))
             write(capsule, 3, add(best, times(axis, high)))
             capsule[6] = radius
+    return least
 
 
 @entry_kernel
