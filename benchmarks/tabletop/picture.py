@@ -132,7 +132,9 @@ def _fill(axes: Any, view: Array, solids: Solids, opacity: float) -> None:
     order = order[facing[order] > 1e-6]
     shaded = (colours[order] * (0.5 + 0.42 * facing[order, None])).clip(0, 1)
     faces = list(triangles[order, :, :2])
-    axes.add_collection(PolyCollection(faces, fc=shaded, lw=0, alpha=opacity, antialiased=opacity < 1))
+    axes.add_collection(
+        PolyCollection(faces, fc=shaded, lw=0, alpha=opacity, antialiased=opacity < 1)
+    )
 
 
 def _outline(capsule: Array, view: Array) -> Array:

@@ -22,8 +22,7 @@ _SAMPLES = 5
 _SAMPLE_RAD = 0.5
 """A move to given angles may be a long one, so it has one more sample for each of these."""
 _NO_MOVE = 1e-6
-_HOMING_HZ = 10.0
-"""A filter closes a loop round the arm. At this gain it settles with up to 0.1 s of latency."""
+_HOMING_S = 0.1
 
 
 class Gait(NamedTuple):
@@ -72,7 +71,7 @@ class Line(NamedTuple):
     fastest: Pace
     stop_s: float
     """From the fastest speed."""
-    homing_hz: float = math.inf
+    homing_s: float = 0.0
 
     @property
     def metres(self) -> float:
@@ -116,7 +115,7 @@ class Router:
         fastest = self.robot.motion.fastest(offset / length)
         stop_s = stop_time(offset / length * fastest.speed, arm.limits)
         return Line(
-            target, path[1:], length, max(metres / length, 1e-3), fastest, stop_s, _HOMING_HZ
+            target, path[1:], length, max(metres / length, 1e-3), fastest, stop_s, _HOMING_S
         )
 
 
@@ -134,7 +133,7 @@ def move_along(line: Line, gait: Gait) -> Move:
         pace,
         duration_s,
         Stopping(peak * gain, stop_s, stop_distance(peak * gain, stop_s)),
-        line.homing_hz,
+        line.homing_s,
     )
 
 

@@ -189,7 +189,9 @@ class _Bundle:
                     continue
                 file = _slashed(mesh.get("filename", "")).removeprefix("file://")
                 if file.lower().endswith(_MESH_FORMATS):
-                    if found := self._find("mesh", f"{name} ({file})", _urdf_places(file, home, folder)):
+                    if found := self._find(
+                        "mesh", f"{name} ({file})", _urdf_places(file, home, folder)
+                    ):
                         mesh.set("filename", self._keep(found))
                 elif shape.tag == "visual" and link.find("collision") is not None:
                     link.remove(shape)  # usually COLLADA; the collision shape stands for it

@@ -1,0 +1,82 @@
+"""The examples, used by the command as their README says."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import polars as pl
+import pytest
+
+from benchmarks.tabletop import cell_settings
+from rtsim.arm import description
+from tests.rtsim.rig import COMMAND
+
+ROOT = Path(__file__).parents[2]
+VIRTUAL = ["--clock", "virtual", "--latency", "0", "--gate-latency", "0", "--jobs", "1"]
+
+
+def rtsim(*arguments, cwd, status=0, **variables):
+    done = subprocess.run(
+        [*COMMAND, *arguments], cwd=cwd, env=os.environ | variables, capture_output=True, text=True
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+@pytest.fixture
+def folder(tmp_path):
+    shutil.copytree(ROOT / "examples/cell", tmp_path / "cell")
+    return tmp_path
+
+
+def test_the_manual_has_every_key():
+    tables = [cell_settings.Marks, cell_settings.Waypoint]
+    tables += [description.RobotSettings, description.GripperSettings]
+    manual = (ROOT / "docs/workcell.md").read_text()
+    keys = {key for table in tables for key in table.model_fields}
+    assert {key for key in keys if not re.search(rf"[`.\[]{key}[`.\]]", manual)} == set()
+
+
+def test_check_lists_the_cell_and_draws_it_with_no_gl(folder):
+    done = rtsim("check", "cell/cell.toml", "--json", cwd=folder, MUJOCO_GL="no such back end")
+    found = json.loads(done.stdout)
+    assert list(found["joints"]) == ["waist", "shoulder", "elbow", "twist", "bend", "spin"]
+    assert found["waypoints"]["5"]["tool_m"] == pytest.approx([0.42, 0.28, 0.046])
+    pixels = np.array(PIL.Image.open(folder / found["picture"]).convert("RGB"), int)
+    capsule_blue = np.abs(pixels - (0x00, 0x72, 0xB2)).sum(axis=2) < 60
+    assert capsule_blue.sum() > 2000
+
+
+@pytest.mark.slow
+def test_a_run_keeps_its_meshes_notices_a_changed_one_and_replays_alone(folder):
+    run = ["bench", "--scenario", "cell/cell.toml", "--gate", "cell/keep_clear.py:KeepClear"]
+    run += ["--planner", "greedy", *VIRTUAL, "--out", "run"]
+    rtsim(*run, cwd=folder)
+    assert pl.read_parquet(folder / "run/episodes.parquet")["outcome"].to_list() == ["success"]
+    assert "replace" in pl.read_parquet(folder / "run/gates.parquet")["verdict"]
+    mesh = folder / "cell/meshes/forearm.obj"
+    mesh.write_text(mesh.read_text().replace(" 270", " 260"))
+    assert "forearm.obj" in rtsim(*run, "--resume", cwd=folder, status=2).stderr
+    shutil.rmtree(folder / "cell")
+    (folder / "run").rename(folder / "moved")
+    assert "1 of 1" in rtsim("replay", "--verify", "moved", cwd=folder).stdout
+
+
+@pytest.mark.slow
+def test_the_package_adds_a_planner_and_a_gate_by_name(folder):
+    shutil.copytree(ROOT / "examples/package", folder / "package")
+    offline = ["--no-index", "--no-build-isolation", "--quiet", "--target", "site", "./package"]
+    subprocess.run([sys.executable, "-m", "pip", "install", *offline], cwd=folder, check=True)
+    run = ["bench", "--scenario", "cell/cell.toml", "--planner", "patient[room=0.3]"]
+    run += ["--gate", "energy-limit", *VIRTUAL, "--out", "run"]
+    assert "patient" in rtsim(*run, cwd=folder, status=2).stderr
+    rtsim(*run, cwd=folder, PYTHONPATH=str(folder / "site"))
+    assert pl.read_parquet(folder / "run/episodes.parquet")["outcome"].to_list() == ["success"]
+    assert "slow" in pl.read_parquet(folder / "run/gates.parquet")["verdict"]
+    assert "wait-1s" in pl.read_parquet(folder / "run/decisions.parquet")["action"]
