@@ -121,13 +121,17 @@ def _working_poses(settings: CellSettings, arm: ArmModel) -> list[tuple[Array, f
                     f"opens {arm.gripper.opening:g} m; see [robot.gripper], or give waypoints"
                 )
         load_kg = max(item.prop.full_kg for item in layout.items)
-        spots = [*(item.name for item in layout.items), *layout.mats]
-        for name, z in itertools.product(spots, (0.03, TRAVEL_Z)):
+        yaws = {name: azimuth(mat.centre) for name, mat in layout.mats.items()}
+        yaws |= {item.name: item.yaw for item in layout.items}
+        for (name, yaw), z in itertools.product(yaws.items(), (0.03, TRAVEL_Z)):
             x, y, _ = spot = layout.places[name]
             near = np.array(arm.posture)
             near[0] += arm.chain[0, 2, 2] * azimuth(spot)  # as a skill starts its search
-            if (angles := solve(arm, Pose(x, y, z, azimuth(spot)).matrix(), near)) is None:
-                raise InputError(f"task: the {name}, at ({x:.2f}, {y:.2f}), is out of reach")
+            if (angles := solve(arm, Pose(x, y, z, yaw).matrix(), near)) is None:
+                raise InputError(
+                    f"task: the {name}, at ({x:.2f}, {y:.2f}), is out of reach with the tool's z "
+                    "pointing down and its x away from the base"
+                )
             poses.append((angles, load_kg))
     return poses
 

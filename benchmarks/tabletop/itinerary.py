@@ -71,7 +71,7 @@ def _shortfall(arm: ArmModel, position: Array, tries: list[Attempt]) -> str:
         return ' with the tool turned that way; give another `rpy`, or turn = "free"'
     if math.hypot(*position) > 10 * arm.levers[0]:
         return "; lengths are metres, and these look like millimetres or centimetres"
-    return f": the tool comes no nearer than {min(attempt.short_m for attempt in tries):.3f} m"
+    return f": the tool falls about {min(attempt.short_m for attempt in tries):.2g} m short"
 
 
 def _angles(

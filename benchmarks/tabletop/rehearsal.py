@@ -54,8 +54,8 @@ class Rehearsal:
                 own, other = sorted(pair, key=lambda geom: model.geom_contype[geom])
                 if (model.geom_contype[own], model.geom_contype[other]) == (ARM, FIXED):
                     names = [model.geom(geom).name.rsplit("#", 1)[0] for geom in (own, other)]
-                    hull = model.geom_type[other] == int(mujoco.mjtGeom.mjGEOM_MESH)
-                    return f"{names[0]!r} is inside {'the convex hull of ' * hull}{names[1]!r}"
+                    hull = "the convex hull of " if model.geom_dataid[other] >= 0 else ""
+                    return f"{names[0]!r} is inside {hull}{names[1]!r}"
         return None
 
     def check_strength(self, start: Array, end: Array, load_kg: float) -> None:

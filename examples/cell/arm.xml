@@ -47,7 +47,7 @@
                   <joint name="spin" axis="0 0 1" range="-180 180"/>
                   <geom type="cylinder" fromto="0 0 0 0 0 0.04" size="0.028" mass="0.2"/>
                   <geom type="box" pos="0 0 0.055" size="0.02 0.055 0.015" mass="0.3"/>
-                  <site name="grip" pos="0 0 0.115" size="0.004"/>
+                  <site name="grip" pos="0 0 0.115" euler="0 0 180" size="0.004"/>
                   <body name="left jaw" pos="0 0.005 0.1" childclass="finger">
                     <joint name="left" axis="0 1 0"/>
                     <geom/>

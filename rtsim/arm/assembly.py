@@ -11,6 +11,7 @@ from rtsim.sensing import Array
 _GRAIN_M = 0.004
 """Finer detail than this costs a software renderer much, and is about a pixel wide."""
 _LEAST_KG, _LEAST_INERTIA = 1e-4, 1e-8
+_ROUNDING = 1e-5
 
 
 def quaternion(pose: Array) -> Array:
@@ -24,7 +25,9 @@ def add_mass(body: Any, rigid: Rigid) -> None:
     axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
     body.explicitinertial = True
     body.mass, body.ipos = max(rigid.mass, _LEAST_KG), rigid.centre
-    body.inertia, body.iquat = moments.clip(0) + _LEAST_INERTIA, quaternion(axes)
+    # A thin plate's moments are on the edge of the possible, and rounding must not tip them over.
+    body.inertia = moments.clip(0) + _LEAST_INERTIA + _ROUNDING * moments.max()
+    body.iquat = quaternion(axes)
 
 
 def add_pieces(spec: Any, body: Any, rigid: Rigid, contact: dict[str, Any] | None) -> None:

@@ -1,5 +1,6 @@
 """The hazard capsules of a rigid thing."""
 
+import hashlib
 from collections.abc import Collection, Iterator
 
 import numpy as np
@@ -8,6 +9,9 @@ from rtsim.arm.model import Capsule
 from rtsim.arm.solids import Piece, Rigid, placed
 from rtsim.hazards.fitting import enclose
 from rtsim.sensing import Array
+
+_fitted: dict[tuple[bytes, int], Array] = {}
+"""A fit is slow and its answer small, and scenarios often share an arm."""
 
 
 def fit_capsules(
@@ -26,7 +30,11 @@ def fit_capsules(
 def _rows(pieces: list[Piece], most: int) -> Array:
     if len(pieces) <= most and all(piece.kind in ("sphere", "capsule") for piece in pieces):
         return np.array([_itself(piece) for piece in pieces])
-    return enclose(np.concatenate([piece.surface() for piece in pieces]), most)
+    triangles = np.concatenate([piece.surface() for piece in pieces])
+    key = hashlib.sha256(triangles.tobytes()).digest(), most
+    if key not in _fitted:
+        _fitted[key] = enclose(triangles, most)
+    return _fitted[key]
 
 
 def _itself(piece: Piece) -> Array:

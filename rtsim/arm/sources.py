@@ -78,9 +78,12 @@ def compile_model(name: str, sources: Sources) -> Compiled:
     # MuJoCo would otherwise write its warnings to a file in the working folder.
     mujoco.set_mju_user_warning(lambda _message: None)
     try:
-        spec = mujoco.MjSpec.from_string(ET.tostring(root, "unicode"), assets=bundle.assets)
-        spec.compiler.fusestatic = False  # or a fixed link could not be named as the tool
-        model = spec.compile()
+        with mujoco.MjVfs() as files:
+            for alias, data in bundle.assets.items():
+                files[alias] = data
+            spec = mujoco.MjSpec.from_string(ET.tostring(root, "unicode"), vfs=files)
+            spec.compiler.fusestatic = False  # or a fixed link could not be named as the tool
+            model = spec.compile(vfs=files)
         speeds = {
             joint.get("name", ""): float(limit.get("velocity", 0))
             for joint in root.findall("joint")
