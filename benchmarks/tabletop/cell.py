@@ -1,15 +1,16 @@
 """The part of a scenario that no seed changes: its arm, its scene and its waypoints."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.tabletop.cell_settings import CellSettings, Marks, Waypoint
 from benchmarks.tabletop.layout import Layout, lay_out
 from rtsim.arm.fr3 import FR3
 from rtsim.arm.model import ArmModel
 from rtsim.camera.gl import without_gl
+from rtsim.errors import InputError
 from rtsim.sensing import Array
 
 _REMEMBERED = 8
@@ -24,6 +25,16 @@ class Stop(NamedTuple):
     pose: Array
     """The tool's."""
     turn_matters: bool
+
+
+class WaypointError(InputError):
+    """It knows where the waypoints are, so that the cell can be drawn with those at fault."""
+
+    draw: Callable[[Path], None]
+
+    def __init__(self, message: str, start: Array, spots: dict[int, Array], bad: set[int]) -> None:
+        super().__init__(message)
+        self.start, self.spots, self.bad = start, spots, bad
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +60,7 @@ class Cell:
 
 def merged(names: tuple[str, ...], marks: Mapping[str, Marks]) -> Marks:
     """Of a part and of those that it belongs to. Its own come first, and count."""
-    found = {}
+    found: dict[str, Any] = {}
     for name in reversed(names):
         found |= marks[name].model_dump(exclude_unset=True) if name in marks else {}
     return Marks.model_construct(**found)

@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.tabletop.cell import Stop
 from benchmarks.tabletop.layout import TABLE, Layout, azimuth, polar
-from rtsim.arm.solids import Piece, placed
+from rtsim.arm.solids import Piece, inverted, placed
 from rtsim.sensing import Array
 
 _EDGE_M = 0.005
@@ -31,7 +31,7 @@ def fixtures(layout: Layout, stops: tuple[Stop, ...]) -> tuple[list[str], Array]
 
 def _top(piece: Piece) -> Array:
     """The corners of the highest face of the box round a piece."""
-    points = placed(np.linalg.inv(piece.pose), piece.surface().reshape(-1, 3))
+    points = placed(inverted(piece.pose), piece.surface().reshape(-1, 3))
     bounds = np.array([points.min(axis=0), points.max(axis=0)])
     up = int(np.abs(piece.pose[2, :3]).argmax())
     ends = [(int(piece.pose[2, up] > 0), u, v) for u, v in ((0, 0), (1, 0), (1, 1), (0, 1))]

@@ -13,7 +13,7 @@ from benchmarks.tabletop.cell_settings import Marks
 from benchmarks.tabletop.layout import TABLE, Item, Layout, Lens
 from benchmarks.tabletop.props import Hull, Prop, Vessel
 from rtsim.arm.hulls import fit_capsules
-from rtsim.arm.solids import Piece, Rigid, frame
+from rtsim.arm.solids import Piece, Rigid, frame, inverted
 from rtsim.arm.survey import FREE, Survey
 from rtsim.errors import InputError
 from rtsim.sensing import Array
@@ -29,7 +29,7 @@ def furnish(
     survey: Survey, arm: set[int], origin: Array, marks: Mapping[str, Marks]
 ) -> tuple[Layout, list[str]]:
     """All of a model but the bodies of `arm`, in the frame `origin`; and the joints held still."""
-    model, inverse = survey.model, np.linalg.inv(origin)
+    model, inverse = survey.model, inverted(origin)
     rest = set(range(model.nbody)) - arm
     joints = survey.joints_of(rest)
     roots = [int(model.jnt_bodyid[j]) for j in joints if model.jnt_type[j] == FREE]

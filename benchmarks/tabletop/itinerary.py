@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from benchmarks.tabletop.cell import Stop
+from benchmarks.tabletop.cell import Stop, WaypointError
 from benchmarks.tabletop.cell_settings import Waypoint
 from benchmarks.tabletop.handling import IN_FINGERS
 from benchmarks.tabletop.layout import Item, Layout
@@ -26,22 +26,24 @@ _JOINTS_FOR_ANY_POSE = 6
 def solve_stops(
     waypoints: Sequence[Waypoint], arm: ArmModel, start: Array, layout: Layout, trial: Rehearsal
 ) -> tuple[Stop, ...]:
-    stops, problems, before = [], [], start
+    stops, problems, spots, before = [], dict[int, str](), {}, start
     for index, given in enumerate(waypoints):
         try:
-            angles, turn_matters = _angles(given, arm, before, layout.places, trial)
+            spots[index] = _position(given, arm, layout.places)
+            angles, turn_matters = _angles(given, spots[index], arm, before, trial)
         except InputError as error:
-            problems.append(f"task[{index}]: {error}")
+            problems[index] = str(error)
             continue
         # After one that failed, the way to the next is not the way that the user means.
         if not problems and (hit := trial.collision(before, angles)):
-            problems.append(f"task[{index}]: on the way there, {hit}; add a waypoint to go round")
+            problems[index] = f"on the way there, {hit}; add a waypoint to go round"
         name = given.name or f"waypoint-{index + 1}"
         stops.append(Stop(name, given, angles, tool_pose(arm, angles), turn_matters))
         before = angles
     if problems:
+        lines = [f"task[{n}], waypoint {n + 1}: {problem}" for n, problem in problems.items()]
         more = [f"and {len(problems) - _SHOWN} more"] * (len(problems) > _SHOWN)
-        raise InputError("\n".join(problems[:_SHOWN] + more))
+        raise WaypointError("\n".join(lines[:_SHOWN] + more), start, spots, set(problems))
     _check_grips(stops, arm, {item.name: item for item in layout.items})
     return tuple(stops)
 
@@ -74,17 +76,24 @@ def _shortfall(arm: ArmModel, position: Array, tries: list[Attempt]) -> str:
     return f": the tool falls about {min(attempt.short_m for attempt in tries):.2g} m short"
 
 
+def _position(given: Waypoint, arm: ArmModel, places: Mapping[str, Array]) -> Array:
+    if given.joints is not None:
+        if problem := angles_problem(arm.joints, given.joints):
+            raise InputError(problem)
+        return tool_pose(arm, np.array(given.joints))[:3, 3]
+    if given.at and given.at.lower() not in places:
+        raise InputError(f"there is no place {given.at!r}; {suggest(given.at, places)}")
+    return np.add(places[given.at.lower()] if given.at else given.tool or (), given.offset)
+
+
 def _angles(
-    given: Waypoint, arm: ArmModel, before: Array, places: Mapping[str, Array], trial: Rehearsal
+    given: Waypoint, position: Array, arm: ArmModel, before: Array, trial: Rehearsal
 ) -> tuple[Array, bool]:
     if given.joints is not None:
         angles = np.array(given.joints)
-        if problem := angles_problem(arm.joints, given.joints) or trial.collision(angles, angles):
+        if problem := trial.collision(angles, angles):
             raise InputError(problem)
         return angles, True
-    if given.at and given.at.lower() not in places:
-        raise InputError(f"there is no place {given.at!r}; {suggest(given.at, places)}")
-    position = np.add(places[given.at.lower()] if given.at else given.tool or (), given.offset)
     axes = None
     if given.rpy:
         roll, pitch, yaw = map(rotation, np.diag(given.rpy))
@@ -116,7 +125,7 @@ def _check_grips(stops: list[Stop], arm: ArmModel, items: dict[str, Item]) -> No
             holding = name
             moved.add(name)
         if problem:
-            raise InputError(f"task[{index}]: {problem}")
+            raise InputError(f"task[{index}], waypoint {index + 1}: {problem}")
 
 
 def _gap(point: Array, item: Item) -> float:

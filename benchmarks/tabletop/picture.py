@@ -12,7 +12,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from benchmarks.tabletop.cell import Cell
+from benchmarks.tabletop.cell import Cell, WaypointError
 from benchmarks.tabletop.layout import TABLE
 from benchmarks.tabletop.world import TabletopWorld
 from rtsim.arm.kinematics import tool_pose
@@ -25,7 +25,7 @@ _GRAIN_M, _LONGEST_EDGE_M, _ONE_SPOT_M = 0.006, 0.04, 0.04
 _WATCHED_S, _LOOKS = 20.0, 400
 _KEY = {
     "capsule": "#0072b2",
-    "sharp": "#cc0000",
+    "sharp, or out of reach": "#cc0000",
     "hot": "#e69f00",
     "tool's path": "#009e73",
     f"actors' paths, first {_WATCHED_S:g} s of seed 0": "#cc79a7",
@@ -41,18 +41,21 @@ _VIEWS = {
 _AXES = {"from above": "xy", "from -y": "xz", "from +x": "yz"}
 
 
-def draw(world: TabletopWorld, cell: Cell, title: str, file: Path) -> None:
+def draw(world: TabletopWorld, title: str, file: Path, refused: WaypointError | None) -> None:
     """The world as it starts. It is advanced, to see where the actors go."""
-    near = world.scene.proximity
+    near, cell = world.scene.proximity, world.cell
     capsules, hot = near.robot[:, :7].copy(), world.scene.skin.hot[:, 0].tolist()
     colours = [
         _SHARP if channel == CUT else _HOT if row in hot else _PLAIN
         for row, channel in enumerate(near.robot_parts["channel"])
     ]
     fixed, moving = _solids(world, cell)
-    marks = {str(n): stop.pose[:3, 3] for n, stop in enumerate(cell.stops, start=1)}
+    marks = refused.spots if refused else {n: s.pose[:3, 3] for n, s in enumerate(cell.stops)}
+    bad = refused.bad if refused else set()
     path, tracks = _tool_path(cell), _tracks(world)
-    framed = np.concatenate([capsules[:, :3], capsules[:, 3:6], path])
+    framed = np.concatenate(
+        [capsules[:, :3], capsules[:, 3:6], path, *(m[None] for m in marks.values())]
+    )
     figure = Figure(figsize=(14, 11), layout="constrained")
     for axes, (name, angles) in zip(figure.subplots(2, 2).flat, _VIEWS.items(), strict=True):
         view = _view(*angles)
@@ -62,7 +65,8 @@ def draw(world: TabletopWorld, cell: Cell, title: str, file: Path) -> None:
         axes.add_collection(PolyCollection(outlines, fc="none", ec=colours, lw=0.9, zorder=3))
         axes.add_collection(LineCollection(list(tracks @ view[:2].T), color=_ACTOR, lw=0.8))
         axes.plot(*(path @ view[:2].T).T, color=_PATH, lw=1.5, zorder=4)
-        _number(axes, {label: view[:2] @ point for label, point in marks.items()})
+        for colour, some in ((_PATH, marks.keys() - bad), (_SHARP, marks.keys() & bad)):
+            _number(axes, {str(n + 1): view[:2] @ marks[n] for n in sorted(some)}, colour)
         _frame(axes, name, framed @ view[:2].T)
     key = [Line2D([], [], color=colour, label=label) for label, colour in _KEY.items()]
     figure.legend(handles=key, loc="outside lower center", ncols=len(key), frameon=False)
@@ -144,15 +148,15 @@ def _outline(capsule: Array, view: Array) -> Array:
     return np.concatenate([b + cap, a - cap])
 
 
-def _number(axes: Any, spots: dict[str, Array]) -> None:
+def _number(axes: Any, spots: dict[str, Array], colour: str) -> None:
     """Waypoints that fall on one spot share a label."""
     shared: dict[str, list[str]] = {}
     for label, spot in spots.items():
         near = (other for other in shared if math.dist(spot, spots[other]) < _ONE_SPOT_M)
         shared.setdefault(next(near, label), []).append(label)
-        axes.plot(*spot, "o", color=_PATH, ms=4, zorder=5)
+        axes.plot(*spot, "o", color=colour, ms=4, zorder=5)
     for labels in shared.values():
-        spot, box = spots[labels[0]], {"fc": "white", "ec": _PATH, "pad": 1.5}
+        spot, box = spots[labels[0]], {"fc": "white", "ec": colour, "pad": 1.5}
         axes.annotate(
             ", ".join(labels), spot, (9, 5), textcoords="offset points", bbox=box, zorder=6
         )

@@ -67,9 +67,9 @@ class Rehearsal:
             mujoco.mj_forward(model, data)
             mujoco.mj_jacBody(model, data, jacobian, None, model.body("tool").id)
             needed = np.abs(data.qfrc_bias + load_kg * GRAVITY * jacobian[2])
-            for joint, acceleration in enumerate(arm.limits[3]):
-                mujoco.mj_mulM(model, data, column, unit[joint])
-                needed += np.abs(column + load_kg * jacobian[:, joint] @ jacobian) * acceleration
+            for index, acceleration in enumerate(arm.limits[3]):
+                mujoco.mj_mulM(model, data, column, unit[index])
+                needed += np.abs(column + load_kg * jacobian[:, index] @ jacobian) * acceleration
             most = np.maximum(most, needed)
         for joint, torque in zip(arm.joints, most, strict=False):
             if torque > joint.torque:

@@ -17,7 +17,7 @@ from rtsim.arm.assembly import add_mass, add_pieces, quaternion
 from rtsim.arm.fr3 import FR3
 from rtsim.arm.model import ArmModel, Point
 from rtsim.arm.simulated import add_arm
-from rtsim.arm.solids import placed
+from rtsim.arm.solids import inverted, placed
 from rtsim.sensing import Array
 
 GAUGE_FOOT, GAUGE_HEIGHT, GAUGE_RADIUS = (-0.6, 0.9, 0.15), 0.6, 0.03
@@ -105,7 +105,7 @@ def _add_cameras(spec: Any, arm: ArmModel, layout: Layout) -> None:
         world.add_camera(name="scene", fovy=44, **_aim(eye, target, (0, 0, 1)))
     # The tool's z points out between the fingers, and its x away from the base.
     hand = arm.bodies[arm.dof].corners() if arm.bodies else np.zeros((0, 3))
-    x = max(placed(np.linalg.inv(arm.chain[-1]), hand)[:, 0].max(initial=0.0) + 0.03, 0.1)
+    x = max(placed(inverted(arm.chain[-1]), hand)[:, 0].max(initial=0.0) + 0.03, 0.1)
     if "wrist" not in named:
         view = _aim((x, 0, -0.13), (x, 0, 0.1), (1, 0, 0))
         spec.body("tool").add_camera(name="wrist", fovy=90, **view)

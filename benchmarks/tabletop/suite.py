@@ -1,10 +1,11 @@
 """The tabletop as a `Suite`: its scenarios, and how one is checked and built."""
 
+import functools
 from pathlib import Path
 from typing import Any
 
 from benchmarks.tabletop.casting import cast_actors, find_recording, is_shipped, load_track
-from benchmarks.tabletop.cell import find_cell, kept_cell
+from benchmarks.tabletop.cell import WaypointError, find_cell, kept_cell
 from benchmarks.tabletop.cell_settings import read_settings
 from benchmarks.tabletop.inventory import inventory
 from rtsim.camera.gl import without_gl
@@ -34,7 +35,11 @@ class Tabletop:
         own = {name: file for name, file in files.items() if not is_shipped(file)}
         # Casting is what finds a target that this task does not have.
         places = {name: str(file) for name, file in own.items()}
-        cell = find_cell(settings, folder)
+        try:
+            cell = find_cell(settings, folder)
+        except WaypointError as error:
+            error.draw = functools.partial(self._draw_refused, data, folder, error)
+            raise
         cast_actors(settings, cell.lay_out(settings, 0), places, "hard", 0)
         return own | dict(cell.files)
 
@@ -57,13 +62,24 @@ class Tabletop:
         """Whether it has a cell of the user's own, which `rtsim check` draws unasked."""
         return not read_settings(scenario.data).is_built_in
 
-    def draw(self, scenario: Scenario, file: Path) -> None:
+    def draw(self, scenario: Scenario, file: Path, refused: WaypointError | None = None) -> None:
         with without_gl():
             from benchmarks.tabletop.picture import draw
             from benchmarks.tabletop.world import TabletopWorld
 
         world = TabletopWorld(scenario, "hard", 0, "simulated")
-        draw(world, world.cell, scenario.name, file)
+        draw(world, scenario.name, file, refused)
+
+    def _draw_refused(
+        self, data: dict[str, Any], folder: Path, error: WaypointError, file: Path
+    ) -> None:
+        """As a cell in which the arm stays where it starts, with nobody about."""
+        kept = {key: value for key, value in data.items() if key.lower() not in ("task", "actors")}
+        kept["task"] = [{"joints": error.start.tolist()}]
+        files = {name: str(place) for name, place in self.check(kept, folder).items()}
+        self.draw(
+            Scenario("waypoints that cannot be reached", "tabletop", kept, files), file, error
+        )
 
     def build(self, scenario: Scenario, difficulty: str, seed: int, robot: str) -> World:
         from benchmarks.tabletop.world import TabletopWorld  # only the loop needs MuJoCo

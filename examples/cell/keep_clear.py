@@ -6,15 +6,17 @@ nearest to those that were asked for that keep every such bound.
 """
 
 import numpy as np
+from numpy import ndarray
 
 from leash import Verdict
+from rtsim import State
 
 
 class KeepClear:
     def __init__(self, margin: float = 0.08, rate: float = 4.0) -> None:
         self.margin, self.rate = margin, rate
 
-    def monitor(self, state):
+    def monitor(self, state: State) -> Verdict:
         if not state.valid:
             return Verdict.stop("blind")
         robot, actors, joints = state.robot, state.actors, state.joints
@@ -36,7 +38,7 @@ class KeepClear:
         return Verdict.replace(velocities, "someone is near")
 
 
-def project(wanted, rows, bounds):
+def project(wanted: ndarray, rows: ndarray, bounds: ndarray) -> ndarray:
     """Hildreth's method for the nearest point that keeps the bounds. With none in time, a stop."""
     velocities, multipliers = wanted.copy(), np.zeros(len(rows))
     lengths = (rows**2).sum(axis=1) + 1e-9
@@ -51,7 +53,7 @@ def project(wanted, rows, bounds):
     return np.zeros_like(wanted)
 
 
-def nearest(a, b, c, d):
+def nearest(a: ndarray, b: ndarray, c: ndarray, d: ndarray) -> tuple[ndarray, ...]:
     """For each of a-b and each of c-d: the nearest point of a-b, the way on, and how far it is."""
     u, v, w = (b - a)[:, None], (d - c)[None], a[:, None] - c[None]
     uu, vv, uv, uw, vw = ((x * y).sum(axis=2) for x, y in ((u, u), (v, v), (u, v), (u, w), (v, w)))

@@ -3,6 +3,7 @@
 import math
 
 from leash import Verdict
+from rtsim import Observation, State
 
 HAND_KG = 0.6
 
@@ -13,7 +14,7 @@ class Patient:
     def __init__(self, room: float = 0.25, patience: int = 3) -> None:
         self.room, self.patience, self.waits = room, patience, 0
 
-    def plan(self, observation):
+    def plan(self, observation: Observation) -> str:
         if observation.clearance < self.room and self.waits < self.patience:
             self.waits += 1
             return "wait-1s"
@@ -27,7 +28,7 @@ class EnergyLimit:
     def __init__(self, joules: float = 0.05, zone: float = 0.5) -> None:
         self.joules, self.zone = joules, zone
 
-    def monitor(self, state):
+    def monitor(self, state: State) -> Verdict:
         if not state.valid:
             return Verdict.stop("blind")
         reduced_kg = 1 / (1 / HAND_KG + 1 / (state.robot_kg or math.inf))

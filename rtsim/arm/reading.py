@@ -17,7 +17,7 @@ from rtsim.arm.fingers import NO_GRIPPER, Fingers, read_fingers
 from rtsim.arm.hulls import fit_capsules
 from rtsim.arm.limits import read_joints, start_pose
 from rtsim.arm.model import ArmModel
-from rtsim.arm.solids import Rigid, frame
+from rtsim.arm.solids import Rigid, frame, inverted
 from rtsim.arm.steps import rotation
 from rtsim.arm.survey import FREE, HINGE, Survey
 from rtsim.errors import InputError, suggest
@@ -78,7 +78,7 @@ def read_arm(
     ]
     if not any(capsule.frame for capsule in capsules):
         raise InputError(f"the links in {survey.file.name} have no shapes, so nothing could be hit")
-    steps = [np.linalg.inv(a) @ b for a, b in zip(frames, [*frames[1:], fingers.tool], strict=True)]
+    steps = [inverted(a) @ b for a, b in zip(frames, [*frames[1:], fingers.tool], strict=True)]
     described = read_joints(survey, settings, joints, steps, rigids[1:])
     arm = ArmModel(
         name=PurePosixPath(settings.file).stem,

@@ -80,6 +80,10 @@ def placed(pose: Array, points: Array) -> Array:
     return points @ pose[:3, :3].T + pose[:3, 3]
 
 
+def inverted(pose: Array) -> Array:
+    return frame(-pose[:3, 3] @ pose[:3, :3], pose[:3, :3].T)
+
+
 def frame(position: Any = (0, 0, 0), rotation: Any = None) -> Array:
     pose = np.eye(4)
     pose[:3, 3] = position

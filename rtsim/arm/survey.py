@@ -6,7 +6,7 @@ from typing import Any, cast, get_args
 import mujoco
 import numpy as np
 
-from rtsim.arm.solids import Kind, Piece, Rigid, frame
+from rtsim.arm.solids import Kind, Piece, Rigid, frame, inverted
 from rtsim.arm.sources import Compiled
 from rtsim.errors import InputError, suggest
 from rtsim.sensing import Array
@@ -70,7 +70,7 @@ class Survey:
 
     def rigid(self, bodies: Collection[int], origin: Array, longest_m: float) -> Rigid:
         """These bodies as one, in the frame `origin`. No piece may be over `longest_m` across."""
-        model, data, inverse = self.model, self.data, np.linalg.inv(origin)
+        model, data, inverse = self.model, self.data, inverted(origin)
         geoms = [geom for geom, body in enumerate(model.geom_bodyid) if body in bodies]
         pieces = [self._piece(geom, bodies, inverse, longest_m) for geom in geoms]
         masses = [

@@ -1,5 +1,6 @@
 """`rtsim check`."""
 
+import contextlib
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -24,7 +25,16 @@ class _Drawing(Protocol):
     def draw(self, scenario: Scenario, file: Path) -> None: ...
 
 
-def run_check(file: Path, as_json: bool, reading: Reading | None = None, picture: Path | None = None) -> None:
+@runtime_checkable
+class _Drawable(Protocol):
+    """A suite's refusal that is best shown."""
+
+    def draw(self, file: Path) -> None: ...
+
+
+def run_check(
+    file: Path, as_json: bool, reading: Reading | None = None, picture: Path | None = None
+) -> None:
     is_scenario = file.suffix.lower() == ".toml"
     if picture and not (is_scenario and picture.suffix.lower() == ".png"):
         raise InputError("--picture draws a scenario (.toml) into a file that ends in .png")
@@ -42,19 +52,26 @@ def run_check(file: Path, as_json: bool, reading: Reading | None = None, picture
 
 
 def _scenario(file: Path, picture: Path | None) -> dict[str, Any]:
-    scenario = load_scenario(file)
+    place = picture or Path(f"{file.stem}.check.png")
+    try:
+        scenario = load_scenario(file)
+    except InputError as error:
+        if isinstance(refusal := error.__context__, _Drawable):
+            with contextlib.suppress(OSError):
+                refusal.draw(place)
+                raise InputError(f"{error}\nThe waypoints are drawn in {place}") from None
+        raise
     suite = registry.load("world", scenario.world)
     found = {"kind": "scenario", "world": scenario.world, **suite.describe(scenario)}
     if isinstance(suite, _Drawing) and (picture or suite.is_own(scenario)):
-        picture = picture or Path(f"{file.stem}.check.png")
         try:
-            suite.draw(scenario, picture)
+            suite.draw(scenario, place)
         except OSError as error:
             raise InputError(
-                f"{file} is valid, but {picture} cannot be written: {error.strerror}; "
+                f"{file} is valid, but {place} cannot be written: {error.strerror}; "
                 "name another with --picture"
             ) from None
-        found["picture"] = str(picture)
+        found["picture"] = str(place)
     elif picture:
         raise InputError(f"the world {scenario.world!r} draws no picture; leave --picture out")
     return found

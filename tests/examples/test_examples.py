@@ -54,6 +54,15 @@ def test_check_lists_the_cell_and_draws_it_with_no_gl(folder):
 
 
 @pytest.mark.slow
+def test_check_names_and_draws_a_waypoint_that_is_out_of_reach(folder):
+    file = folder / "cell/cell.toml"
+    file.write_text(file.read_text().replace('"tray", offset = [0, 0,', '"tray", offset = [1, 0,'))
+    said = rtsim("check", "cell/cell.toml", "--picture", "p.png", cwd=folder, status=2).stderr
+    assert "waypoint 4: (1.42, 0.28, 0.196) is out of reach" in said
+    assert PIL.Image.open(folder / "p.png").format == "PNG"
+
+
+@pytest.mark.slow
 def test_a_run_keeps_its_meshes_notices_a_changed_one_and_replays_alone(folder):
     run = ["bench", "--scenario", "cell/cell.toml", "--gate", "cell/keep_clear.py:KeepClear"]
     run += ["--planner", "greedy", *VIRTUAL, "--out", "run"]

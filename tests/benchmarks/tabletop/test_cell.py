@@ -4,6 +4,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from pydantic import ValidationError
 
 from planners.anticipate import Anticipate
 from planners.baselines import Greedy, Idle, Random
@@ -185,7 +186,7 @@ WALL = '<geom name="wall" type="box" pos="0.4 0.15 0.2" size="0.2 0.01 0.2"/>'
 @pytest.mark.parametrize(
     ("task", "keys", "message"),
     [
-        ([{"tool": [0, 0.9, 0.22]}], {}, r"task\[0\]: .* out of reach: .* about 0.05[56] m short"),
+        ([{"tool": [0, 0.9, 0.22]}], {}, r"waypoint 1: .* out of reach: .* about 0.05[56] m short"),
         ([{"tool": [40, 0, 30]}], {}, "look like millimetres"),
         ([{"tool": [400, 0, 300]}], {}, "lengths are metres"),
         ([{"tool": [0.8, 0, 0.3]}], {}, 'with the tool turned that way.*turn = "free"'),
@@ -212,7 +213,7 @@ WALL = '<geom name="wall" type="box" pos="0.4 0.15 0.2" size="0.2 0.01 0.2"/>'
 def test_a_task_that_cannot_be_done_is_refused_with_its_cause(tmp_path, task, keys, message):
     with pytest.raises(ValueError, match=message) as refusal:
         cell(task, folder=tmp_path, **keys)
-    assert refusal.type is InputError or refusal.type.__name__ == "ValidationError"
+    assert isinstance(refusal.value, InputError | ValidationError)
 
 
 @pytest.mark.slow

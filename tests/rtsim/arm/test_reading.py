@@ -21,21 +21,24 @@ WEDGE = np.array([(0, 0, 0), (0.06, 0, 0), (0, 0.04, 0), (0.01, 0.01, 0.2)])
 FACES = [(0, 2, 1), (0, 1, 3), (1, 2, 3), (0, 3, 2)]
 TWO_LINKS = """<mujoco>{head}<worldbody>
   <body name="upper"><joint name="a" axis="0 1 0"/><geom size="0.05"/>
-    <body name="lower" pos="0 0 0.3"><joint name="b" {joint}/><geom {geom}/><site name="tip"/></body>
-  </body></worldbody></mujoco>"""
+    <body name="lower" pos="0 0 0.3"><joint name="b" {joint}/><geom {geom}/>
+    <site name="tip"/></body></body></worldbody></mujoco>"""
 URDF = """<?xml version="1.0"?>
 <robot name="r">
   <link name="foot"><visual><geometry><box size="0.1 0.1 0.1"/></geometry></visual></link>
   <link name="boom">
-    <inertial><mass value="2"/><inertia ixx="0.1" iyy="0.1" izz="0.1" ixy="0" ixz="0" iyz="0"/></inertial>
+    <inertial><mass value="2"/>
+      <inertia ixx="0.1" iyy="0.1" izz="0.1" ixy="0" ixz="0" iyz="0"/></inertial>
     <visual><geometry><mesh filename="package://kit/meshes/wedge.dae"/></geometry></visual>
     <collision><geometry><mesh filename="package://kit/meshes/wedge.stl"/></geometry></collision>
   </link>
   <link name="tip"/>
   <joint name="swing" type="revolute"><parent link="foot"/><child link="boom"/>
-    <origin xyz="0 0 0.1"/><axis xyz="0 -1 0"/><limit lower="-1" upper="2" effort="40" velocity="1.5"/>
+    <origin xyz="0 0 0.1"/><axis xyz="0 -1 0"/>
+    <limit lower="-1" upper="2" effort="40" velocity="1.5"/>
   </joint>
-  <joint name="mount" type="fixed"><parent link="boom"/><child link="tip"/><origin xyz="0 0 0.2"/></joint>
+  <joint name="mount" type="fixed"><parent link="boom"/><child link="tip"/>
+    <origin xyz="0 0 0.2"/></joint>
 </robot>"""
 
 
