@@ -213,6 +213,8 @@ class _Bundle:
         try:
             if file.stat().st_size > MAX_FILE_BYTES:
                 raise InputError(f"{name} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+            if path.suffix.lower() == ".obj":  # MuJoCo would skip a vertex after a byte-order mark
+                data = read_text(file, what="mesh", max_bytes=MAX_FILE_BYTES).encode()
             data = data or file.read_bytes()
         except OSError as error:
             raise InputError(f"{name} cannot be read: {error.strerror}") from None
