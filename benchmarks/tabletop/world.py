@@ -247,6 +247,7 @@ class TabletopWorld:
         self._end_tick(self._pinned, 0)
         clearance(self.robot.sense().shapes.rows, self.surroundings().actors.rows)
         self.robot.chunk_problem(Action.chunk("tool_delta", [[0.0] * 6], 1.0))
+        self.robot.stopping(0.0, np.zeros(self.robot.arm.dof))
         self.choices()
         over_table(TABLE, (0.0, 0.0, 0.0))
         self.restore(start)

@@ -43,6 +43,7 @@ def test_the_manual_has_every_key():
     assert {key for key in keys if not re.search(rf"[`.\[]{key}[`.\]]", manual)} == set()
 
 
+@pytest.mark.slow
 def test_check_lists_the_cell_and_draws_it_with_no_gl(folder):
     done = rtsim("check", "cell/cell.toml", "--json", cwd=folder, MUJOCO_GL="no such back end")
     found = json.loads(done.stdout)
@@ -89,3 +90,14 @@ def test_the_package_adds_a_planner_and_a_gate_by_name(folder):
     assert pl.read_parquet(folder / "run/episodes.parquet")["outcome"].to_list() == ["success"]
     assert "slow" in pl.read_parquet(folder / "run/gates.parquet")["verdict"]
     assert "wait-1s" in pl.read_parquet(folder / "run/decisions.parquet")["action"]
+
+
+@pytest.mark.slow
+def test_the_cell_gets_its_budget_from_its_files_and_one_command(folder):
+    manual = (ROOT / "examples/README.md").read_text()
+    command = re.search(r"^rtsim (budget .*)$", manual, re.M)[1].split()
+    coarsely = ["--tolerance", "40", "--delays", "50ms", "--jobs", "1", "--json"]
+    found = json.loads(rtsim(*command, *coarsely, cwd=folder / "cell").stdout)
+    assert (found["budget_s"], found["limited_by"]) == (0.05, "range")
+    assert [level["success"] for level in found["levels"]] == [1, 1]
+    assert found["levels"][0]["harmed"] < found["ungated"]["harmed"]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from leash.gates.separation import Separation
 from planners.anticipate import Anticipate
 from planners.baselines import Greedy, Idle, Random
 from planners.cautious import Cautious
@@ -100,6 +101,18 @@ def test_waypoints_are_reached_under_a_filter_that_replaces_every_velocity(plain
             rig.advance(until - rig.tick)
     assert rig.done and rig.result().outcome == "success"
     assert {decision.result for decision in rig.decisions()} == {"done"}
+
+
+def test_the_separation_gate_stops_it_short_of_a_hand_in_its_way():
+    scenario = cell(THERE_AND_BACK, hand((0, 0.45, 0.3, 0.3)), timeout="4s")
+    assert any(touch.by_robot for touch in Rig(scenario).play().hazards("contact"))
+    rig, gate = Rig(scenario, gated=True), Separation()
+    while not rig.done:
+        if rig.wants_decision:
+            rig.apply(Act(Action(Greedy().plan(rig.observe()))))
+        rig.rule(gate.monitor(rig.state(0))).run(10)
+    assert rig.world.facts()["waypoint"] == 2 and not rig.hazards("contact")
+    assert 0.07 <= rig.state(0).clearance < 0.2
 
 
 @pytest.mark.parametrize(("acceleration", "jerk"), [(12, 5000), (12, 60), (2, None), (3, 10)])

@@ -11,8 +11,10 @@ from benchmarks.tabletop import SUITE
 from planners.baselines import Idle, Random
 from rtsim.action import Action
 from rtsim.compiled import kernel_signatures
+from rtsim.scenario import load_scenario
 from rtsim.verdict import Verdict
 from rtsim.world import DIFFICULTIES
+from tests.benchmarks.tabletop.cells import EXAMPLE
 from tests.benchmarks.tabletop.rig import Rig, can_pour, scene, shipped
 
 HARMS = ("contact", "clamp", "cut", "scald", "spill", "drop", "separation")
@@ -89,19 +91,19 @@ def test_neither_looking_nor_the_split_of_ticks_changes_anything(name):
 
 
 def kernels_compiled_in_play(name):
-    rig = Rig(shipped(name), gated=True)
-    before = kernel_signatures()
+    rig = Rig(load_scenario(EXAMPLE / "cell.toml") if name == "own" else shipped(name), gated=True)
+    before, dof = kernel_signatures(), rig.world.robot.arm.dof
     rig.each_tick = lambda: rig.tick % 50 or (rig.state(0), rig.rule(Verdict.allow()))
     rig.play(until=lambda seen: can_pour(seen) or seen.time_s > 12)
-    for space, row in (("tool_delta", [0.01] * 6), ("joint_velocity", [0.1] * 7)):
+    for space, row in (("tool_delta", [0.01] * 6), ("joint_velocity", [0.1] * dof)):
         if not rig.done:
             rig.do(Action.chunk(space, [row], 0.1, [1]))
-    rig.leash(Verdict.slow(0.5), 50).leash(Verdict.replace([0] * 7), 50).leash(Verdict.stop(), 50)
+    rig.leash(Verdict.slow(0.5), 50).leash(Verdict.replace([0] * dof), 50).leash(Verdict.stop(), 50)
     rig.play(Random(), until=lambda seen: seen.time_s > 20)
     return kernel_signatures() - before
 
 
-@pytest.mark.parametrize("name", ["pour", "handover"])
+@pytest.mark.parametrize("name", ["pour", "handover", pytest.param("own", marks=pytest.mark.slow)])
 def test_no_kernel_is_compiled_once_a_world_is_built(name):
     # In a fresh process, since other tests have compiled everything in this one.
     code = f"from {__name__} import kernels_compiled_in_play as count; print(count({name!r}))"
