@@ -96,7 +96,7 @@ def test_the_package_adds_a_planner_and_a_gate_by_name(folder):
 def test_the_cell_gets_its_budget_from_its_files_and_one_command(folder):
     manual = (ROOT / "examples/README.md").read_text()
     command = re.search(r"^rtsim (budget .*)$", manual, re.M)[1].split()
-    coarsely = ["--tolerance", "40", "--delays", "50ms", "--jobs", "1", "--json"]
+    coarsely = ["--tolerance", "30", "--delays", "50ms", "--jobs", "1", "--json"]
     found = json.loads(rtsim(*command, *coarsely, cwd=folder / "cell").stdout)
     assert (found["budget_s"], found["limited_by"]) == (0.05, "range")
     assert [level["success"] for level in found["levels"]] == [1, 1]
