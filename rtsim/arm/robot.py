@@ -12,8 +12,9 @@ from rtsim.arm.drive import Drive
 from rtsim.arm.kinematics import find_screws
 from rtsim.arm.model import ArmModel
 from rtsim.arm.motion import Motion
-from rtsim.arm.servo import new_servo, stop_distance, stop_time
+from rtsim.arm.servo import Servo, new_servo, present_stop, stop_distance, stop_time
 from rtsim.arm.steps import Grip, Hold, Move, Row, Step, chunk_problem, chunk_rows
+from rtsim.compiled import Pinned, direct, entry_kernel, pin
 from rtsim.hazards.geometry import top_speed
 from rtsim.sensing import Array, Command, Joints, RobotState, Shapes, Stopping
 from rtsim.world import Activity, Pacer
@@ -22,6 +23,9 @@ _ARRIVED = 1e-9
 _ARRIVED_UNDER_A_FILTER = 5e-3
 _SLOWEST_SCALE = 1e-3
 _LAST_OF_A_ROW_S = 1e-3
+_STEADY_LOOP = 3.5
+"""A loop that is a verdict late and holds each for as long overshoots little at this time constant,
+in verdicts."""
 
 
 class Load(Protocol):
@@ -49,9 +53,16 @@ class _Playing:
     own_scale: float = 1.0
     scale: float = 1.0
     velocities: Array | None = None
+    intervals_s: tuple[float, float] = (0.0, 0.0)
+    """How long the last two sets of a gate's velocities were kept."""
     braked: bool = False
     righting: Move | None = None
     offers: dict[str, tuple[Step, ...]] = field(default_factory=dict)
+
+
+@entry_kernel
+def _present_stop(pinned: Pinned[Servo], speed: float) -> tuple[float, float]:
+    return present_stop(pinned.value, speed)
 
 
 class ArmRobot:
@@ -59,6 +70,8 @@ class ArmRobot:
         self.arm = arm
         self.motion = Motion(arm, drive.positions[: arm.dof])
         self.servo = new_servo(arm, self.motion.plan, drive)
+        self._pinned = pin(self.servo)
+        self._present_stop = direct(_present_stop, self._pinned, 0.0)
         self._drive, self._load, self._fastest_skill = drive, load, fastest_skill
         self._registers = self.servo.registers[0]
         self._carried_by = tuple(min(capsule.frame, arm.dof) for capsule in arm.capsules)
@@ -85,13 +98,18 @@ class ArmRobot:
         """The gripper's, as commanded."""
         return float(self._registers["opening"])
 
+    def expect(self, fastest_skill: Stopping) -> None:
+        """Say what the fastest move that may be offered would take to stop."""
+        self._fastest_skill = fastest_skill
+
     def offer(self, skills: dict[str, tuple[Step, ...]]) -> None:
         """Say what each choice's name means until the next observation."""
         self._now.offers = skills
 
     def sense(self) -> RobotState:
         servo, dof, shapes = self.servo, self.arm.dof, self._load.shapes()
-        closed = 1 - float(servo.positions[-1] + servo.positions[-2]) / self.arm.gripper.opening
+        widest = self.arm.gripper.opening
+        closed = 1 - float(servo.positions[-1] + servo.positions[-2]) / widest if widest else 0.0
         screws = np.empty((dof, 6))
         find_screws(servo.frames, screws)
         joints = Joints(
@@ -103,7 +121,8 @@ class ArmRobot:
             self._carried_by + (dof,) * (len(shapes) - len(self._carried_by)),
             self.arm.limits,
         )
-        stopping = self.stopping(top_speed(shapes.rows), joints.velocities)
+        speed = top_speed(shapes.rows)
+        stopping = Stopping(speed, *self._present_stop(self._pinned, speed))
         return RobotState(shapes, self._command(), stopping, joints, self._load.impact_kg())
 
     def stopping(self, speed: float, velocities: Array) -> Stopping:
@@ -134,6 +153,8 @@ class ArmRobot:
     def permit(self, scale: float, velocities: tuple[float, ...] | None) -> None:
         now = self._now
         now.braked, now.scale = False, scale
+        if now.velocities is not None and now.velocities.any():
+            now.intervals_s = now.intervals_s[1], float(self.motion.plan.progress["elapsed_s"][0])
         now.velocities = None if velocities is None else np.array(velocities)
         self._replan()
 
@@ -269,8 +290,11 @@ class ArmRobot:
 
     def _stopping_at(self, velocities: Array) -> Stopping:
         """An upper bound: each joint swings all that is beyond it at full stretch."""
-        reaches = np.linalg.norm(self.arm.chain[:0:-1, :3, 3], axis=1).cumsum()[::-1]
-        return self.stopping(float(np.abs(velocities) @ reaches), velocities)
+        return self.stopping(float(np.abs(velocities) @ self.arm.levers), velocities)
+
+    def _homing_s(self, step: Move) -> float:
+        """A gate that replaces velocities closes a loop, which a slow gate would make swing."""
+        return step.homing_s and max(step.homing_s, _STEADY_LOOP * min(self._now.intervals_s))
 
     def _command(self) -> Command:
         now = self._now
@@ -284,6 +308,10 @@ class ArmRobot:
             straight = self.motion.plan.progress["on_line"][0] or self.motion.still
             if straight and now.activity == "acting" and not now.righting:
                 line = (length, pace.speed * now.own_scale)
+            if now.velocities is not None:
+                # Led off its line, it may ask more of one joint than that has.
+                excess = (np.abs(wanted) / self.arm.limits[2]).max() * (1 + 1e-12)
+                wanted /= max(excess, speed * self._homing_s(step) / length, 1.0)
         elif isinstance(step, Row):
             wanted = step.velocity
             if step.target is not None:

@@ -23,6 +23,8 @@ class Move:
     pace: Pace
     duration_s: float
     stopping: Stopping
+    homing_s: float = 0.0
+    """If not 0: under a gate's velocities, it eases in with at least this time constant."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """`rtsim check`."""
 
+import contextlib
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from rich.console import Console
 from rich.table import Table
@@ -12,12 +13,35 @@ from actors.recordings.describing import describe
 from actors.recordings.loading import holds_recording
 from rtsim import registry
 from rtsim.cli.terminal import plain, print_json
+from rtsim.errors import InputError
 from rtsim.scenario import load_scenario
+from rtsim.world import Scenario
 
 
-def run_check(file: Path, as_json: bool, reading: Reading | None = None) -> None:
-    if file.suffix.lower() == ".toml":
-        found = _scenario(file)
+@runtime_checkable
+class _Drawing(Protocol):
+    """A `Suite` that can draw its scenarios."""
+
+    def is_own(self, scenario: Scenario) -> bool: ...
+
+    def draw(self, scenario: Scenario, file: Path) -> None: ...
+
+
+@runtime_checkable
+class _Drawable(Protocol):
+    """A suite's refusal that is best shown."""
+
+    def draw(self, file: Path) -> None: ...
+
+
+def run_check(
+    file: Path, as_json: bool, reading: Reading | None = None, picture: Path | None = None
+) -> None:
+    is_scenario = file.suffix.lower() == ".toml"
+    if picture and not (is_scenario and picture.suffix.lower() == ".png"):
+        raise InputError("--picture draws a scenario (.toml) into a file that ends in .png")
+    if is_scenario:
+        found = _scenario(file, picture)
     elif holds_tracks(file) and not holds_recording(file):
         found = {"kind": "tracks file", **read_tracks(file).describe()}
     else:
@@ -34,10 +58,30 @@ def run_check(file: Path, as_json: bool, reading: Reading | None = None) -> None
             console.print(plain(f"{key}: {_shown(value)}"))
 
 
-def _scenario(file: Path) -> dict[str, Any]:
-    scenario = load_scenario(file)
-    described = registry.load("world", scenario.world).describe(scenario)
-    return {"kind": "scenario", "world": scenario.world, **described}
+def _scenario(file: Path, picture: Path | None) -> dict[str, Any]:
+    place = picture or Path(f"{file.stem}.check.png")
+    try:
+        scenario = load_scenario(file)
+    except InputError as error:
+        if isinstance(refusal := error.__context__, _Drawable):
+            with contextlib.suppress(OSError):
+                refusal.draw(place)
+                raise InputError(f"{error}\nThe waypoints are drawn in {place}") from None
+        raise
+    suite = registry.load("world", scenario.world)
+    found = {"kind": "scenario", "world": scenario.world, **suite.describe(scenario)}
+    if isinstance(suite, _Drawing) and (picture or suite.is_own(scenario)):
+        try:
+            suite.draw(scenario, place)
+        except OSError as error:
+            raise InputError(
+                f"{file} is valid, but {place} cannot be written: {error.strerror}; "
+                "name another with --picture"
+            ) from None
+        found["picture"] = str(place)
+    elif picture:
+        raise InputError(f"the world {scenario.world!r} draws no picture; leave --picture out")
+    return found
 
 
 def _recording(file: Path, reading: Reading | None) -> dict[str, Any]:
