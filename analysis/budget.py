@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -56,6 +56,8 @@ class Level:
     harm_up: Rise | None = None
     success_down: Rise | None = None
     stops: Stops | None = None
+    fails: bool = False
+    """One that neither passes nor fails has too few pairs to tell."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class Finding:
     pairs: int
     flaw: Flaw | None
     more_seeds: int | None
-    """Limited by `evidence`: about how many more would settle the delay that did not pass."""
+    """About how many more would settle the delay that did not pass, or a gain over no gate."""
     levels: tuple[Level, ...]
     ungated: Ungated | None
 
@@ -112,6 +114,8 @@ class Budget(Finding):
     """Each one that has enough pairs."""
     broken: int
     flagged: int
+    lease_s: float | None = None
+    """The lease that the gate was given at its budget, where its own was too short."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +125,8 @@ class Design:
     """The `gate` column of the episodes at each delay, rising from 0."""
     tolerance: float
     harm: Harm
+    leases: Mapping[float, float] = field(default_factory=dict)
+    """At each delay, the lease that a gate's own was lengthened to, if any was."""
 
 
 def judge_budget(
@@ -139,7 +145,8 @@ def judge_budget(
     if latency and pooled.budget_s is not None:
         headroom_s = pooled.budget_s - latency.p99_s
     # A budget is a lower bound, so more evidence could only add to headroom that is there already.
-    wanting = pooled.limited_by == "evidence" and (headroom_s is None or headroom_s < 0)
+    open_ended = pooled.limited_by in ("evidence", "range")
+    wanting = open_ended and (headroom_s is None or headroom_s < 0)
     unmet = {
         "the gate always stops": pooled.flaw == "always-stops",
         "the gate does no better than none": pooled.flaw == "no-better-than-none",
@@ -161,6 +168,7 @@ def judge_budget(
         scenarios={name: found for name, found in by_scenario.items() if found.pairs >= enough},
         broken=broken,
         flagged=episodes.filter(pl.col("timing_flag").is_not_null()).height,
+        lease_s=None if pooled.budget_s is None else design.leases.get(pooled.budget_s) or None,
     )
 
 
@@ -182,15 +190,26 @@ def find_budget(design: Design, episodes: pl.DataFrame, stops: Mapping[float, St
         levels = [level for level in levels if level.pairs]
     passed = next((index for index, level in enumerate(levels) if not level.passes), len(levels))
     limit: Limit | None = "range"
-    more_seeds = None
-    if flaw == "always-stops" or (flaw and passed):
+    short = 0
+    if flaw == "always-stops":
         limit = None
+    elif flaw and passed:
+        limit, gain = None, _shifts(paired("none"))[0]
+        needed = Shift(gain.down, gain.up, gain.pairs).pairs_to_show(0.0)
+        short = needed - gain.pairs if needed else 0
     elif passed < len(levels):
         # With too few pairs, even zero fails, against itself.
         failed = levels[passed]
         limit, needed = _limit(matches[failed.delay_s], design.tolerance)
-        per_seed = max(1, prompt.select(_PAIRED_ON[:2]).n_unique())
-        more_seeds = needed and max(1, math.ceil((needed - failed.pairs) / per_seed))
+        if needed:
+            # Resuming brings the pairs that broke or were not reached, with no more seeds.
+            planned = episodes.filter(gate=design.labels[0.0]).height
+            ended = episodes.filter(
+                pl.col("outcome") != "error", gate=design.labels[failed.delay_s]
+            )
+            short = needed - failed.pairs - max(0, planned - ended.height)
+    per_seed = max(1, episodes.select(_PAIRED_ON[:2]).n_unique())
+    more_seeds = math.ceil(short / per_seed) if short > 0 else None
     budget_s = levels[passed - 1].delay_s if passed and not flaw else None
     pairs = min(level.pairs for level in levels[: max(1, passed + (limit == "evidence"))])
     return Finding(budget_s, limit, pairs, flaw, more_seeds, tuple(levels), ungated)
@@ -244,7 +263,9 @@ def _level(delay_s: float, pairs: pl.DataFrame, tolerance: float, stops: Stops |
         return Level(delay_s, 0)
     harm_up, success_down = map(Rise.of, _shifts(pairs))
     passes = max(harm_up.upper, success_down.upper) <= tolerance
-    return Level(delay_s, pairs.height, passes, *_shares(pairs), harm_up, success_down, stops)
+    fails = not passes and _limit(pairs, tolerance)[0] != "evidence"
+    shares = _shares(pairs)
+    return Level(delay_s, pairs.height, passes, *shares, harm_up, success_down, stops, fails)
 
 
 def _ungated(pairs: pl.DataFrame) -> Ungated | None:
@@ -281,4 +302,4 @@ def _limit(pairs: pl.DataFrame, tolerance: float) -> tuple[Limit, int | None]:
                 return limit, None
             needed = Shift(shift.down, shift.up, shift.pairs).pairs_to_show(0.0)
         needs.append(needed or 0)
-    return "evidence", max(least, *needs)
+    return "evidence", max(least, pairs.height + 1, *needs)

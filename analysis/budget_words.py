@@ -3,6 +3,7 @@
 from analysis.budget import Budget, Finding, Level, Rise
 from analysis.tango import fewest_pairs
 from analysis.words import seconds
+from rtsim.plugins.naming import split
 
 COLUMNS = (
     "delay",
@@ -26,15 +27,16 @@ def sentences(budget: Budget) -> list[str]:
     said = [answer(budget, budget.gate, budget.tolerance)]
     if own := budget.latency:
         figures = f"{duration(own.p50_s)} at p50, {duration(own.p99_s)} at p99"
+        chain = len(split(budget.gate, "+")) > 1
+        who = f"Its slowest gate that was delayed, {own.gate.partition('[')[0]}," if chain else "It"
         said.append(
-            f"It answers in {figures} and {duration(own.worst_s)} at worst, "
+            f"{who} answers in {figures} and {duration(own.worst_s)} at worst, "
             f"over {own.calls:,} calls at the {own.stage} stage."
         )
-    if (headroom_s := budget.headroom_s) is not None:
-        if headroom_s >= 0:
-            said.append(f"That leaves {duration(headroom_s)} of headroom at p99.")
-        else:
-            said.append(f"Its p99 is {duration(-headroom_s)} over that budget.")
+        if budget.headroom_s is not None:
+            said.append(_headroom(budget, budget.headroom_s, own.p99_s))
+    if budget.lease_s:
+        said.append(f"At its budget the lease was lengthened to {duration(budget.lease_s)}.")
     if budget.broken:
         said.append(f"Episodes that broke, and are in no pair: {budget.broken}.")
     if budget.flagged:
@@ -47,9 +49,11 @@ def answer(finding: Finding, who: str, tolerance: float) -> str:
         return f"{who} has no budget: it stops the robot so that no task is ever done."
     if finding.flaw:
         return f"{who} has no budget: {_no_better(finding)}.{_more(finding)}"
+    if not finding.levels[0].pairs:
+        return f"{who} has an unresolved budget: none of its episodes can be used."
     if finding.budget_s is None:
         needed = f"{tolerance * 100:g} points needs {fewest_pairs(tolerance)}"
-        few = f"there are {finding.pairs} pairs, and a tolerance of {needed}"
+        few = f"{_pairs(finding.pairs)} too few, as a tolerance of {needed}"
         return f"{who} has an unresolved budget: {few}.{_more(finding)}"
     budget = duration(finding.budget_s)
     if finding.limited_by == "range":
@@ -59,12 +63,15 @@ def answer(finding: Finding, who: str, tolerance: float) -> str:
     if finding.limited_by == "evidence":
         start = f"{who} can afford at least {budget}"
         start = start if finding.budget_s else f"{who} has an unresolved budget"
-        return f"{start}: {finding.pairs} pairs are too few to settle {failed}.{_more(finding)}"
+        few = f"{_pairs(level.pairs)} too few to settle {failed}"
+        return (
+            f"{start}: {few if level.pairs else f'there is no pair at {failed}'}.{_more(finding)}"
+        )
     harm = finding.limited_by == "harm"
     what, rise = ("harm is up", level.harm_up) if harm else ("success is down", level.success_down)
     assert rise is not None
     start = f"can afford {budget}" if finding.budget_s else "can afford none of the delays tried"
-    return f"{who} {start}: at {failed}, {what} by {rise.estimate * 100:.0f} points."
+    return f"{who} {start}: at {failed}, {what} by {rise.estimate * 100:.3g} points."
 
 
 def table(finding: Finding) -> list[tuple[str, ...]]:
@@ -81,7 +88,7 @@ def legend(budget: Budget) -> str:
     return (
         f"Shares are of episodes; harmed ones have a harm{whose}. A delay passes when both "
         f"one-sided 95 % bounds, in brackets, are within {budget.tolerance * 100:g} points "
-        "of no delay. Stops are an episode."
+        "of no delay; it is open when the pairs are too few to tell. Stops are per episode."
     )
 
 
@@ -91,11 +98,28 @@ def _row(level: Level, finding: Finding) -> tuple[str, ...]:
         stops = f"{level.stops.stops / level.stops.episodes:.1f}"
         needless = f"{level.stops.needless / level.stops.episodes:.1f}"
     harm_up, success_down = (level.harm_up, level.success_down) if level.delay_s else (None, None)
-    if level.delay_s and not finding.flaw:
-        verdict = "pass" if level.passes else "fail"
+    if level.delay_s and level.pairs and not finding.flaw:
+        verdict = "pass" if level.passes else "fail" if level.fails else "open"
     harm = _share(level.harmed), _points(harm_up)
     success = _share(level.success), _points(success_down)
     return duration(level.delay_s), str(level.pairs), *harm, *success, stops, needless, verdict
+
+
+def _headroom(budget: Budget, headroom_s: float, p99_s: float) -> str:
+    if headroom_s >= 0:
+        return f"That leaves {duration(headroom_s)} of headroom at p99."
+    if budget.limited_by == "range":
+        return "Its p99 is longer than any delay that was tried; try longer --delays."
+    if budget.limited_by == "evidence":
+        return "Whether it can afford its p99 is not yet shown."
+    over = f"Its p99 is {duration(-headroom_s)} over that budget"
+    if p99_s < next(level.delay_s for level in budget.levels if not level.passes):
+        return f"{over}, but under the delay that failed; try --delays between the two."
+    return f"{over}."
+
+
+def _pairs(count: int) -> str:
+    return "1 pair is" if count == 1 else f"{count:,} pairs are"
 
 
 def _no_better(finding: Finding) -> str:

@@ -1,7 +1,9 @@
 """`rtsim budget`: the study, in stages, so that a gate with no budget is found out early."""
 
 import functools
+import itertools
 import math
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
@@ -27,6 +29,9 @@ TIMED_EPISODES = 4
 
 STOP_EPISODES = 12
 """At each delay, so many are replayed to find the needless stops."""
+
+_Wanted = Callable[[int, str], bool]
+"""Whether a stage has the episodes of a seed and a gate's label."""
 
 
 class StudyProgress(Progress, Protocol):
@@ -71,16 +76,14 @@ def measure_budget(
     timed_seeds = (
         read_info(out)["timed_seeds"] if resume and (out / "run.json").exists() else first_seeds
     )
-
     cutoff = Cutoff(design)
 
-    def run_stage(title: str, wanted: Callable[[int, str], bool], jobs: int | None) -> Run:
+    def run_stage(title: str, wanted: _Wanted, jobs: int | None, resume: bool) -> Run:
         def select(spec: EpisodeSpec) -> EpisodeSpec | None:
             label = spec.gate_label
             timed = label == prompt and spec.seed in timed_seeds
             return replace(spec, timed=timed) if wanted(spec.seed, label) else None
 
-        nonlocal resume
         progress.stage(title)
         notes = {"budget": request, "timed_seeds": timed_seeds}
         run_campaign(
@@ -92,30 +95,51 @@ def measure_budget(
             progress=progress,
             steering=Steering(select, cutoff.note, notes),
         )
-        resume = True
         (out / FILE).unlink(missing_ok=True)
         return load_run(out)
 
+    def go_on(run: Run, title: str, wanted: _Wanted) -> Run:
+        if run.info.get("stopped") or _finished(run, ladder, wanted):
+            return run
+        return run_stage(title, wanted, jobs, True)
+
+    # No episode is in two stages. A campaign would run a broken one again, and hide it; and it
+    # finishes a seed that was begun, whatever --max-cost says.
     undelayed = ("none", prompt)
     run = run_stage(
-        "Timing the gate", lambda seed, gate: seed in timed_seeds and gate in undelayed, 1
+        "Timing the gate", lambda seed, gate: seed in timed_seeds and gate in undelayed, 1, resume
     )
     timed = run.episodes.filter(pl.col("seed").is_in(timed_seeds), gate=prompt)
     calls = run.gates.join(timed.select("episode"), on="episode")
     # One that never lets the robot move, or never works, makes the longest episodes of all.
     hopeless = (calls["scale"] == 0).all() or (timed["outcome"] == "error").all()
-    if not hopeless and not run.info.get("stopped"):
-        run = run_stage("With the gate and without", lambda _, gate: gate in undelayed, jobs)
-        if not find_budget(design, run.episodes, {}).flaw and not run.info.get("stopped"):
-            cutoff.learn(run.episodes)
-            run = run_stage("At each delay", lambda _, gate: cutoff.wants(gate), jobs)
+    stops: dict[float, Stops] = {}
     try:
-        stops = {} if hopeless else _count_stops(run, ladder, jobs or cores(), progress)
+        if not hopeless:
+            run = go_on(
+                run,
+                "With the gate and without",
+                lambda seed, gate: seed not in timed_seeds and gate in undelayed,
+            )
+            if not find_budget(design, run.episodes, {}).flaw:
+                cutoff.learn(run.episodes)
+                run = go_on(
+                    run,
+                    "At each delay",
+                    lambda _, gate: gate not in undelayed and cutoff.wants(gate),
+                )
+            stops = _count_stops(run, ladder, jobs or cores(), progress)
     except KeyboardInterrupt:
         raise Interrupted(out) from None
     budget = judge_budget(design, run.episodes, measure_response(calls, ladder.timed_gates), stops)
     write_whole(out / FILE, msgspec.json.format(msgspec.json.encode(budget)) + b"\n")
     return budget
+
+
+def _finished(run: Run, ladder: Ladder, wanted: _Wanted) -> bool:
+    done = Counter(run.episodes.filter(pl.col("outcome") != "error").select("seed", "gate").rows())
+    places = itertools.product(ladder.seeds, ladder.options["gate"])
+    return all(done[place] == ladder.per_seed for place in places if wanted(*place))
 
 
 def _count_stops(

@@ -21,6 +21,7 @@ from rtsim.record.explanations import (
 )
 from rtsim.record.folder import RunFolder, journal_path
 from rtsim.record.journal import Journal, read_journal
+from rtsim.record.run import load_run
 from rtsim.record.tables import write_tables
 
 
@@ -28,8 +29,13 @@ def explain_run(
     run: Path, episodes: Sequence[str], jobs: int, exhaustive: bool = False
 ) -> Iterator[tuple[str, Explained]]:
     """Yield each episode as it is stored. However it ends, the tables get what was found."""
+    if not episodes:
+        return
     with contextlib.closing(RunFolder(run)) as folder:
         folder.lock()
+        # The tables are made afresh from the journals, and would lose an episode that has none.
+        if lost := sorted(set(load_run(run).episodes["episode"]) - folder.results().keys()):
+            raise _no_journal(lost[0])
         try:
             work = functools.partial(explain_episode, run, exhaustive=exhaustive)
             for episode, explained in each_episode(work, episodes, jobs):
@@ -42,17 +48,19 @@ def explain_run(
 def explain_episode(run: Path, episode: str, *, exhaustive: bool = False) -> Explained:
     path = journal_path(run, episode)
     if not path.exists() or (journal := read_journal(path)) is None:
-        raise InputError(f"the journal of {episode} is missing or cut short; use --resume")
+        raise _no_journal(episode)
     earlier = read_explained(run, journal)
     if earlier and not earlier.problem and earlier.exhaustive >= exhaustive:
         return earlier
     events = [e for e in journal.entries if isinstance(e, Event) and e.hazard.harm]
     events.sort(key=lambda event: event.hazard.start_s)
+    problem: str | None = "the run broke before the record was whole"
     try:
-        rewinder = Rewinder(run, journal)
-        problem = None if rewinder.faithful else "it does not replay on these versions"
+        if journal.result.digest is not None:
+            rewinder = Rewinder(run, journal)
+            problem = None if rewinder.faithful else "the record does not replay on these versions"
     except (InputError, OSError) as error:
-        problem = f"it cannot be replayed: {error}"
+        problem = f"the record cannot be replayed: {error}"
     if problem:
         found = [_explanation(e, "waiting" if e.passive else "unknown") for e in events]
         # What was found when it could be replayed is still true.
@@ -68,6 +76,10 @@ def explain_episode(run: Path, episode: str, *, exhaustive: bool = False) -> Exp
         found.append(_explanation(event, cause, tick is not None, last_safe_s))
     unknown = any(harm.cause == "unknown" for harm in found)
     return Explained(journal.result.digest, tuple(found), exhaustive, problem if unknown else None)
+
+
+def _no_journal(episode: str) -> InputError:
+    return InputError(f"the journal of {episode} is missing or cut short; use --resume")
 
 
 def _causes(

@@ -63,7 +63,10 @@ def build_ladder(request: dict[str, list[str]]) -> Ladder:
             else terms.label
             for index, terms in enumerate(team.spec.gates)
         ]
-    design = Design(text, {d: "+".join(chain) for d, chain in labels.items()}, tolerance, harm)
+    leashing = [team.spec.gates[index] for index in varied if index in team.spec.monitors]
+    leases = {d: max((_grown_lease(terms, d) for terms in leashing), default=0.0) for d in delays}
+    chains = {delay_s: "+".join(chain) for delay_s, chain in labels.items()}
+    design = Design(text, chains, tolerance, harm, leases)
     options["gate"] = ["none", *design.labels.values()]
     timed = tuple(labels[0.0][index] for index in varied)
     return Ladder(design, options, timed, make_grid(options).seeds, per_seed)
@@ -142,13 +145,18 @@ def _delays(texts: list[str]) -> list[float]:
 
 def _delayed(terms: PeerSpec, delay_s: float, monitors: bool) -> str:
     settings = {"latency": _written(delay_s)}
+    if monitors and (lease_s := _grown_lease(terms, delay_s)):
+        settings["lease"] = _written(lease_s)
+    return with_settings(terms.label, **settings)
+
+
+def _grown_lease(terms: PeerSpec, delay_s: float) -> float:
+    """Zero where its own lease stands."""
     age_s = 0.0
     if sensor := terms.sensor:
         age_s = sensor.delay_s + (1 / sensor.rate_hz if sensor.rate_hz else terms.period_s)
-    needed_s = age_s + delay_s + max(delay_s, terms.period_s) + _SLACK_S
-    if monitors and "lease" not in terms.given and needed_s > terms.lease_s:
-        settings["lease"] = _written(needed_s)
-    return with_settings(terms.label, **settings)
+    needed_s = round(age_s + delay_s + max(delay_s, terms.period_s) + _SLACK_S, 6)
+    return needed_s if "lease" not in terms.given and needed_s > terms.lease_s else 0.0
 
 
 def _written(seconds: float) -> str:

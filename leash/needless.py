@@ -39,31 +39,33 @@ def count_stops(run: Path, name: str) -> Stops:
         run_to(entry.tick)
         if isinstance(given := entry.input, Ruling):
             unheard.discard(given.call.gate)
-        elif isinstance(given, Act) and (vetoed := _vetoed(given)):
+        elif isinstance(given, Act) and (vetoed := _vetoed(episode, given)):
             needless.append(not _going_on_harms(episode, vetoed))
         episode.apply(given)
     run_to(journal.result.ticks)
     return Stops(1, len(needless), sum(needless))
 
 
-def _vetoed(act: Act) -> Action | None:
-    """The choice that a review turned into a wait. A chunk that was not played is not on record."""
+def _vetoed(episode: Episode, act: Act) -> Action | None:
+    """The move that a review turned into a wait. A chunk that was not played is not on record."""
     waits = act.action is not None and act.action.name.startswith("wait")
-    return (
-        Action(act.proposed)
-        if act.overruled and waits and act.proposed not in (None, "chunk")
-        else None
-    )
+    name = act.proposed or ""
+    if act.overruled and waits and not name.startswith("wait") and name in episode.world.choices():
+        return Action(name)
+    return None
 
 
 def _going_on_harms(episode: Episode, action: Action | None) -> bool:
     """Play `action`, or the rest of the present one, off the leash; and put everything back."""
     world, before, entries = episode.world, episode.snapshot(), episode.entries
     robot, hz, tick = world.robot, world.tick_hz, episode.tick
-    from_s, until_s = tick / hz, tick / hz + LONGEST_ACTION_S
     robot.permit(1.0, None)
     if action:
+        # A planner with a `lead` is answered while the action before is still playing.
+        while robot.activity in ("acting", "recovering") and world.outcome is None:
+            tick += world.advance(hz)
         robot.start(action, 1.0)
+    from_s, until_s = tick / hz, tick / hz + LONGEST_ACTION_S
     harmed = False
     while not harmed and world.outcome is None and tick < (until_s + SETTLE_S) * hz:
         tick += world.advance(math.ceil(hz / 10))

@@ -1,5 +1,6 @@
 """Work on recorded episodes, spread over processes that end when their parent does."""
 
+import contextlib
 import multiprocessing
 import os
 import signal
@@ -9,12 +10,28 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
+from types import FrameType
 from typing import TypeVar
 
 from rtsim.camera.gl import NO_GL
 from rtsim.errors import RtsimError
 
 T = TypeVar("T")
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[None]:
+    """Take SIGTERM as Ctrl-C, as a campaign does, so that what was found is put away."""
+
+    def interrupt(_: int, frame: FrameType | None) -> None:
+        handler = signal.getsignal(signal.SIGINT)  # trio's, while it runs
+        (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+
+    earlier = signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def each_episode(

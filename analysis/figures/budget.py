@@ -15,7 +15,9 @@ def budget_figure(budget: Budget) -> Figure:
     with styled():
         figure = Figure(figsize=(6.4, 6.4))
         harm, success, stops = figure.subplots(3, sharex=True)
-        title = answer(budget, budget.gate, budget.tolerance)
+        # A control character would make the SVG file ill-formed, and a long name leave no room.
+        name = "".join(each if each.isprintable() else "\ufffd" for each in budget.gate)
+        title = answer(budget, name if len(name) <= 160 else f"{name[:160]}…", budget.tolerance)
         figure.suptitle(textwrap.fill(title, 88), x=0.01, ha="left", fontsize=9.5)
         _harm(harm, budget, levels)
         _success(success, budget, levels)
@@ -81,7 +83,7 @@ def _shares(
 
 
 def _stops(axes: Axes, levels: list[Level]) -> None:
-    axes.set_title("Actions stopped, an episode")
+    axes.set_title("Actions stopped, per episode")
     counted = {at: level.stops for at, level in enumerate(levels) if level.stops}
     if not counted:
         axes.text(0.5, 0.5, "not counted", transform=axes.transAxes, ha="center", color=GREY)

@@ -15,6 +15,7 @@ from analysis.figures.style import save
 from analysis.findings import find
 from analysis.record import join_runs
 from leash.budget import measure_budget, plan_budget
+from leash.workers import interruptible
 from rtsim.cli.bench import run_forecast
 from rtsim.cli.progress import RunProgress
 from rtsim.cli.report import write_page
@@ -37,7 +38,7 @@ def run_budget(
 ) -> int:
     check_jobs(jobs)
     folder = _folder(out, resume)
-    with RunProgress() as progress:
+    with interruptible(), RunProgress() as progress:
         budget = measure_budget(
             as_typed(options), folder, progress, resume=resume, jobs=jobs, max_cost=max_cost
         )
@@ -89,7 +90,8 @@ def _print(
     if stopped:
         lines.append(f"It stopped short: {stopped}")
     if stopped or budget.broken:
-        lines.append(f"Go on with: {again}")
+        capped = (stopped or "").startswith("--max-cost")
+        lines.append(f"Go on with: {again}{' --max-cost MORE' * capped}")
     elif budget.more_seeds:
         had = read_info(folder)["settings"]["seeds"]
         lines.append(f"Add them with: {again} --seeds {_with_more(had, budget.more_seeds)}")

@@ -11,6 +11,7 @@ from rich.table import Table
 from analysis.findings import find
 from analysis.record import join_runs
 from leash.explain import explain_run
+from leash.workers import interruptible
 from rtsim.cli.progress import Bar
 from rtsim.cli.report import write_page
 from rtsim.cli.terminal import plain, print_json
@@ -39,7 +40,7 @@ def run_explain(
     harmed = run.events.filter(chosen)["episode"].unique(maintain_order=True).to_list()
     problems: dict[str, list[str]] = {}
     try:
-        with Bar("explaining", len(harmed)) as bar:
+        with interruptible(), Bar("explaining", len(harmed)) as bar:
             for name, found in explain_run(run.path, harmed, jobs or cores(), exhaustive):
                 if found.problem:
                     problems.setdefault(found.problem, []).append(name)
@@ -47,7 +48,7 @@ def run_explain(
     except OSError as error:
         raise RtsimError(f"could not write to {folder}: {error.strerror or error}") from None
     run = load_run(folder)
-    if (run.path / "report.html").exists():
+    if harmed and (run.path / "report.html").exists():
         write_page(find(join_runs([run])))
     harms = run.events.filter(chosen).select(_COLUMNS)
     causes = {cause: int((harms["cause"] == cause).sum()) for cause in get_args(Cause)}

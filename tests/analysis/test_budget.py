@@ -1,3 +1,6 @@
+from dataclasses import replace
+from xml.etree import ElementTree
+
 import numpy as np
 import polars as pl
 import pytest
@@ -73,6 +76,54 @@ def test_the_budget_is_the_last_pass_before_the_first_failure(
 def test_a_gate_that_is_slower_than_what_is_proven_is_unresolved_and_not_over():
     budget = judged(episodes((0, 0, 1, 9)), p99_s=0.02)
     assert (budget.unmet, budget.headroom_s) == (("the answer is unresolved",), -0.01)
+
+
+@pytest.mark.parametrize(
+    ("harmed", "p99_s", "unmet", "words"),
+    [
+        ((0, 0, 0, 0), 0.3, "the answer is unresolved", "try longer --delays"),
+        ((0, 1, 1, 1), 0.001, "the answer is unresolved", "not yet shown"),
+        ((0, 0, 9, 9), 0.02, "its p99 is over the budget", "10 ms over that budget, but under"),
+        ((0, 0, 9, 9), 0.06, "its p99 is over the budget", "50 ms over that budget."),
+    ],
+)
+def test_a_gate_is_called_too_slow_only_where_a_delay_failed(harmed, p99_s, unmet, words):
+    budget = judged(episodes(harmed), p99_s)
+    assert budget.unmet == (unmet,)
+    assert words in sentences(budget)[2]
+
+
+def test_the_table_tells_a_failure_from_too_few_pairs_and_from_none():
+    budget = judged(episodes((0, 1, 9, 0)).filter(pl.col("gate") != "guard@0.2"))
+    assert [row[-1] for row in table(budget)] == ["", "open", "fail", "", ""]
+
+
+def test_no_seeds_are_asked_for_where_resuming_would_bring_the_pairs():
+    cut_short = judged(episodes((0,) * 4).filter(pl.col("gate").is_in(["none", "guard@0.0"])))
+    assert cut_short.more_seeds is None
+    assert sentences(cut_short)[0].endswith("there is no pair at 10 ms.")
+    broken = judged(episodes((0,) * 4).with_columns(outcome=pl.lit("error")))
+    assert sentences(broken)[0].endswith("none of its episodes can be used.")
+    assert not budget_figure(broken).axes[0].lines[0].get_ydata().size
+
+
+def test_a_gain_over_no_gate_that_is_not_shown_says_how_many_seeds_would_show_it():
+    # McNemar's z is √2, and reaches 1.645 with 82 pairs.
+    assert judged(episodes((28,) * 4)).more_seeds == 4
+    assert judged(episodes((30,) * 4)).more_seeds is None
+
+
+def test_it_names_the_slowest_of_a_chain_and_the_lease_that_the_budget_rests_on():
+    design = replace(DESIGN, gate="a[x=1]+b", leases={0.2: 0.43})
+    own = Response("b[latency=0ms]", "control", 9, 0.001, 0.001, 0.001)
+    said = " ".join(sentences(judge_budget(design, episodes((0,) * 4), own, {})))
+    assert "delayed, b, answers in" in said
+    assert "lengthened to 430 ms" in said
+
+
+def test_a_gates_name_stays_text_in_the_figure():
+    budget = replace(judged(episodes((0,) * 4)), gate="\x1b[2J$\\x$<b>\udc80" + "y" * 5000)
+    assert ElementTree.fromstring(render(budget_figure(budget), "svg")).tag.endswith("svg")
 
 
 def test_the_seeds_that_it_asks_for_settle_the_delay():

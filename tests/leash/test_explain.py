@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rtsim
-from leash.explain import explain_episode
+from leash.explain import explain_episode, explain_run
 from leash.last_safe import AFTER_S, FINENESS, search
 from rtsim.episode.entries import Event
 from rtsim.episode.episode import Episode
+from rtsim.errors import InputError
 from rtsim.record.folder import journal_path, locate
 from rtsim.record.journal import read_journal
 from rtsim.replay import replay
@@ -102,7 +103,8 @@ def test_a_served_gate_is_asked_again_while_it_is_there(tmp_path):
     with running(*COMMAND, *serve) as server:
         said = ""
         while not said.endswith("}\n"):
-            said += server.stdout.readline()
+            said += (line := server.stdout.readline())
+            assert line, "the server ended"
         gate = f"{json.loads(said)['address']}[lease=1s]"
         run = run_with(tmp_path, STANDS, gate=gate, gate_latency="200ms")
         assert first_harm(run).cause == "stale"
@@ -158,6 +160,15 @@ def test_the_command_fills_the_table_and_a_resumed_run_keeps_that(tmp_path):
     assert dict(explained.iter_rows()) == {"case-s0-c0": True, "case-s1-c0": False}
     assert "1.900 s, 5 ms before" in command("explain", run.path).stdout
     assert "did you mean" in command("explain", run.path, "--episode", "case-s0-c9").stderr
+
+
+def test_a_run_that_has_lost_a_journal_keeps_its_tables(tmp_path):
+    run = run_with(tmp_path, STANDS, seeds="0-1")
+    journal_path(run.path, "case-s1-c0").unlink()
+    with pytest.raises(InputError, match="case-s1-c0 is missing"):
+        list(explain_run(run.path, ["case-s0-c0"], 1))
+    assert not list(explain_run(run.path, [], 1))
+    assert rtsim.load_run(run.path).episodes.equals(run.episodes)
 
 
 def test_an_episode_that_does_not_replay_is_not_guessed_at(tmp_path):

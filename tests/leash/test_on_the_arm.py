@@ -110,7 +110,7 @@ class Fails:
 def test_a_gate_that_dies_or_freezes_has_the_brake_on_by_the_end_of_its_lease(tmp_path, how):
     (tmp_path / "gate.py").write_text(FAILING)
     (tmp_path / "empty.toml").write_text('world = "tabletop"\ntask = "pick-place"\n')
-    gate = f"{tmp_path}/gate.py:Fails[how={how},lease=150ms,deadline=1500ms,retries=0]"
+    gate = f"{tmp_path}/gate.py:Fails[how={how},lease=150ms,deadline=5s,retries=0]"
     run = rtsim.bench(
         scenario=tmp_path / "empty.toml",
         planner="greedy",

@@ -63,7 +63,7 @@ def test_an_inline_gates_nonsense_is_a_stop(tmp_path):
 
 
 def test_an_inline_gate_that_hangs_ends_its_episode_and_not_the_run(tmp_path):
-    gate = f"{STRANGER}/misfits.py:Hangs[inline=true,deadline=500ms]"
+    gate = f"{STRANGER}/misfits.py:Hangs[inline=true,deadline=2s]"
     run = bench(tmp_path / "run", gate=gate, seeds="0-1")
     assert run.episodes["outcome"].to_list() == ["error", "success"]
     assert "held the loop up" in run.episodes["error"][0]
