@@ -203,7 +203,8 @@ class _Campaign:
             for name, result in results.items()
             if result.broken
         }
-        folder.note(max_cost=cap, stopped=None, retried=info.get("retried", {}) | broken)
+        again = {spec.id: broken[spec.id] for spec in self._episodes() if spec.id in broken}
+        folder.note(max_cost=cap, stopped=None, retried=info.get("retried", {}) | again)
         finished = results.keys() - broken.keys()
         if self._progress:
             wanted = [spec.id in finished for spec in self._episodes()]
