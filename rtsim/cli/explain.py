@@ -8,12 +8,9 @@ import polars as pl
 from rich.console import Console
 from rich.table import Table
 
-from analysis.findings import find
-from analysis.record import join_runs
 from leash.explain import explain_run
 from leash.workers import interruptible
 from rtsim.cli.progress import Bar
-from rtsim.cli.report import write_page
 from rtsim.cli.terminal import plain, print_json
 from rtsim.errors import InputError, RtsimError, unknown
 from rtsim.record.explanations import Cause
@@ -48,8 +45,6 @@ def run_explain(
     except OSError as error:
         raise RtsimError(f"could not write to {folder}: {error.strerror or error}") from None
     run = load_run(folder)
-    if harmed and (run.path / "report.html").exists():
-        write_page(find(join_runs([run])))
     harms = run.events.filter(chosen).select(_COLUMNS)
     causes = {cause: int((harms["cause"] == cause).sum()) for cause in get_args(Cause)}
     cautions = [f"In {len(some)} of the episodes, {text}." for text, some in problems.items()]
@@ -69,7 +64,7 @@ def run_explain(
     lines = [f"... and {len(harms) - _ROWS} more"] * (len(harms) > _ROWS)
     counted = ", ".join(f"{count} {cause}" for cause, count in causes.items() if count)
     lines += ["", f"Causes: {counted}.", *_stops(harms), *cautions]
-    lines.append(f"They are in {run.path / 'events.parquet'}")
+    lines.append(f"They are in {run.path / 'events.parquet'}, and rtsim report shows them.")
     console.print(plain("\n".join(lines)), soft_wrap=True)
 
 
