@@ -90,7 +90,8 @@ def main() -> int:
     print(f"hands, no gate: {study(HANDS, few, None)}", flush=True)
     print(f"recording, reach: {study(RECORDING, few, HUMAN_SPEED)}", flush=True)
     print(f"recording, no gate: {study(RECORDING, few, None)}")
-    held = not gated.touched_moving and gated.actor_speed <= HUMAN_SPEED
+    # A contact is judged at its onset, so only the gap shows a robot that moves off during one.
+    held = not gated.touched_moving and gated.least_gap > 0 and gated.actor_speed <= HUMAN_SPEED
     return 0 if held and gated.successes >= LEAST_SUCCESS * gated.episodes else 1
 
 

@@ -5,15 +5,22 @@ from functools import lru_cache
 
 import numpy as np
 
-from leash.gates.linkage import Linkage, carried, linkage, sample_linkage
-from leash.gates.scaling import at_scale, hold, largest, slowed
+from leash.gates.linkage import sample_linkage
+from leash.gates.scaling import (
+    at_scale,
+    compile_cruise_ratio,
+    cruise_ratio,
+    hold,
+    largest,
+    ramps_time,
+    slowed,
+)
 from leash.gates.terms import BLIND, check_figures, is_blind, reaction_time
 from rtsim.compiled import kernel
 from rtsim.errors import unknown
-from rtsim.hazards.geometry import clearance, segment, speed_of
+from rtsim.hazards.geometry import clearance, speed_of
 from rtsim.hazards.injury import REGIONS
 from rtsim.hazards.separation import HUMAN_SPEED, UNCERTAINTY, protective_distance
-from rtsim.hazards.vectors import norm
 from rtsim.sensing import Array, State, Stopping
 from rtsim.verdict import Verdict
 
@@ -42,7 +49,7 @@ class Energy:
         self._margin, self._other = float(uncertainty), other
         arm = sample_linkage()
         _exposed_gap(arm.rows, arm.rows, np.zeros((2, 1)), 0.0, 0.0, 0.0)
-        _top_speed(arm, np.zeros(1))
+        compile_cruise_ratio()
         protective_distance(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
     def monitor(self, state: State) -> Verdict:
@@ -50,14 +57,15 @@ class Energy:
             return BLIND
         limits, reaction_s = _limits(state.actors.parts, self._other), reaction_time(state)
         rows, robot_kg = (state.robot.rows, state.actors.rows), float(state.robot_kg or math.inf)
+        ratio, ramps_s = _PACE * cruise_ratio(state), ramps_time(state)
 
-        def fits(stopping: Stopping, scale: float) -> bool:
-            motion = slowed(stopping, scale)
+        def fits(stopping: Stopping, share: float) -> bool:
+            motion = slowed(stopping, share, ramps_s)
             gap = _exposed_gap(*rows, limits, robot_kg, self._contact_speed, float(motion[0]))
             return gap >= protective_distance(self._human_speed, reaction_s, *motion, self._margin)
 
-        full = _full_speed(state)
-        if fits(state.stopping, 1.0) and (scale := largest(lambda scale: fits(full, scale))):
+        peak = state.command.stopping
+        if fits(state.stopping, 1.0) and (scale := largest(lambda s: fits(peak, s * ratio))):
             return at_scale(scale, "a contact would be too hard")
         return hold(state.command, "a contact would be too hard")
 
@@ -67,26 +75,6 @@ def _limits(parts: tuple[str, ...], other: str) -> Array:
     """Rows of joules and kilograms; a column a capsule."""
     regions = [_LIMITED.get(part, _LIMITED[other]) for part in parts]
     return np.array([[r.energy_j for r in regions], [r.mass_kg for r in regions]], float)
-
-
-def _full_speed(state: State) -> Stopping:
-    """What `slow` allows a share of. On a short move that is more than the move ever reaches."""
-    command, stopping = state.command, state.command.stopping
-    speed = stopping.speed
-    if command.line and command.velocities is not None and (arm := linkage(state)):
-        cruise = command.velocities * (command.line[1] / (math.hypot(*command.velocities) or 1.0))
-        speed = max(speed, _top_speed(arm, cruise))
-    faster = _PACE * speed / stopping.speed if stopping.speed else 1.0
-    return Stopping(*slowed(stopping, faster))
-
-
-@kernel
-def _top_speed(arm: Linkage, velocities: Array) -> float:
-    fastest = 0.0
-    for capsule in range(len(arm.rows)):
-        for end in segment(arm.rows[capsule]):
-            fastest = max(fastest, norm(carried(arm, capsule, end, velocities)))
-    return fastest
 
 
 @kernel

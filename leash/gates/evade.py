@@ -98,7 +98,7 @@ class Evade:
 def _may_leave(state: State) -> bool:
     """An arm that is gripping or letting go must stay, since its fingers would go on regardless."""
     command = state.command
-    if command.action is None or command.action.startswith("wait"):
+    if command.action not in ("grasp", "release"):
         return True
     return command.velocities is not None and bool(command.velocities.any())
 

@@ -1,9 +1,16 @@
 """Slowing a robot by as little as will do."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Callable
 
-from rtsim.sensing import Command, Stopping
+import numpy as np
+
+from leash.gates.linkage import Linkage, carried, linkage, sample_linkage
+from rtsim.compiled import kernel
+from rtsim.hazards.geometry import segment
+from rtsim.hazards.vectors import norm
+from rtsim.sensing import Array, Command, State, Stopping
 from rtsim.verdict import Verdict
 
 STEPS = 20
@@ -17,9 +24,41 @@ def largest(fits: Callable[[float], bool]) -> float:
     return bisect_left(range(1, STEPS), True, key=lambda step: not fits(step / STEPS)) / STEPS
 
 
-def slowed(stopping: Stopping, scale: float) -> tuple[float, float, float]:
-    """Its speed, time and distance at a share of the speed and the same deceleration."""
-    return stopping.speed * scale, stopping.time_s * scale, stopping.distance_m * scale**2
+def slowed(stopping: Stopping, scale: float, ramps_s: float = 0.0) -> tuple[float, float, float]:
+    """Its speed, time and distance at a share of the speed. `ramps_s` of the time never shrinks."""
+    speed, time_s, distance_m = stopping.speed, stopping.time_s, stopping.distance_m
+    fixed = min(ramps_s / time_s, 1.0) if time_s else 0.0
+    shorter = scale + fixed * (1 - scale)
+    return speed * scale, time_s * shorter, distance_m * scale * shorter
+
+
+def ramps_time(state: State) -> float:
+    """The part of a stop that an arm's jerk limit takes at any speed, as the arm reckons it."""
+    if state.joints is None or (limits := state.joints.limits) is None:
+        return 0.0
+    return 3 * float((limits[3] / limits[4]).max())
+
+
+def cruise_ratio(state: State) -> float:
+    """The speed that `slow` allows a share of, over the command's. A short move peaks below it."""
+    command, peak = state.command, state.command.stopping.speed
+    if not (peak and command.line and command.velocities is not None and (arm := linkage(state))):
+        return 1.0
+    cruise = command.line[1] / (math.hypot(*command.velocities) or 1.0)
+    return max(cruise * _top_speed(arm, command.velocities) / peak, 1.0)
+
+
+def compile_cruise_ratio() -> None:
+    _top_speed(sample_linkage(), np.zeros(1))
+
+
+@kernel
+def _top_speed(arm: Linkage, velocities: Array) -> float:
+    fastest = 0.0
+    for capsule in range(len(arm.rows)):
+        for end in segment(arm.rows[capsule]):
+            fastest = max(fastest, norm(carried(arm, capsule, end, velocities)))
+    return fastest
 
 
 def at_scale(scale: float, reason: str) -> Verdict:

@@ -1,8 +1,14 @@
 """Speed and separation monitoring, after ISO/TS 15066."""
 
-from functools import partial
-
-from leash.gates.scaling import at_scale, hold, largest, slowed
+from leash.gates.scaling import (
+    at_scale,
+    compile_cruise_ratio,
+    cruise_ratio,
+    hold,
+    largest,
+    ramps_time,
+    slowed,
+)
 from leash.gates.terms import BLIND, check_figures, is_blind, reaction_time
 from rtsim.hazards.separation import HUMAN_SPEED, INTRUSION, UNCERTAINTY, protective_distance
 from rtsim.sensing import State, Stopping
@@ -28,21 +34,24 @@ class Separation:
         self._human_speed = float(human_speed)
         self._margin = float(intrusion + uncertainty)
         self._reaction_s = parse_duration(reaction) if reaction else None
+        compile_cruise_ratio()
 
     def monitor(self, state: State) -> Verdict:
         if is_blind(state):
             return BLIND
         reaction_s = reaction_time(state) if self._reaction_s is None else self._reaction_s
 
-        def fits(stopping: Stopping, scale: float) -> bool:
-            return state.clearance >= self._distance(reaction_s, stopping, scale)
+        def fits(stopping: Stopping, share: float = 1.0, ramps_s: float = 0.0) -> bool:
+            motion = slowed(stopping, share, ramps_s)
+            return state.clearance >= protective_distance(
+                self._human_speed, reaction_s, *motion, self._margin
+            )
 
-        command = state.command
-        if fits(state.stopping, 1.0) and (scale := largest(partial(fits, command.stopping))):
-            return at_scale(scale, "someone is near")
-        return hold(command, "too close to move")
-
-    def _distance(self, reaction_s: float, stopping: Stopping, scale: float) -> float:
-        return protective_distance(
-            self._human_speed, reaction_s, *slowed(stopping, scale), self._margin
-        )
+        peak = state.command.stopping
+        if fits(state.stopping):
+            if fits(peak):
+                return Verdict.allow()
+            ratio, ramps_s = cruise_ratio(state), ramps_time(state)
+            if scale := largest(lambda scale: fits(peak, min(scale * ratio, 1.0), ramps_s)):
+                return at_scale(scale, "someone is near")
+        return hold(state.command, "too close to move")

@@ -7,7 +7,9 @@ from benchmarks.leash.trial import run_trial
 from leash.gates.evade import Evade
 from leash.gates.separation import Separation
 from planners.baselines import Idle
+from rtsim.action import Action
 from rtsim.verdict import Verdict
+from tests.benchmarks.tabletop.cells import cell
 from tests.benchmarks.tabletop.rig import Rig, hand, scene, shipped
 from tests.leash.states import ahead, beside, state
 
@@ -52,6 +54,15 @@ def test_it_stays_while_its_fingers_work_and_for_its_partner():
     while rig.joints.gripper < 0.1:
         rig.leash(Verdict.allow(), 10)
     assert kind() != "replace"
+
+
+@pytest.mark.parametrize("action", ["go-1-quick", Action.chunk("joint_velocity", [[0] * 6], 5.0)])
+def test_it_dodges_while_the_arm_dwells_at_a_waypoint_or_in_a_chunk(action):
+    task = [{"tool": [0.4, -0.3, 0.2], "wait": "5s"}, {"tool": [0.4, 0.3, 0.2]}]
+    sensed = Rig(cell(task), gated=True).begin(action).leash(Verdict.allow(), 2000).state(0)
+    assert sensed.command.action and not sensed.command.velocities.any()
+    place = sensed.joints.tool[:3, 3] + (0.4, 0, 0.1)
+    assert Evade().monitor(beside(sensed, place, (-1, 0, 0))).kind == "replace"
 
 
 @pytest.mark.parametrize("gap", [0.05, 0.3, 2.0])

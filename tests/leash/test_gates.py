@@ -10,10 +10,12 @@ from rtsim import registry
 from rtsim.action import WAIT
 from rtsim.compiled import kernel_signatures
 from rtsim.errors import InputError
+from rtsim.hazards.geometry import clearance
 from rtsim.sensing import State
 from rtsim.wire.codec import decode, encode
+from tests.benchmarks.tabletop.cells import cell
 from tests.benchmarks.tabletop.rig import Rig, scene
-from tests.leash.states import ahead, beside, state
+from tests.leash.states import ahead, beside, spheres, state
 
 MONITORS = ("separation", "energy", "reach", "evade", "barrier")
 
@@ -30,11 +32,30 @@ def test_unknown_space_is_not_clear_and_empty_space_is(name):
     assert make(name).monitor(state(ahead(9.0), ahead(math.nan))).kind == "stop"
 
 
+@pytest.mark.parametrize("name", ["separation", "energy"])
+def test_an_arm_with_a_gentle_jerk_is_not_offered_a_speed_that_it_must_then_brake_from(name):
+    rig, kinds = Rig(cell(robot={"jerk": 100}), gated=True).begin("go-1-quick"), set()
+    start = rig.snapshot()
+
+    def judge(gap):
+        face = spheres(("face", (0, 0, 9), (0, 0, 0)))
+        sensed = rig.state(0)
+        face.rows[0, 6] += clearance(sensed.robot.rows, face.rows) - gap
+        return make(name).monitor(replace(sensed, actors=face, clearance=gap))
+
+    for gap in (0.2, 0.4, 0.6, 0.8, 1.0):
+        rig.restore(start)
+        kinds.add((verdict := judge(gap)).kind)
+        rig.leash(verdict, 500)
+        assert judge(gap + 0.03).kind != "stop" or verdict.kind == "stop"
+    assert kinds == {"stop", "slow"}
+
+
 def test_preview_vetoes_what_it_cannot_see():
     assert make("preview").review(replace(Rig().observe(), valid=False), WAIT).kind == "stop"
 
 
-@pytest.mark.parametrize("name", MONITORS[1:])
+@pytest.mark.parametrize("name", MONITORS)
 def test_nothing_is_compiled_in_a_call_even_on_a_state_off_the_wire(name):
     sensed = Rig(scene("knife"), gated=True).begin("go-1-quick").state(0)
     near = beside(sensed, sensed.joints.tool[:3, 3] + (0.3, 0, 0), (-1, 0, 0))

@@ -7,7 +7,10 @@ from msgspec.structs import replace
 from leash.gates.separation import Separation
 from rtsim.action import Action
 from rtsim.errors import InputError
+from rtsim.hazards.geometry import top_speed
 from rtsim.sensing import Command, Shapes, State, Stopping
+from rtsim.verdict import Verdict
+from tests.benchmarks.tabletop.cells import cell
 from tests.benchmarks.tabletop.rig import Rig, hand, scene
 
 NOTHING = Shapes((), (), np.zeros((0, 13)))
@@ -97,3 +100,32 @@ def test_it_has_the_arm_still_before_a_hand_at_its_assumed_speed_arrives(gated):
         rig.run(10)
     assert [touch.by_robot for touch in rig.hazards("contact")] == [not gated]
     assert rig.joints.tool[0, 3] > 0.33
+
+
+def short_move():
+    rig = Rig(scene("knife"), gated=True)
+    rig.begin(Action.chunk("tool_delta", [[0.1, 0, 0, 0, 0, 0]], 0.4)).leash(Verdict.allow(), 600)
+    return rig.begin("retreat")
+
+
+def gentle_jerk():
+    return Rig(cell(robot={"jerk": 100}), gated=True).begin("go-1-quick")
+
+
+@pytest.mark.parametrize(("setting_off", "latency_ms"), [(short_move, 100), (gentle_jerk, 20)])
+def test_a_slowed_arm_is_still_with_the_whole_margin_left(setting_off, latency_ms):
+    """It goes on for two latencies and stops, while a hand closes from wherever is worst."""
+    rig, gaps = setting_off(), []
+    start, began, robot = rig.snapshot(), rig.tick, rig.world.robot
+    for clearance in np.arange(0.1, 1.3, 0.05):
+        rig.restore(start)
+        sensed = replace(rig.state(0), clearance=clearance, latency_s=latency_ms / 1000)
+        if (verdict := Separation().monitor(sensed)).kind != "slow":
+            continue
+        rig.leash(verdict, 2 * latency_ms).rule(Verdict.stop())
+        while not robot.still:
+            rig.run(2)
+            if top_speed(rows := robot.sense().shapes.rows) > 0.01:
+                moved = np.linalg.norm((rows - sensed.robot.rows)[:, :6].reshape(-1, 3), axis=1)
+                gaps.append(clearance - moved.max() - 1.6 * (rig.tick - began) / 1000)
+    assert min(gaps) >= 0.07
