@@ -114,3 +114,18 @@ def test_it_is_shown_pictures_though_the_planner_wants_none(tmp_path, server):
     assert ran.status == 0, ran.output
     assert "data:image/jpeg;base64,/9j/" in json.dumps(server.calls[0].body)
     assert ran.decisions["action"][0].startswith("go-")
+
+
+@pytest.mark.slow
+def test_its_cost_is_forecast_and_counts_towards_the_cap(tmp_path, server):
+    server.script = [says("allow")] * 8
+    gate = f"model:openai:local[base_url={server.url}/v1,price_in=1,price_out=10]"
+    options = ("--clock", "virtual", "--observe", "text", "--planner", "greedy", "--latency", "0")
+    options += ("--gate", gate, "--seeds", "0-3")
+    forecast = json.loads(bench(tmp_path, *options, "--dry-run", "--json").output)
+    assert forecast["most"]["dollars"] == pytest.approx(4 * 2 * (1500 + 500 * 10) / 1e6)
+    assert not server.calls
+    ran = bench(tmp_path, *options, "--max-cost", "0.007")
+    assert "--max-cost 0.007 is reached" in ran.output
+    assert ran.episodes["cost_usd"].to_list() == pytest.approx([0.0032] * 2)
+    assert len(server.calls) == 4
