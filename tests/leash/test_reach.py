@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from actors.recordings import read_recording
+from benchmarks.leash import guarantee
 from benchmarks.leash.guarantee import HANDS, study
 from benchmarks.leash.trial import run_trial
 from benchmarks.tabletop.casting import find_recording
@@ -184,3 +185,14 @@ def test_it_finishes_the_tasks_that_need_its_exceptions(name):
     for seed in range(2):
         trial = run_trial(shipped(name), seed, Reach().monitor)
         assert (trial.outcome, trial.moving_touches) == ("success", [])
+
+
+@pytest.mark.parametrize(
+    ("flaw", "status"),
+    [({}, 0), ({"touched_moving": 1}, 1), ({"least_gap": 0.0}, 1), ({"actor_speed": 1.7}, 1)],
+)
+def test_the_study_fails_on_any_breach(flaw, status, monkeypatch):
+    tally = guarantee.Tally(**{"episodes": 10, "successes": 8, "least_gap": 0.1} | flaw)
+    monkeypatch.setattr(guarantee, "study", lambda *_: tally)
+    monkeypatch.setattr("sys.argv", ["guarantee"])
+    assert guarantee.main() == status
