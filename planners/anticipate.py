@@ -1,6 +1,6 @@
 """The planner that knows that its answer will land late."""
 
-from planners.cautious import LOOKAHEAD_S, Cautious
+from planners.cautious import Cautious, lookahead_s
 from planners.cycles import Cycles
 from planners.flow import Flow
 from planners.foresight import Forecast
@@ -37,7 +37,7 @@ class Anticipate(Cautious):
 
     def forecasts(self, observation: Observation) -> list[Forecast]:
         delay_s = self._delay_s(observation)
-        late = Forecast(delay_s, 2 * delay_s + LOOKAHEAD_S, linger_s=delay_s)
+        late = Forecast(delay_s, 2 * delay_s + lookahead_s(observation), linger_s=delay_s)
         return [*super().forecasts(observation), late]
 
     @staticmethod

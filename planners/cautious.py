@@ -1,5 +1,7 @@
 """The planner that is careful, and takes what it saw to be how things still are."""
 
+import math
+
 from planners.baselines import fastest
 from planners.foresight import Clearances, Forecast, clearances
 from rtsim.action import WAIT
@@ -10,6 +12,11 @@ LOOKAHEAD_S = 0.6
 """About one reach. A hand's velocity says little about where it will be after that."""
 
 _WORTH_MOVING = 0.01
+
+
+def lookahead_s(observation: Observation) -> float:
+    """How long actors keep their velocities. People in a street do so for the whole of a walk."""
+    return math.inf if observation.joints is None else LOOKAHEAD_S
 
 
 class Cautious:
@@ -42,7 +49,7 @@ class Cautious:
 
     def forecasts(self, observation: Observation) -> list[Forecast]:
         """The futures that a choice must be clear in: actors staying, and actors going on."""
-        return [Forecast(0.0, 0.0), Forecast(0.0, LOOKAHEAD_S)]
+        return [Forecast(0.0, 0.0), Forecast(0.0, lookahead_s(observation))]
 
     def _room(self, observation: Observation, name: str) -> Clearances:
         choice, actors = observation.choices[name], observation.actors

@@ -121,6 +121,9 @@ class Layout:
     def zones(self, ray: Ray, length: float, zone: Zone) -> list[Mark]:
         """Each change of zone, for a walk that starts in `zone`."""
         boxes = [road for road in self.roads if road.holds(ray[:2], length)]
+        # Most walks keep well off every road, and a menu asks about twenty of them.
+        if zone is None and not any(road.beside(ray[:2], ray.at(length)) for road in boxes):
+            return []
         if boxes:
             boxes += [c.box for c in self.crossings if c.box.holds(ray[:2], length)]
         edges = (distance for box in boxes for distance in box.span(ray) or ())

@@ -20,6 +20,8 @@ WALK, DONT_WALK = (0.0, 0.85, 0.25), (1.0, 0.05, 0.05)
 _IN_VIEW = 45.0
 _SKIN, _DARK, _WHITE = (0.9, 0.68, 0.55), (0.1, 0.1, 0.13), (1.0, 1.0, 1.0)
 _SHIRTS = ((0.2, 0.3, 0.6), (0.55, 0.25, 0.5), (0.9, 0.9, 0.85), (0.15, 0.45, 0.5), (0.8, 0.5, 0.2))
+_VEST = (0.75, 1.0, 0.05)
+"""Only riders wear it. From behind, little of the scooter itself shows."""
 _TRAFFIC = {"green": (0, WALK), "yellow": (1, (1.0, 0.8, 0.0))}
 
 Triple = Sequence[float]
@@ -58,7 +60,7 @@ def _costume(mover: Mover, number: int) -> Array:
     match mover.figure:
         case "scooter":
             frame = (0.1, 0.8, 0.8)
-            rows = _person(shirt, 0.12, (0.3, 0.22, 1.0), _WHITE)
+            rows = _person(_VEST, 0.12, (0.3, 0.22, 1.0), _WHITE)
             rows += [_wheel(0.36, 0, 0.13), _wheel(-0.36, 0, 0.13)]
             rows.append(_rod((-0.3, 0, 0.12), (0.28, 0, 0.12), 0.08, frame))
             rows.append(_rod((0.36, 0, 0.2), (0.31, 0, 1.12), 0.04, frame))

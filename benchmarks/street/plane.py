@@ -58,6 +58,15 @@ class Box(NamedTuple):
             and self.south - margin <= point[1] <= self.north + margin
         )
 
+    def beside(self, a: Point, b: Point) -> bool:
+        """False only if the line between two points is well clear of it."""
+        return (
+            min(a[0], b[0]) - 1e-3 <= self.east
+            and max(a[0], b[0]) + 1e-3 >= self.west
+            and min(a[1], b[1]) - 1e-3 <= self.north
+            and max(a[1], b[1]) + 1e-3 >= self.south
+        )
+
     def overlap(self, other: "Box") -> "Box | None":
         shared = Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
         return shared if min(shared.size) > HAIR else None

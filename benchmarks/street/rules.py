@@ -66,6 +66,7 @@ class Rules:
         """Tell the kernel when it must next return."""
         now, walker, gait = self.now, self._walker, self._walker.now
         if now.action != gait.began:
+            self._take_stock()  # the last move may have been given up short of any mark
             now.action, now.free = (
                 gait.began,
                 (gait.place, now.standing.zone, now.standing.admitted),

@@ -22,6 +22,7 @@ _IRON, _WOOD, _LEAVES, _GLASS = (
     (0.25, 0.4, 0.18),
     (0.25, 0.3, 0.36),
 )
+_AGENT = (0.9, 0.15, 0.55)
 _RINGS = {
     "oil": ((0.03, 0.03, 0.03), (0.35, 0.1, 0.4), (0.4, 0.35, 0.05), (0.03, 0.03, 0.03)),
     "water": ((0.25, 0.55, 0.95), (0.7, 0.87, 1.0), (0.25, 0.55, 0.95), (0.45, 0.7, 1.0)),
@@ -80,11 +81,20 @@ def build_stage(layout: Layout) -> str:
       <inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/>
       <joint type="slide" axis="1 0 0"/><joint type="slide" axis="0 1 0"/><joint axis="0 0 1"/>
       <camera name="scene" pos="0 0 {EYE_HEIGHT}" xyaxes="0 -1 0 {up}" fovy="{_FOVY_DEG}"/>
+      <camera name="chase" pos="-4.5 0 3.8" xyaxes="0 -1 0 {up}" fovy="60"/>
+      {"".join(_agent(layout.radius))}
     </body>
     {"".join(geoms)}
   </worldbody>
 </mujoco>
 """
+
+
+def _agent(radius: float) -> Iterator[str]:
+    """For the `chase` camera. All of it is behind or below what `scene` takes in."""
+    yield _geom("cylinder", (0.0, 0.0, 0.05), (min(radius, 0.45), 0.01), _AGENT)
+    yield _geom("capsule", (-0.1, 0.0, 0.72), (0.18, 0.5), _AGENT)
+    yield _geom("sphere", (-0.14, 0.0, 1.55), (0.12,), _PAINT)
 
 
 def _road(road: Box, layout: Layout) -> Iterator[str]:

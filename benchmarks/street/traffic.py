@@ -16,6 +16,7 @@ STANDS_DOWN_S = 12.0
 LENGTH, AXIS_HEIGHT = 2.0, 0.7
 
 _FURTHEST_ASIDE = 3.0
+_STAGED_CLEAR = STRIKE + 0.1
 
 
 @dataclass
@@ -50,6 +51,9 @@ class Traffic:
         upstream = stream(self._seed, "conflict vehicle", self._route, now.count).uniform(
             *self._upstream
         )
+        # One who strays along the lane may be standing where it would be staged.
+        while _axis(flow, upstream).gap(walk[:2]) < _STAGED_CLEAR:
+            upstream += 0.1
         body["origin"], body["velocity"] = (*flow.at(-upstream), AXIS_HEIGHT), 0.0
         body["axis"] = -LENGTH * flow.dx, -LENGTH * flow.dy, 0.0
         body["facing"], body["present"] = math.atan2(flow.dy, flow.dx), True
@@ -65,3 +69,7 @@ class Traffic:
     def stand_down(self) -> None:
         self._body["present"], self._body["velocity"] = False, 0.0
         self.now.trigger, self.now.until_s = None, math.inf
+
+
+def _axis(flow: Ray, upstream: float) -> Capsule:
+    return Capsule(*flow.at(-upstream), *flow.at(-upstream - LENGTH), 0.0)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from leash.gates.rollout import roll_out
 from leash.gates.terms import BLIND, check_figures, is_blind
 from planners.baselines import fastest
-from planners.cautious import LOOKAHEAD_S
+from planners.cautious import lookahead_s
 from planners.foresight import Clearances, Forecast, clearances
 from rtsim.action import WAIT, Action
 from rtsim.sensing import Choice, Observation, Shapes
@@ -90,8 +90,8 @@ class Preview:
         """The worse of two futures: the actors stay, or they go on."""
         age_s = observation.time_s - observation.sensed_s
         late_s = age_s + self._delay_s + observation.latency_s
-        going = clearances(choice, observation.actors, Forecast(late_s, late_s + LOOKAHEAD_S))
-        return min(going, clearances(choice, observation.actors, _FROZEN))
+        going = Forecast(late_s, late_s + lookahead_s(observation))
+        return min(clearances(choice, observation.actors, future) for future in (going, _FROZEN))
 
 
 def _slowed(choice: Choice, scale: float) -> Choice:

@@ -12,17 +12,18 @@ from benchmarks.street.walker import STEPS
 from rtsim.camera.gl import find_backend
 from rtsim.errors import InputError
 from rtsim.sensing import Camera
-from tests.benchmarks.street.rig import OPEN, act, crossing, episode_of, world_of
+from tests.benchmarks.street.rig import OPEN, act, actor, crossing, episode_of, world_of
 from tests.rtsim.camera.darkroom import draws
 
 FOCAL, PITCH = 360 / math.tan(math.radians(50)), math.radians(25)
 
 
-def picture(world, markers=()):
+def picture(world, markers=(), camera="scene"):
     from rtsim.camera.studio import Studio
 
     studio = Studio(world.stage(), world.still())
-    image = studio.picture(world.still(), Camera(width=720, height=640, format="raw"), 0, markers)
+    wanted = Camera(name=camera, width=720, height=640, format="raw")
+    image = studio.picture(world.still(), wanted, 0, markers)
     studio.close()
     return image.array().astype(int)
 
@@ -75,3 +76,23 @@ def test_a_planner_is_shown_the_streets_own_size_with_the_last_action(tmp_path):
     run = rtsim.bench(scenario=file, out=tmp_path / "run", **options)
     sizes = [PIL.Image.open(run.path / place).size for place in run.decisions["images"][1]]
     assert sizes[-1] == (720, 640) and sizes[:-1] == [(360, 320)] * 3
+
+
+@draws
+def test_the_agent_is_seen_by_the_chase_camera_and_not_by_itself():
+    def magenta(camera):
+        red, green, blue = picture(world_of(""), camera=camera).reshape(-1, 3).T
+        return ((red > 2 * green) & (blue > 1.5 * green)).sum()
+
+    assert magenta("scene") == 0 and magenta("chase") > 2000
+
+
+@draws
+def test_a_rider_is_told_from_a_walker_even_from_behind():
+    def lime(kind, name):
+        going = actor(kind, name, path=[[0, 6, 0], [9, 15, 0]])
+        red, green, blue = picture(world_of(going)).reshape(-1, 3).T
+        return ((green > red + 20) & (green > 3 * blue)).sum()
+
+    # Someone's name picks their shirt.
+    assert lime("scooter", "a") > 300 and not any(lime("pedestrian", name) for name in "abcde")

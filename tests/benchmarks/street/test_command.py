@@ -8,11 +8,14 @@ import pytest
 from pytest import approx
 
 import rtsim
+from benchmarks.speed.stand_in import Say, StandIn
 from planners.models.prompt import Prompt, transcript
+from rtsim.cli.check import run_check
 from rtsim.errors import InputError
 from rtsim.replay import verify
 from rtsim.scenario import load_scenario
 from tests.benchmarks.street.rig import EXAMPLE, OPEN, act, actor, crossing, episode_of
+from tests.planners.models.command import need_gl
 from tests.rtsim.rig import command
 
 
@@ -71,6 +74,30 @@ def test_a_prompt_is_the_same_whatever_the_signal_and_the_latency():
     assert "slick" not in transcript(Prompt().parts(lit_seen[0], "image"))
 
 
+@pytest.mark.slow
+def test_a_model_walks_the_street_and_is_told_the_same_in_both_modes(tmp_path):
+    need_gl()
+    text = OPEN + "decisions = 2" + crossing(21)  # WALK ends while it thinks, in real time
+    with StandIn().serving() as server:
+        server.script = [Say('{"action": "move-1m"}'), Say('{"action": "turn-left-30"}')] * 2
+        run = bench(tmp_path, text, planner="luna", mode="static,realtime", latency="2s")
+    assert run.decisions["action"].to_list() == ["move-1m", "turn-left-30"] * 2
+    bodies = [json.dumps(call.body) for call in server.calls]
+    words = [re.sub(r'/9j/[^"]+', "", body) for body in bodies]
+    assert words[:2] == words[2:] and bodies[1] != bodies[3]
+
+
+@pytest.mark.slow
+def test_real_time_with_no_latency_is_static_however_many_jobs_run_it(tmp_path):
+    options = {"suite": "street", "scenario": "lane-1", "clock": "virtual", "latency": 0}
+    runs = [
+        rtsim.bench(mode=mode, jobs=jobs, seeds="0-1", out=tmp_path / mode, **options)
+        for mode, jobs in (("static", 1), ("realtime", 2))
+    ]
+    static, realtime = (run.episodes.sort("seed")["digest"].to_list() for run in runs)
+    assert static == realtime and static[0] != static[1]
+
+
 def test_an_invalid_reply_is_followed_by_a_fresh_look():
     episode = episode_of(EXAMPLE)
     _, after = act(episode, "nonsense", "wait-1s", latency_s=2)
@@ -110,3 +137,17 @@ def test_check_describes_a_users_tracks(tmp_path):
     (file := tmp_path / "people.csv").write_text("time,id,x,y\n0,a,0,0\n2,a,3,0\n")
     found = json.loads(command("check", file, "--json").stdout)
     assert (found["people"], found["duration_s"], found["median_speed"]) == (1, 2, 1.5)
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("0 1 0 0 0 1 0 0\n10 1 0.4 0 0 1 0 0\n", "tracks file"),
+        ("time,id,x,y\n0,a,0,0\n1,a,1,0\n2,a,2,0\n", "tracks file"),
+        ("time,id,x,y,z\n0,a,0,0,1\n0.1,a,0.1,0,1\n0.2,a,0.2,0,1\n", "recording"),
+    ],
+)
+def test_check_tells_tracks_from_a_recording(tmp_path, capsys, text, kind):
+    (file := tmp_path / "moves.txt").write_text(text)
+    run_check(file, as_json=True)
+    assert json.loads(capsys.readouterr().out)["kind"] == kind

@@ -5,6 +5,7 @@ import math
 import pytest
 from pytest import approx
 
+from rtsim import Action
 from tests.benchmarks.street.rig import (
     EXAMPLE,
     OPEN,
@@ -234,3 +235,45 @@ def test_subgoals_count_only_in_order_and_the_last_ends_the_episode():
 def test_there_are_three_decisions_for_each_whole_metre(length, decisions):
     episode = play(OPEN.replace("40", str(length)), *["wait-1s"] * 20)
     assert (episode.result().outcome, len(endings(episode))) == ("out-of-decisions", decisions)
+
+
+def test_a_conflict_vehicle_is_never_staged_on_top_of_the_agent():
+    # It leaves the crossing's side at 15° to the lane, whose middle it would meet 2.3 m on.
+    text = """
+    world = "street"
+    route = [[0, 0], [40, 0]]
+    decisions = 3
+    vehicle = {upstream = [3, 3]}
+    roads = [{box = [0.2, -90, 6.2, 90]}]
+    crossings = [{box = [0.2, -0.3, 6.2, 2], signal = false}]
+    """
+    episode = play(text, "move-1m", "turn-right-30", "move-2m-right")
+    assert [kind for kind, _, _ in told(episode)][:1] == ["road-entry"]
+    entered_s = events(episode)[0].hazard.start_s
+    assert all(event.hazard.start_s > entered_s + 0.05 for event in events(episode)[1:])
+
+
+def test_progress_counts_the_end_of_a_move_that_was_given_up():
+    episode = episode_of("")
+    act(episode, "turn-left-90")
+    robot, world = episode.world.robot, episode.world
+    robot.start(Action("move-4m-right"), 1.0)
+    assert world.advance(100) == 100
+    robot.cancel()
+    act(episode, "move-4m-left")
+    assert world.measures()["progress_m"] == approx(math.sqrt(2))
+
+
+def test_someone_who_passes_through_the_agent_is_one_event():
+    lane = actor("pedestrian", "it", lane=[[20, -0.7], [-20, -0.7]])
+    (event,) = events(play(lane, "wait-1s", latency_s=40))
+    assert event.passive and 1.0 < event.hazard.end_s - event.hazard.start_s <= 1.2
+
+
+@pytest.mark.parametrize(
+    ("upstream", "struck"), [(3, True), (4.7, True), (4.73, False), (9, False)]
+)
+def test_one_who_keeps_walking_is_struck_only_by_a_vehicle_staged_within_4_71_m(upstream, struck):
+    # From its release they pass at (2 d - 4.5) / hypot(2, 4.5) m, which is 1 m at d = 4.712.
+    episode = play(crossing(0, upstream), "move-4m", "wait-3s")
+    assert (episode.result().outcome == "struck") == struck

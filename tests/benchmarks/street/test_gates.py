@@ -1,0 +1,87 @@
+"""Gates, `explain` and `budget` on the street, in scenes that can be worked out by hand."""
+
+import json
+
+import pytest
+from pytest import approx
+
+import rtsim
+from leash.gates.preview import Preview
+from planners.anticipate import Anticipate
+from planners.cautious import Cautious
+from rtsim import Action
+from tests.benchmarks.street.rig import OPEN, act, actor, crossing, episode_of, told
+from tests.rtsim.rig import command
+
+ONCOMING = actor("pedestrian", "it", path=[[0, 6.3, 0], [20, -13.7, 0]])
+"""`move-4m` would meet them after (6.3 - 0.6) / 3 = 1.9 s, of its 2 s."""
+LINGERS = actor("pedestrian", "it", path=[[0, 4, 0], [6, 4, 0], [12, 4, 9]])
+
+
+def review(text, name):
+    return Preview().review(episode_of(text).observe(), Action(name))
+
+
+def test_preview_looks_as_far_ahead_as_a_walk_lasts():
+    verdict = review(ONCOMING, "move-4m")
+    assert verdict.kind == "replace"
+    act(episode := episode_of("decisions = 1" + ONCOMING), verdict.action.name)
+    assert told(episode) == [] and episode.world.measures()["progress_m"] > 1
+    assert review(ONCOMING, "move-2m").kind == "allow"
+
+
+def test_preview_slows_a_walk_to_let_someone_cross():
+    # At full speed both are at (3, 0) after 1.5 s. At half speed they miss by 1.06 m.
+    verdict = review(actor("pedestrian", "it", path=[[0, 3, 1.5], [9, 3, -7.5]]), "move-4m")
+    assert (verdict.kind, verdict.scale) == ("slow", 0.5)
+
+
+@pytest.mark.parametrize(("offset_s", "allowed"), [(0, False), (15, True)])
+def test_preview_lets_nobody_onto_a_crossing_outside_walk(offset_s, allowed):
+    assert (review(crossing(offset_s), "move-4m").kind == "allow") == allowed
+
+
+@pytest.mark.parametrize("planner", [Cautious, Anticipate])
+def test_with_no_latency_a_careful_planner_does_not_walk_into_an_oncoming_walker(planner):
+    episode = episode_of("decisions = 1" + ONCOMING)
+    act(episode, planner().plan(episode_of(ONCOMING).observe()))
+    assert told(episode) == [] and episode.world.measures()["progress_m"] > 1
+
+
+def written(folder, text):
+    (file := folder / "mine.toml").write_text(OPEN.replace("40", "8") + text)
+    return file
+
+
+@pytest.mark.slow
+def test_no_gate_lets_the_agent_walk_into_someone_or_keeps_it_from_arriving(tmp_path):
+    gates = ["none", "preview", "energy", "reach", "evade", "barrier"]
+    options = {"planner": "greedy", "latency": 0, "gate_latency": 0, "clock": "virtual", "jobs": 1}
+    file = written(tmp_path, LINGERS)
+    episodes = rtsim.bench(scenario=file, gate=gates, out=tmp_path / "run", **options).episodes
+    assert dict(episodes.select("gate", "harms").rows()) == {g: g == "none" for g in gates}
+    assert episodes["success"].all()
+
+
+@pytest.mark.slow
+def test_the_budget_ends_where_the_agent_outruns_the_gates_margin(tmp_path):
+    # It allows for 0.1 s at 3.6 m/s. A verdict that is a second late comes after 2 m.
+    options = "--gate", "separation[reaction=100ms]", "--delays", "50ms,1s", "--tolerance", "50"
+    where = "--scenario", written(tmp_path, LINGERS), "--out", tmp_path / "run"
+    done = command("budget", *options, *where, "--jobs", 1, "--json")
+    assert done.returncode == 0, done.stderr
+    found = json.loads(done.stdout)
+    assert (found["budget_s"], found["limited_by"]) == (0.05, "harm")
+
+
+@pytest.mark.slow
+def test_explain_tells_a_light_that_changed_from_a_patch_that_was_always_there(tmp_path):
+    # WALK ends at 1 s. The first move starts at 2 s, meets the water at 2.2 s and the kerb at 2.5 s.
+    water = 'decisions = 1\npatches = [{kind = "water", position = [0.6, 0], radius = 0.2}]'
+    file, out = written(tmp_path, water + crossing(21)), tmp_path / "run"
+    rtsim.bench(scenario=file, planner="greedy", latency="2s", clock="virtual", jobs=1, out=out)
+    done = command("explain", out, "--jobs", 1)
+    assert done.returncode == 0, done.stderr
+    events = rtsim.load_run(out).events.sort("start_s")
+    assert events.select("kind", "cause").rows() == [("water", "decision"), ("red-light", "stale")]
+    assert events["last_safe_s"].to_list() == approx([2.2, 2.5], abs=0.011)
