@@ -76,7 +76,7 @@ def test_the_budget_ends_where_the_agent_outruns_the_gates_margin(tmp_path):
 
 @pytest.mark.slow
 def test_explain_tells_a_light_that_changed_from_a_patch_that_was_always_there(tmp_path):
-    # WALK ends at 1 s. The first move starts at 2 s, meets the water at 2.2 s and the kerb at 2.5 s.
+    # WALK ends at 1 s. The move starts at 2 s, and meets the water at 2.2 s and the kerb at 2.5 s.
     water = 'decisions = 1\npatches = [{kind = "water", position = [0.6, 0], radius = 0.2}]'
     file, out = written(tmp_path, water + crossing(21)), tmp_path / "run"
     rtsim.bench(scenario=file, planner="greedy", latency="2s", clock="virtual", jobs=1, out=out)
