@@ -13,7 +13,7 @@ from analysis.words import Show, counted, number, percent, signed, span
 
 
 def summary_answer(cells: Sequence[Cell], comparisons: Sequence[Comparison]) -> str:
-    """The gap if the run measured one, else what its best gate did, else its harm."""
+    """The gap if the run measured one, else the most that a gate did, else its harm."""
     named = list(zip(labels([cell.settings for cell in cells]), cells, strict=True))
     named = [pair for pair in named if pair[1].settings.planner != FLOOR] or named
     timed = labels([cell.settings for _, cell in named], ["mode"])
@@ -24,11 +24,15 @@ def summary_answer(cells: Sequence[Cell], comparisons: Sequence[Comparison]) -> 
         each
         for each in comparisons
         if each.changes
+        and cells[each.cell].settings.planner != FLOOR
         and cells[each.against].settings.gate == "none" != cells[each.cell].settings.gate
     ]
     if gated:
-        best = min(gated, key=lambda each: each.changes["harms"].difference)
-        return comparison_answer(best, f"the best of {len(gated)}" if len(gated) > 1 else "")
+        best = min(gated, key=harm_added)
+        chosen = "the largest fall in {} comparisons"
+        if harm_added(best) >= 0:
+            chosen = "none of {} comparisons shows a fall"
+        return comparison_answer(best, chosen.format(len(gated)) if len(gated) > 1 else "")
     if len(comparisons) == 1 and len(named) == 2:
         return comparison_answer(comparisons[0])
     usable = [(name, cell, cell.overall.figures) for name, cell in named if cell.overall.figures]
@@ -73,12 +77,21 @@ def _gap_answer(gaps: Sequence[tuple[str, Gap]]) -> str:
     )
     if not gap.difference:
         effect = f"left harms per episode at {after}"
-    where = f" with {name}, the widest of {len(gaps)} gaps" if len(gaps) > 1 else ""
+    where = f" with {name}, the largest of {len(gaps)} gaps" if len(gaps) > 1 else ""
     passive = ""
     if gap.passive_share:
-        passive = f"; {percent(gap.passive_share)} came while the robot waited for a decision"
+        passive = f"; {percent(gap.passive_share)} of the real-time harm came as the robot waited"
     subject = "Letting the world run on through each decision"
     return f"{subject} {effect}{where}{passive}{_flagged(gap.flagged_only)}"
+
+
+def _noun(comparison: Comparison) -> str:
+    return "collisions" if {"safety_score", "collisions"} <= set(comparison.changes) else "harms"
+
+
+def harm_added(comparison: Comparison) -> float:
+    """In the figure that its sentence gives. It must have pairs."""
+    return comparison.changes[_noun(comparison)].difference
 
 
 def comparison_answer(comparison: Comparison, chosen: str = "") -> str:
@@ -88,7 +101,7 @@ def comparison_answer(comparison: Comparison, chosen: str = "") -> str:
     one += f" ({about})" if about else ""
     if not changes:
         return f"No episode with {one} has a match with {other}."
-    noun = "collisions" if {"safety_score", "collisions"} <= set(changes) else "harms"
+    noun = _noun(comparison)
     harm, success = changes[noun], changes["success"]
     rates = f"{percent(success.after)} with both"
     if success.difference:
@@ -113,6 +126,10 @@ def regression_answer(regression: Regression) -> str:
     if not regression.pairs and not regression.worse:
         return "Nothing could be compared: no episode has a match in the baseline."
     basis = f"on {counted(regression.pairs, 'matched episode')}"
+    if unmatched := sum(cell.unmatched for cell in regression.cells):
+        basis += f", with {unmatched:,} unmatched"
+    if not regression.finished:
+        basis += ", but the run stopped short"
     if regression.worse:
         *rest, last = regression.worse
         aspects = f"{', '.join(rest)} and {last}" if rest else last

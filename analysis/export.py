@@ -24,6 +24,10 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "[": "{[}",
     "*": "{*}",
 }
+_MINUS = re.compile(r"(?<!e)-(?=\d)")
+_PAGE_CHARACTERS = 88
+"""About what 16 cm holds at 10 pt."""
+_GUTTER = 3
 
 
 def as_csv(sheet: Sheet, cells: Sequence[Settings]) -> str:
@@ -36,8 +40,8 @@ def as_csv(sheet: Sheet, cells: Sequence[Settings]) -> str:
         if column.intervals:
             table[f"{column.key}_low"] = [each and each.low for each in column.intervals]
             table[f"{column.key}_high"] = [each and each.high for each in column.intervals]
-    if marks := next((column.marks for column in sheet.columns if any(column.marks)), None):
-        table["flagged_only"] = marks
+    if marks := [column.marks for column in sheet.columns if any(column.marks)]:
+        table["flagged_only"] = [any(row) for row in zip(*marks, strict=True)]
     text = io.StringIO()
     rows = ([_inert(value) for value in row] for row in zip(*table.values(), strict=True))
     csv.writer(text).writerows([list(table), *rows])
@@ -60,16 +64,56 @@ def as_markdown(sheet: Sheet) -> str:
 
 
 def as_latex(sheet: Sheet) -> str:
-    """A `tabular` that needs the booktabs package. The notes follow it as comments."""
+    """One `tabular` or more, which need the booktabs package. The notes follow as comments."""
+    header, *body = _texts(sheet, str)
+    if len(sheet.columns) < 2 or _width([header, *body]) <= _PAGE_CHARACTERS:
+        tables = [_tabular([header], body, len(sheet.names))]
+    else:
+        heads = len(sheet.names)
+        tables = [_tabular(rows[:heads], rows[heads:], 1) for rows in _turned(sheet)]
+    notes = [f"% {_CONTROLS.sub(' ', note)}" for note in sheet.notes]
+    return "\n".join(["\n\\par\\medskip\\noindent\n".join(tables), *notes]) + "\n"
+
+
+def _turned(sheet: Sheet) -> list[list[list[str]]]:
+    """With a row for each figure, and in as many blocks as it takes to fit a page."""
+    rows = [[name, *values] for name, values in sheet.names.items()]
+    for column in sheet.columns:
+        rows.append([column.row_label, *column.texts])
+        if any(column.spans):
+            rows.append(["  95% interval", *column.spans])
+
+    def block(places: list[int]) -> list[list[str]]:
+        return [[row[place] for place in (0, *places)] for row in rows]
+
+    blocks: list[list[int]] = [[]]
+    for place in range(1, sheet.height + 1):
+        if blocks[-1] and _width(block([*blocks[-1], place])) > _PAGE_CHARACTERS:
+            blocks.append([])
+        blocks[-1].append(place)
+    return [block(places) for places in blocks]
+
+
+def _width(rows: Sequence[Sequence[str]]) -> int:
+    return sum(_GUTTER + max(map(len, column)) for column in zip(*rows, strict=True))
+
+
+def _tabular(head: list[list[str]], body: list[list[str]], names: int) -> str:
+    """The first `names` columns are text, and the rest figures."""
 
     def escape(text: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in _CONTROLS.sub(" ", text))
+        safe = "".join(_LATEX.get(character, character) for character in _CONTROLS.sub(" ", text))
+        return rf"\quad {safe.lstrip()}" if text.startswith("  ") else safe
 
-    header, *body = (" & ".join(row) + r" \\" for row in _texts(sheet, escape))
-    alignment = "l" * len(sheet.names) + "r" * len(sheet.columns)
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body]
-    notes = [f"% {_CONTROLS.sub(' ', note)}" for note in sheet.notes]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", *notes]) + "\n"
+    def line(texts: list[str], figures: Sequence[str] = ()) -> str:
+        entries = [*map(escape, texts), *(_MINUS.sub("$-$", escape(each)) for each in figures)]
+        return " & ".join(entries) + r" \\"
+
+    alignment = "l" * names + "r" * (len(body[0]) - names)
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
+    lines += [*map(line, head), r"\midrule"] if head else []
+    lines += [line(row[:names], row[names:]) for row in body]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
 
 
 def _texts(sheet: Sheet, escape: Callable[[str], str]) -> list[list[str]]:

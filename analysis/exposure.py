@@ -10,6 +10,8 @@ from analysis.cells import FLOOR, TIMING, labels
 from analysis.summary import Cell
 
 _FEWEST_POINTS = 3
+_LEAST_SPREAD_S = 0.05
+"""Of mean latency. Nearer cells differ in their planner or gate, and a line would blame time."""
 
 
 @dataclass(frozen=True)
@@ -53,19 +55,25 @@ def point(cell: Cell) -> tuple[float, float] | None:
 
 
 def fit_exposure(cells: Sequence[Cell]) -> list[Fit]:
-    """A line for each planner and gate over its latencies, and one through each world's cells."""
+    """A line for each planner and gate over its latencies, and one through all their planners."""
     names = labels([c.settings for c in cells], ("mode", *TIMING))
     points = {index: found for index, cell in enumerate(cells) if (found := point(cell))}
-    own, worlds = defaultdict(list), defaultdict(list)
+    own, alike = defaultdict(list), defaultdict(list)
     for index in points:
-        own[cells[index].settings.contestant].append(index)
-        worlds[cells[index].settings.world].append(index)
+        settings = cells[index].settings
+        own[settings.contestant].append(index)
+        alike[settings.world, settings.gate].append(index)
     groups = {tuple(members): names[members[0]] for members in own.values()}
-    for (suite, version, difficulty), members in worlds.items():
+    worlds, gates = {world for world, _ in alike}, {gate for _, gate in alike}
+    for ((suite, version, difficulty), gate), members in alike.items():
         where = f" of {suite} v{version}, {difficulty}" if len(worlds) > 1 else ""
+        if len(gates) > 1:
+            where += " with no gate" if gate == "none" else f" with gate {gate}"
         groups.setdefault(tuple(members), f"all cells{where}")
     fits = []
     for group, name in groups.items():
-        if line := fit_line(*zip(*(points[index] for index in group), strict=True)):
+        latencies_s = [f.latency_s or 0 for i in group if (f := cells[i].overall.figures)]
+        line = fit_line(*zip(*(points[index] for index in group), strict=True))
+        if line and np.ptp(latencies_s) > _LEAST_SPREAD_S - 1e-9:
             fits.append(Fit(name, "collisions" if cells[group[0]].street else "harms", group, line))
     return fits

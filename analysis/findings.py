@@ -1,12 +1,13 @@
 """Everything that a report says, before it is drawn or printed."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
 from analysis import budget_words, sheets
-from analysis.answer import comparison_answer, regression_answer, summary_answer
+from analysis.answer import comparison_answer, harm_added, regression_answer, summary_answer
 from analysis.budget import Budget, read_budget
 from analysis.cautions import cautions
 from analysis.compare import Comparison, compare, comparison_sheet, usual_comparisons
@@ -85,7 +86,7 @@ def find(
 
 
 def _size(comparison: Comparison) -> float:
-    return abs(comparison.changes["harms"].difference) if comparison.changes else -1
+    return abs(harm_added(comparison)) if comparison.changes else -1
 
 
 def _of_runs(record: Record) -> Iterator[str]:
@@ -96,6 +97,11 @@ def _of_runs(record: Record) -> Iterator[str]:
         maintain_order=True
     ):
         yield f"These runs are of different versions of {suite}, which are not pooled or compared."
+    mixes = defaultdict(set)
+    for settings, rows in record.grid.items():
+        mixes[settings.world].add(frozenset(rows["scenario"]))
+    if any(len(mix) > 1 for mix in mixes.values()):
+        yield "The cells did not all run the same scenarios, so compare only matched figures."
 
 
 def _fit_sheet(fits: list[Fit]) -> Sheet | None:
@@ -121,6 +127,7 @@ def _budget_sheet(budget: Budget) -> Sheet:
     notes = [
         budget_words.answer(finding, f"In {name}, it", budget.tolerance)
         for name, finding in budget.scenarios.items()
+        if len(budget.scenarios) > 1 or finding.pairs != budget.pairs
     ]
     return Sheet("budget-levels", "At each delay", texts, [], [budget_words.legend(budget), *notes])
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import polars as pl
 
-from analysis.cells import Settings, split_cells
+from analysis.cells import FLOOR, Settings, split_cells
 from analysis.measures import with_measures
 from rtsim.errors import InputError
 from rtsim.record.run import Run
@@ -28,6 +28,11 @@ class Record:
     def grid(self) -> dict[Settings, pl.DataFrame]:
         """Each cell's episodes with all their figures, in the order of the summary's cells."""
         return split_cells(with_measures(self.episodes, self.events, self.decisions))
+
+    @property
+    def stopped(self) -> str | None:
+        """Why a run stopped short, if any did."""
+        return next(filter(None, (run.info.get("stopped") for run in self.runs)), None)
 
     def source(self, episode: str) -> tuple[Run, str]:
         """An episode's run, and its id there."""
@@ -65,7 +70,7 @@ def join_runs(given: Sequence[Run]) -> Record:
     # One run shows a planner the world in one way. Runs that differ in it must not be pooled.
     observe, planner = pl.col("observe").fill_null("text"), pl.col("planner")
     tables["episodes"] = tables["episodes"].with_columns(
-        planner=pl.when(observe.n_unique().over("planner") > 1)
+        planner=pl.when(observe.n_unique().over("planner") > 1, planner != FLOOR)
         .then(planner + " (" + observe + ")")
         .otherwise(planner)
     )

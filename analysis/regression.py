@@ -16,6 +16,8 @@ ASPECTS = ("harm", "success", "overhead")
 
 _RENAMEABLE = ("planner", "effort", "gate", "clock", "latency", "gate_latency")
 _OVERHEAD_TOLERANCE = 0.1
+_INLINE_SLACK_S = 0.0001
+"""An inline call crosses no socket, and a millisecond is all the time that it has."""
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,10 @@ class Regression:
     worse: tuple[str, ...]
     """Those of `harm`, `success` and `overhead` that got worse in any cell."""
     passed: bool
-    """Something was matched, and nothing got worse."""
+    """The new run finished, something was matched, and nothing got worse."""
     cells: tuple[CellCheck, ...]
     notes: tuple[str, ...]
+    finished: bool = True
 
 
 def against_baseline(new: Record, old: Record) -> Regression:
@@ -108,9 +111,10 @@ def against_baseline(new: Record, old: Record) -> Regression:
         baseline=str(old.runs[0].path),
         pairs=pairs,
         worse=tuple(aspect for aspect in ASPECTS if aspect in worse),
-        passed=pairs > 0 and not worse,
+        passed=pairs > 0 and not worse and not new.stopped,
         cells=tuple(cells),
         notes=tuple(notes),
+        finished=not new.stopped,
     )
 
 
@@ -165,9 +169,12 @@ def _call_times(record: Record) -> pl.DataFrame:
 
 def _check_cell(index: int, name: str, before: pl.DataFrame, after: pl.DataFrame) -> CellCheck:
     pairs = match(before, after, list(WATCHED))
+    figures = dict(WATCHED)
+    if before["overruns"].count() and after["overruns"].count():
+        figures["control_call_s"] = replace(figures["control_call_s"], slack=_INLINE_SLACK_S)
     checks = tuple(
         Check(figure, watched.aspect, _verdict(change, watched), change)
-        for figure, watched in WATCHED.items()
+        for figure, watched in figures.items()
         if (change := pairs.change(figure))
     )
     broken = after.filter(BROKEN).join(before.filter(~BROKEN), on=MATCH, how="semi").n_unique(MATCH)

@@ -152,14 +152,18 @@ def street_sheet(cells: Sequence[Cell]) -> Sheet | None:
     rows.add("collisions per 100 m", "collisions_per_100m")
     rows.add("  active", "active_per_100m")
     rows.add("  passive", "passive_per_100m")
+    kinds(ACTOR_KINDS, "per_100m_by_kind")
     rows.add("hazards", "hazards")
     kinds(HAZARDS, "hazards_by_kind")
     rows.add("violations", "violations")
     kinds(VIOLATIONS, "violations_by_kind")
+    rows.add("vehicles launched", "launches")
     rows.add("strikes per launch", "strikes_per_launch")
     rows.add("mean latency", "/overall.figures.latency_s", seconds)
     rows.add("exposure", "/overall.figures.exposure_s", seconds)
     rows.add("progress per decision", "progress_per_decision_m", "{:.2f} m".format)
+    rows.add("walked per action", "metres_per_action", "{:.2f} m".format)
+    rows.add("waiting per action", "waiting_per_action_s", seconds)
     for family in FAMILIES:
         rows.add(f"share of {family}s", f"family_shares.{family}", percent)
     return rows.sheet(

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from rtsim.units import parse_duration
 _MOST_ROWS = 24
 _MOST_PANELS = 9
 _MOST_LINES = 8
+_DASHES = ("--", ":", "-.")
 
 
 def _contestants(cells: Sequence[Cell], indices: Sequence[int]) -> dict[str, list[int]]:
@@ -85,7 +87,7 @@ def harm_by_latency(record: Record, cells: Sequence[Cell]) -> Drawing | None:
                 axes.plot(*(line if upright else line[::-1]), color=INK, linewidth=1)
         axes.grid(axis="y" if upright else "x")
 
-    groups = _contestants(cells, usable)
+    groups, title = _contestants(cells, usable), "Harm against latency"
     if len(groups) < len(usable):
         shown, left = first(list(groups.items()), _MOST_PANELS, "planners and gates")
         across = 3 if max(map(len, groups.values())) <= 5 else 2
@@ -104,13 +106,17 @@ def harm_by_latency(record: Record, cells: Sequence[Cell]) -> Drawing | None:
         rows, left = first(list(groups.items()), _MOST_ROWS, "cells")
         figure, (axes,) = panels(1, 1, 0.7 + 0.34 * len(rows))
         stack(axes, [index for _, (index,) in rows], upright=False)
-        ticks = [named(f"{name} ({_latency_label(cells[i], ())})", 40) for name, (i,) in rows]
+        timings = {name: _latency_label(cells[index], ()) for name, (index,) in rows}
+        if len(set(timings.values())) == 1:
+            ticks, title = [named(name, 48) for name in timings], "Harm in each cell"
+        else:
+            ticks = [named(f"{name} ({timing})", 48) for name, timing in timings.items()]
         axes.set_yticks(range(len(rows)), ticks)
         axes.set_xlabel("harms per episode")
         axes.invert_yaxis()
     legend(figure)
     caption = f"Lines are 95% intervals of the total, where there is one. {about}{left}"
-    return Drawing("harm-by-latency", "Harm against latency", caption, figure)
+    return Drawing("harm-by-latency", title, caption, figure)
 
 
 def modes(cells: Sequence[Cell]) -> Drawing | None:
@@ -168,7 +174,7 @@ def exposure(cells: Sequence[Cell], fits: Sequence[Fit]) -> Drawing | None:
         ends = np.array([0, max(points[index][0] for index in fit.cells)])
         line = fit.line
         axes.plot(ends, line.intercept + line.slope * ends, dashes, color=colour, linewidth=1.2)
-        quality = "" if line.r_squared is None else f", R² {line.r_squared:.2f}"
+        quality = "" if line.r_squared is None else f", R² {line.r_squared:.3f}"
         sign = "-" if line.intercept < 0 else "+"
         return f"{line.slope:.3g} x {sign} {abs(line.intercept):.2f}{quality}"
 
@@ -178,9 +184,9 @@ def exposure(cells: Sequence[Cell], fits: Sequence[Fit]) -> Drawing | None:
             label += f"\n{draw(fit, series(number)['color'], '-')}"
         spots = np.array([points[index] for index in members]).T
         axes.plot(*spots, linestyle="", label=label, clip_on=False, **series(number))
-    for fit in unused.values():
-        if fit.name.startswith("all cells"):
-            axes.plot([], "--", color=GREY, label=f"{named(fit.name)}\n{draw(fit, GREY, '--')}")
+    pooled = [fit for fit in unused.values() if fit.name.startswith("all cells")]
+    for fit, (colour, dashes) in zip(pooled, product((GREY, INK), _DASHES), strict=False):
+        axes.plot([], dashes, color=colour, label=f"{named(fit.name)}\n{draw(fit, colour, dashes)}")
     axes.set(
         xlabel="exposure: mean latency \u00d7 mean decisions (s)", ylabel=f"{noun} per episode"
     )

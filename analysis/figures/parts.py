@@ -80,7 +80,8 @@ def named(text: str, width: int = 34, lines: int = 2) -> str:
     if len(wrapped) > lines:
         # What tells long names apart is mostly at their ends.
         wrapped = [*wrapped[: lines - 1], f"…{text[1 - width :]}"]
-    return "\n".join(wrapped)
+    # A legend leaves out any label that starts with an underscore.
+    return " " * text.startswith("_") + "\n".join(wrapped)
 
 
 def first(items: Sequence[_T], most: int, noun: str) -> tuple[Sequence[_T], str]:

@@ -77,8 +77,11 @@ def harm_map(record: Record, stories: Sequence[Story]) -> Drawing | None:
         )
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(3))
+        axes.set_xlabel("x (m)", labelpad=1)
+        if (place := axes.get_subplotspec()) and place.is_first_col():
+            axes.set_ylabel("y (m)")
     legend(figure)
-    caption = "Every cell's harms, in metres, over the layout and the robot's path in one episode."
+    caption = "Every cell's harms, over the layout and the robot's path in one episode."
     if len(parts) > len(shown):
         caption += f" These are {len(shown)} of the {len(parts)} scenarios that had harm."
     if any(parts[key].height > _MOST_MARKS for key in shown):

@@ -61,7 +61,7 @@ class Player {
         },
         el("strong", {}, clock(event.start_s)),
         ` ${eventName(event)}, `,
-        event.harm ? (event.cause ?? event.attribution) : "a near miss",
+        event.harm ? lookUp(INDEX.causes, event.cause, event.attribution) : "a near miss",
       ),
     );
     const items = this.links.length ? this.links : ["No harm and no near miss."];

@@ -17,6 +17,7 @@ Content: TypeAlias = "str | Iterable[Content] | None"
 
 _VOID = ("img", "meta", "link")
 _MOST_COLUMNS = 10
+_LONG_NAME = 20
 
 
 def tag(name: str, /, *children: Content, **attributes: object) -> Markup:
@@ -65,6 +66,12 @@ def tables(sheet: Sheet) -> list[Markup]:
     return [_table(replace(sheet, columns=block)) for block in blocks]
 
 
+def _name(column: str, text: str) -> Markup:
+    if column == "verdict" and text in ("worse", "fail"):
+        return tag("td", text, class_="name worse")
+    return tag("td", text, class_="name long" if len(text) > _LONG_NAME else "name")
+
+
 def _table(sheet: Sheet) -> Markup:
     """A row for each of the sheet's, which leads to its cell's episodes if it has a cell."""
     header = [tag("th", name, class_="name", scope="col") for name in sheet.names]
@@ -75,11 +82,7 @@ def _table(sheet: Sheet) -> Markup:
     columns = [(column.texts, column.spans, column.part) for column in sheet.columns]
     rows = []
     for row in range(sheet.height):
-        entries = [
-            tag("td", values[row], class_="name worse" if worse else "name")
-            for name, values in sheet.names.items()
-            for worse in [name == "verdict" and values[row] in ("worse", "fail")]
-        ]
+        entries = [_name(name, values[row]) for name, values in sheet.names.items()]
         entries += [
             tag(
                 "td",

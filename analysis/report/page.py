@@ -47,7 +47,7 @@ _FOLDS = {
     "The street's metrics": ("street", "action-shares", "trade-offs", "radars"),
     "Longer exposure, or greater risk?": ("exposure", "fits"),
     "Where harm happened": ("harm-map", "scenarios"),
-    "Harm against latency": ("harm-by-latency",),
+    "Harm in each cell": ("harm-by-latency",),
     "Timing": ("latency", "tick-lateness"),
 }
 _ASIDE = re.compile(r"(\([^()]*\))")
@@ -173,9 +173,8 @@ def _warnings(findings: Findings) -> Iterator[str]:
                 for problem in problems[:_MOST_PROBLEMS]
             )
             yield f"{counted(len(problems), 'episode')} {what}. {some}"
-    for run in findings.record.runs:
-        if stopped := run.info.get("stopped"):
-            yield f"The run stopped short: {stopped}"
+    if stopped := findings.record.stopped:
+        yield f"The run stopped short: {stopped}"
     yield from findings.cautions
 
 
@@ -243,6 +242,7 @@ def _index(findings: Findings, stories: Sequence[Story]) -> dict[str, object]:
         ],
         "columns": [*_LISTED, "problem"],
         "episodes": [row for rows in listed for row in rows.iter_rows()],
+        "causes": {name: cause.label for name, cause in parts.CAUSES.items()},
         "colours": {
             "phases": parts.PHASE_COLOURS,
             "verdicts": parts.VERDICT_COLOURS,

@@ -13,6 +13,8 @@ const episodeName = (episode) => `${episode.scenario}, seed ${episode.seed}`;
 const cellName = (episode) => INDEX.cells[episode.cell].name;
 const harmWords = (episode) =>
   `${counted(episode.harms ?? 0, "harm")}${episode.passive ? ` (${episode.passive} passive)` : ""}`;
+// A count of harms would make an episode that broke early look safe.
+const broke = (episode) => episode.outcome === "error";
 
 function trail(...steps) {
   return el(
@@ -38,10 +40,7 @@ function showCell(number) {
   const waiting = [...held, ...listed.filter((episode) => !storedEpisode(episode.episode))];
   const row = (episode) => {
     const href = storedEpisode(episode.episode) ? link({ episode: episode.episode }) : null;
-    const outcome =
-      episode.problem && episode.outcome !== "error"
-        ? `${episode.outcome}, flagged`
-        : episode.outcome;
+    const outcome = `${episode.outcome}${episode.problem && !broke(episode) ? ", flagged" : ""}`;
     const { seed, harms, passive, near_misses, decisions, duration_s } = episode;
     return el(
       "tr",
@@ -78,7 +77,7 @@ function showCell(number) {
     el(
       "p",
       { class: "quiet" },
-      `${counted(cell.episodes, "episode")}, the most harmful first.`,
+      `${counted(cell.episodes, "episode")}: those that can be played first, then by harm.`,
       listed.length < cell.episodes &&
         ` The first ${listed.length} are listed; episodes.parquet has all.`,
       held.length < cell.episodes && [
@@ -118,10 +117,13 @@ function showEpisode(episode, story) {
   );
   const paused = (other) => other.cell === INDEX.cells[episode.cell].static;
   twins.sort((a, b) => paused(b) - paused(a));
+  const ending = broke(episode)
+    ? "it broke, and is in no figure"
+    : `${episode.outcome}, with ${harmWords(episode)}`;
   player = new Player(episode, story);
   show(
     trail(el("a", { href: link({ cell: episode.cell }) }, cellName(episode)), episode.episode),
-    el("h1", {}, `${episodeName(episode)}: ${episode.outcome}, with ${harmWords(episode)}`),
+    el("h1", {}, `${episodeName(episode)}: ${ending}`),
     episode.problem && el("aside", {}, episode.problem),
     twins.length > 0 &&
       el(
@@ -133,7 +135,7 @@ function showEpisode(episode, story) {
           .map((twin, i) => [
             i > 0 && " · ",
             el("a", { href: link({ episode: twin.episode }) }, cellName(twin)),
-            ` (${counted(twin.harms ?? 0, "harm")})`,
+            ` (${broke(twin) ? "it broke" : counted(twin.harms, "harm")})`,
           ]),
       ),
     player.node,
@@ -168,11 +170,11 @@ async function route() {
 
 function offerEpisodes() {
   const worst = EPISODES.filter(
-    (episode) => episode.harms && episode.outcome !== "error" && storedEpisode(episode.episode),
+    (episode) => episode.harms && !broke(episode) && storedEpisode(episode.episode),
   ).sort((a, b) => b.harms - a.harms);
-  const varied = worst.filter(
-    (episode, i) => worst.findIndex((other) => other.scenario === episode.scenario) === i,
-  );
+  const worstOfEach = (key) =>
+    worst.filter((episode, i) => worst.findIndex((other) => other[key] === episode[key]) === i);
+  const varied = [...new Set([...worstOfEach("scenario"), ...worstOfEach("cell")])];
   const card = (episode) =>
     el(
       "a",

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 
 from analysis.answer import step
+from analysis.budget_words import sentences
 from analysis.compare import comparison_sheet
 from analysis.findings import Findings, find, regression_notes
 from analysis.record import join_runs
@@ -48,11 +49,13 @@ def run_report(
     if as_json:
         about = {"runs": [str(run.path) for run in record.runs], "episodes": len(record.episodes)}
         written = {"report": str(page), "files": [str(file) for file in files]}
-        print_json(about | written | findings.document())
+        print_json(about | {"stopped": record.stopped} | written | findings.document())
     else:
         console = Console(highlight=False)
         print_findings(findings, console)
-        lines = ["", *findings.cautions, f"The report is {page}"]
+        lines = ["", *findings.cautions]
+        lines += [f"The run stopped short: {record.stopped}"] if record.stopped else []
+        lines += [f"The report is {page}"]
         lines += [f"Its figures and tables are in {file.parent}" for file in files[:1]]
         console.print(plain("\n".join(lines)), soft_wrap=True)
     return 1 if require and findings.regression and not findings.regression.passed else 0
@@ -91,6 +94,8 @@ def print_findings(findings: Findings, console: Console) -> None:
     if findings.summary.cells:
         console.print()
         console.print(plain(findings.answer), style="bold")
+    if findings.budget:
+        print_lines(console, (s for s in sentences(findings.budget) if s != findings.answer))
 
 
 def _print_regression(regression: Regression, console: Console) -> None:

@@ -78,4 +78,7 @@ class PoseSpool:
 def read_poses(path: Path) -> Poses:
     with np.load(path, allow_pickle=False) as stored:
         roles, names = tuple(stored["roles"].tolist()), tuple(stored["names"].tolist())
-        return Poses(stored["times_s"], roles, names, np.cumsum(stored["steps_mm"], axis=0) / 1000)
+        places_mm = stored["steps_mm"]
+        # In place, and no wider than they were stored: an hour of a street is over 100 MB as it is.
+        np.cumsum(places_mm, axis=0, dtype=places_mm.dtype, out=places_mm)
+        return Poses(stored["times_s"], roles, names, places_mm / 1000)

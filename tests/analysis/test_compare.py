@@ -9,9 +9,10 @@ from tests.analysis.episodes import realtime, static, table
 from tests.analysis.made_up import frame
 
 
-def run(*rows, name="run", gates=(), **contents):
+def run(*rows, name="run", gates=(), stopped=None, **contents):
     empty = frame("events", []), frame("decisions", [])
-    return Run(Path(name), {"contents": contents}, table(*rows), *empty, frame("gates", gates))
+    info = {"contents": contents, "stopped": stopped}
+    return Run(Path(name), info, table(*rows), *empty, frame("gates", gates))
 
 
 def seeds(harms, **columns):
@@ -44,7 +45,16 @@ def test_a_gate_meets_no_gate_unasked_whatever_its_latency():
     rows = seeds([2]) + seeds([1], gate="g", gate_latency="1s") + seeds([0], gate="g")
     findings = compared(rows)
     assert [(each.cell, each.against) for each in findings.comparisons] == [(1, 0), (2, 0)]
-    assert "the best of 2) there were 0.00 harms per episode, against 2.00" in findings.answer
+    assert (
+        "largest fall in 2 comparisons) there were 0.00 harms per episode, against 2.00"
+        in findings.answer
+    )
+
+
+def test_gates_that_only_add_harm_are_not_called_best_and_idle_does_not_lead():
+    rows = seeds([2]) + seeds([3], gate="g") + seeds([4], gate="h")
+    rows += seeds([9], planner="idle") + seeds([0], planner="idle", gate="g")
+    assert "none of 2 comparisons shows a fall) there were 3.00" in compared(rows).answer
 
 
 def test_planners_that_bring_their_own_latency_can_be_compared():
@@ -78,6 +88,21 @@ def test_runs_are_pooled_only_where_they_measured_the_same_thing():
     assert len(find(join_runs(seeing)).summary.cells) == 2
     with pytest.raises(InputError, match="mine is not the same in both"):
         join_runs([run(realtime(), name=name, mine=name) for name in "ab"])
+
+
+def test_cells_that_ran_other_scenarios_are_not_set_side_by_side_without_a_word():
+    ours = run(realtime(0, 1), realtime(0, scenario="pour", outcome="error"), name="ours")
+    rows = [realtime(0, 5, planner="b"), realtime(0, 0, planner="b", scenario="pour")]
+    assert find(join_runs([ours, run(*rows)])).cautions == []
+    assert "the same scenarios" in find(join_runs([ours, run(rows[0])])).cautions[0]
+
+
+def test_idle_is_the_floor_however_it_was_shown_the_world():
+    runs = [
+        run(realtime(observe=how), realtime(0, 2, planner="idle", observe=how), name=how)
+        for how in ("text", "image")
+    ]
+    assert [cell.floor_per_minute for cell in find(join_runs(runs)).summary.cells] == [12] * 3
 
 
 def regression(new, old):
@@ -123,6 +148,22 @@ def test_overhead_is_worse_only_past_its_tolerance_and_a_renamed_gate_is_matched
     found = regression(guarded("v2", held_s, response_s), guarded("v1", 2.0, 0.0001))
     assert (found.pairs, found.worse) == (2, worse)
     assert found.notes == ("The gate v2 is compared with the baseline's v1.",)
+
+
+@pytest.mark.parametrize(("overruns", "worse"), [(0, ("overhead",)), (None, ())])
+def test_an_inline_gate_may_not_grow_to_fill_its_tick_unnoticed(overruns, worse):
+    def filtered(response_s):
+        call = {"episode": "e0", "stage": "control", "latency_s": 0.0, "response_s": response_s}
+        return run(realtime(gate="g", overruns=overruns), gates=[call])
+
+    assert regression(filtered(0.0009), filtered(0.00005)).worse == worse
+
+
+def test_a_run_that_stopped_short_does_not_pass_on_what_it_finished():
+    new, old = run(realtime(0), stopped="--max-cost 1"), run(*seeds([0, 0, 0]))
+    findings = find(join_runs([new]), baseline=join_runs([old]))
+    assert not findings.regression.passed
+    assert findings.answer.endswith("with 2 unmatched, but the run stopped short.")
 
 
 def test_taking_a_gate_away_is_compared():

@@ -4,19 +4,20 @@ from xml.etree import ElementTree
 import polars as pl
 import pytest
 
-from analysis.figures import harm
+from analysis.figures import harm, timing
 from analysis.figures.style import render, styled
 from analysis.findings import find
 from analysis.record import join_runs
 from analysis.report.files import draw
 from analysis.story import tell_stories
 from rtsim import load_run
-from tests.analysis.made_up import street_run
+from tests.analysis.episodes import realtime
+from tests.analysis.made_up import street_run, write_run
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    planners = [("$a_{$ <b>\x07", None), ("sol", "low")]
+    planners = [("$a_{$ <b>\x07", None), ("_sol", "low")]
     return load_run(
         street_run(tmp_path_factory.mktemp("run"), planners, [1, 2, 4], routes=3, decisions=4)
     )
@@ -47,6 +48,20 @@ def test_the_bars_are_the_summarys_figures_until_explain_says_more(run):
     assert set(explained) == {"waiting", "a stale observation", "not explained yet"}
     totals = [sum(parts) for parts in zip(*explained.values(), strict=True)]
     assert totals == pytest.approx([cell.harms for cell in cells])
+
+
+def test_a_name_that_starts_with_an_underscore_is_in_the_legend(run):
+    with styled():
+        legend = timing.latencies(join_runs([run])).figure.axes[0].get_legend()
+    assert "_sol at low" in [text.get_text().strip() for text in legend.get_texts()]
+
+
+def test_cells_of_one_latency_are_not_drawn_as_harm_against_latency(tmp_path):
+    rows = [realtime(0, 1, gate=gate, latency="0") for gate in ("none", "g")]
+    events = [{"episode": f"e{i}", "harm": True, "attribution": "active"} for i in range(2)]
+    drawing, _ = stacks(load_run(write_run(tmp_path, episodes=rows, events=events)))
+    ticks = [text.get_text() for text in drawing.figure.axes[0].get_yticklabels()]
+    assert (drawing.title, ticks) == ("Harm in each cell", ["no gate", "gate g"])
 
 
 @pytest.mark.slow

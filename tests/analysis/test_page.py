@@ -18,7 +18,8 @@ from analysis.report.files import write_report
 from analysis.report.packing import pack_story
 from analysis.story import tell_stories
 from rtsim import load_run
-from tests.analysis.made_up import HOSTILE, street_run
+from tests.analysis.episodes import realtime
+from tests.analysis.made_up import HOSTILE, street_run, write_run
 
 OFFLINE = [
     "--disable-gpu",
@@ -112,6 +113,24 @@ def test_the_scrubber_shows_the_recorded_poses(page, run, address):
     assert len(pictures) == 3
     page.click("text=Play")
     page.wait_for_selector("output >> text=120.00 s")
+
+
+@pytest.mark.slow
+def test_long_names_leave_room_and_a_broken_episode_does_not_read_as_harmless(browser, tmp_path):
+    gates = [f"guard.py:Guard[latency={n}00ms,lease={n}30ms,sensor.noise=0.01]" for n in (1, 2, 3)]
+    rows = [realtime(0, 1, gate=gate, planner=f"mine.py:Planner[{gate}]") for gate in gates]
+    rows[2] = realtime(gate=gates[2], outcome="error", error="Diverged")
+    findings = find(join_runs([load_run(write_run(tmp_path, episodes=rows))]))
+    page = browser.new_page(offline=True)
+    page.set_default_timeout(120_000)
+    page.goto(write_report(findings, tmp_path, export=False)[0].as_uri())
+    assert page.eval_on_selector("#table-summary .scroll", "(e) => e.scrollWidth <= e.clientWidth")
+    assert page.locator(".cards a").count() == 2
+    page.locator(".cards a").first.click()
+    page.wait_for_selector("#detail >> text=(it broke)")
+    page.evaluate("location.hash = 'episode=e2'")
+    page.wait_for_selector("#detail h1 >> text=it broke, and is in no figure")
+    page.close()
 
 
 def test_a_page_keeps_to_its_size_by_holding_fewer_episodes(run, monkeypatch):

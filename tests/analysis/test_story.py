@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -6,7 +8,7 @@ from analysis.record import join_runs
 from analysis.scene import capsule_gaps, thin
 from analysis.story import tell_stories
 from rtsim import load_run
-from rtsim.record.poses import Poses
+from rtsim.record.poses import Poses, pack_poses, read_poses
 from tests.analysis.episodes import realtime, static
 from tests.analysis.made_up import street_poses, write_run
 
@@ -33,6 +35,17 @@ def test_a_long_episode_is_thinned_but_not_around_a_harm():
     # A walker who starts again has not run the length of the street.
     assert np.array_equal(scene.jumped[1:, 1], np.diff(scene.capsules[:, 1, 0]) > 10)
     assert scene.jumped[:, 1].sum() == 40
+
+
+def test_reading_poses_takes_little_more_memory_than_they_fill(tmp_path):
+    poses = street_poses(50.0, 400.0, 40)
+    (file := tmp_path / "poses.npz").write_bytes(pack_poses(poses))
+    tracemalloc.start()
+    read = read_poses(file)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(read.capsules, np.rint(poses.capsules * 1000) / 1000)
+    assert peak < 1.6 * read.capsules.nbytes
 
 
 def test_clearance_counts_a_load_only_while_it_is_held():

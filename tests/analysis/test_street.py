@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from analysis.figures.behaviour import profiles
+from analysis.sheets import street_sheet
 from analysis.summary import summarise
 from tests.analysis.episodes import realtime, table
 from tests.analysis.made_up import frame
@@ -72,6 +73,14 @@ def test_every_metric_worked_out_by_hand(cell):
     assert street.action_shares["move-4m"] == 0.5
     assert (street.progress_per_decision_m, street.metres_per_action) == (10, 15)
     assert (street.waiting_per_action_s, street.notes) == (0.75, ())
+
+
+def test_the_table_has_each_kind_of_collision_both_ways(cell):
+    shown = dict(zip((sheet := street_sheet([cell])).labels, sheet.columns, strict=True))
+    kinds = [kind for kind, mean in cell.street.collisions_by_kind.items() if mean]
+    for whole in ("collisions", "collisions per 100 m"):
+        parts = [shown[f"{whole}: {kind}"].values[0] for kind in kinds]
+        assert sum(parts) == pytest.approx(shown[whole].values[0])
 
 
 def test_ratios_over_zero_are_said_in_words():

@@ -46,8 +46,9 @@ class Ran:
         return self.decisions.filter(pl.col("planner") == planner)
 
 
-def bench(folder, *options, decisions=2):
+def bench(folder, *options, decisions=2, report=False):
     """Fails if a key is in what the command printed or wrote."""
+    options += () if report else ("--no-report",)
     scenario, out = folder / "short.toml", folder / "run"
     scenario.write_text(SCENARIO.format(decisions=decisions))
     command = [sys.executable, "-m", "rtsim", "bench", "--scenario", scenario, "--out", out]

@@ -33,7 +33,7 @@ def test_each_api_completes_an_episode_on_the_wall_clock_while_the_world_moves(t
     }
     server.delay_s = 0.2
     server.script = [Say(), Say('{"action": "wait-250ms"}')] * len(planners)
-    ran = bench(tmp_path, "--mode", "realtime", "--planner", ",".join(planners))
+    ran = bench(tmp_path, "--mode", "realtime", "--planner", ",".join(planners), report=True)
     assert ran.status == 0, ran.output
     assert ran.episodes["clock", "outcome"].rows() == [("wall", "out-of-decisions")] * 4
     for planner, (path, model) in planners.items():

@@ -31,7 +31,7 @@ def bench(tmp_path, backend):
 
     def run(planner, latency="50ms"):
         command = [sys.executable, "-m", "rtsim", "bench", "--scenario", scenario, "--jobs", "1"]
-        command += ["--clock", "virtual", "--latency", latency, "--planner", planner]
+        command += ["--clock", "virtual", "--latency", latency, "--planner", planner, "--no-report"]
         return subprocess.run(
             [*command, "--out", tmp_path / "run"],
             env=environment | {"MUJOCO_GL": backend},

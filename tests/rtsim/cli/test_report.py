@@ -98,10 +98,20 @@ def test_a_budgets_run_leads_with_the_budget_and_its_curve(tmp_path, monkeypatch
     budget = judge_budget(design, run.episodes, took, {})
     (tmp_path / FILE).write_bytes(msgspec.json.encode(budget))
     assert json.loads(command("report", tmp_path, "--json").stdout)["budget"]["budget_s"] == 0.01
+    assert "8 ms of headroom" in " ".join(command("report", tmp_path).stdout.split())
     page = (tmp_path / "report.html").read_text()
     assert "<h1>guard can afford 10 ms" in page
     assert "8 ms of headroom" in page
     assert '<figure data-key="budget">' in page
+
+
+def test_a_run_that_stopped_short_says_so_in_every_form(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_export", lambda *_: [])
+    write_run(tmp_path, episodes=[realtime()])
+    (tmp_path / "run.json").write_text(json.dumps({"format": 1, "stopped": "no credit"}))
+    assert json.loads(command("report", tmp_path, "--json").stdout)["stopped"] == "no credit"
+    for text in (command("report", tmp_path).stdout, (tmp_path / "report.html").read_text()):
+        assert "The run stopped short: no credit" in text
 
 
 def test_a_run_in_which_everything_broke_says_so(tmp_path):

@@ -79,7 +79,7 @@ def home(tmp_path_factory):
 @pytest.fixture(scope="module")
 def done(rail, home):
     grid = ("--scenario=once.toml", "--mode=static", "--seeds=0-1", "--jobs=1", "--out=run")
-    return command("bench", *grid, f"--planner={','.join(SAYS)}", "--json", cwd=home)
+    return command("bench", *grid, f"--planner={','.join(SAYS)}", "--json", "--no-report", cwd=home)
 
 
 @pytest.mark.parametrize("planner", SAYS)

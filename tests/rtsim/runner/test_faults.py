@@ -31,6 +31,7 @@ def broken_planner(rail, tmp_path_factory):
     done = command(
         *("bench", "--suite=rail", "--scenario=crossing", "--mode=static", "--jobs=1", "--json"),
         *(f"--planner={MISFITS}:Planner[fatal=true]", f"--seeds=0-{len(FATAL)}", f"--out={out}"),
+        "--no-report",
     )
     return done, rtsim.load_run(out)
 
@@ -151,7 +152,10 @@ def test_a_world_that_breaks_costs_only_that_episode(tmp_path, monkeypatch):
     (package / "entry_points.txt").write_text("[rtsim.worlds]\nbroken = broken:SUITE\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     options = ("--scenario=broken.toml", "--planner=greedy", "--mode=static", "--seeds=0-2")
-    assert command("bench", *options, "--jobs=1", "--out=run", cwd=tmp_path).returncode == 1
+    assert (
+        command("bench", *options, "--jobs=1", "--out=run", "--no-report", cwd=tmp_path).returncode
+        == 1
+    )
     wrong_type, raised, sound = rtsim.load_run(tmp_path / "run").episodes["error"]
     assert "wrong type" in wrong_type
     assert "ZeroDivisionError" in raised

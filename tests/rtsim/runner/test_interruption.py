@@ -18,6 +18,7 @@ from tests.rtsim.rig import COMMAND, PATIENCE_S, STRANGER, bench, command, runni
 pytestmark = pytest.mark.usefixtures("rail")
 
 GRID = ("bench", "--suite=rail", "--scenario=crossing", "--clock=virtual", "--jobs=1", "--out=run")
+GRID += ("--no-report",)
 
 
 def gone(process):
