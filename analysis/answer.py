@@ -126,8 +126,13 @@ def regression_answer(regression: Regression) -> str:
     if not regression.pairs and not regression.worse:
         return "Nothing could be compared: no episode has a match in the baseline."
     basis = f"on {counted(regression.pairs, 'matched episode')}"
+    left_out = []
     if unmatched := sum(cell.unmatched for cell in regression.cells):
-        basis += f", with {unmatched:,} unmatched"
+        left_out.append(f"{unmatched:,} unmatched")
+    if regression.uncompared:
+        left_out.append(f"{counted(regression.uncompared, 'cell')} not compared")
+    if left_out:
+        basis += f", with {' and '.join(left_out)}"
     if not regression.finished:
         basis += ", but the run stopped short"
     if regression.worse:

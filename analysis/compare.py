@@ -158,6 +158,9 @@ def comparison_sheet(comparisons: list[Comparison]) -> Sheet | None:
             Column(f"{key}_other", "the other", figure.show, before, marks=marks, part=True),
             Column(f"{key}_difference", "difference", step, steps, intervals, marks, part=True),
         ]
+    # Task time comes last, and is the one figure that only some of the pairs have.
+    if any(timed := [getattr(each.changes.get("task_s"), "pairs", None) for each in comparisons]):
+        columns.append(Column("task_s_pairs", "pairs that finished", whole, timed, part=True))
     names = {
         "cell": [each.name for each in comparisons],
         "against": [each.against_name for each in comparisons],

@@ -12,6 +12,7 @@ from analysis.budget import Budget, read_budget
 from analysis.cautions import cautions
 from analysis.compare import Comparison, compare, comparison_sheet, usual_comparisons
 from analysis.exposure import Fit, fit_exposure
+from analysis.pairs import MATCH
 from analysis.record import Record
 from analysis.regression import WATCHED, Regression, against_baseline
 from analysis.sheet import Column, Sheet, gather_notes
@@ -102,6 +103,11 @@ def _of_runs(record: Record) -> Iterator[str]:
         mixes[settings.world].add(frozenset(rows["scenario"]))
     if any(len(mix) > 1 for mix in mixes.values()):
         yield "The cells did not all run the same scenarios, so compare only matched figures."
+    if repeats := sum(rows.height - rows.n_unique(MATCH) for rows in record.grid.values()):
+        yield (
+            f"Episodes that repeat a scenario and seed of their cell: {repeats:,}. "
+            "They weigh in its means, but narrow no interval."
+        )
 
 
 def _fit_sheet(fits: list[Fit]) -> Sheet | None:

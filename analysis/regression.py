@@ -74,6 +74,8 @@ class Regression:
     cells: tuple[CellCheck, ...]
     notes: tuple[str, ...]
     finished: bool = True
+    uncompared: int = 0
+    """Cells of the new run that the baseline lacks."""
 
 
 def against_baseline(new: Record, old: Record) -> Regression:
@@ -115,6 +117,7 @@ def against_baseline(new: Record, old: Record) -> Regression:
         cells=tuple(cells),
         notes=tuple(notes),
         finished=not new.stopped,
+        uncompared=len(new.grid) - len(cells),
     )
 
 

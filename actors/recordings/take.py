@@ -1,6 +1,7 @@
 """A recording as its file has it, before its bodies are named, turned upright and cleaned."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -45,4 +46,4 @@ def short(label: str) -> str:
 
 def spelling(name: str) -> str:
     """What `RightHand`, `right hand` and `right_hand` have in common."""
-    return re.sub(r"[\s_.-]+", "", name.lower())
+    return re.sub(r"[\s_.-]+", "", unicodedata.normalize("NFC", name).lower())

@@ -90,7 +90,8 @@ def harm_by_latency(record: Record, cells: Sequence[Cell]) -> Drawing | None:
     groups, title = _contestants(cells, usable), "Harm against latency"
     if len(groups) < len(usable):
         shown, left = first(list(groups.items()), _MOST_PANELS, "planners and gates")
-        across = 3 if max(map(len, groups.values())) <= 5 else 2
+        bars = max(3, *map(len, groups.values()))
+        across = 3 if bars <= 5 else 2
         figure, grid = panels(len(shown), across, 2.4, sharey=True)
         for axes, (name, members) in zip(grid, shown, strict=True):
             stack(axes, members, upright=True)
@@ -99,7 +100,10 @@ def harm_by_latency(record: Record, cells: Sequence[Cell]) -> Drawing | None:
             axes.set_xticks(range(len(members)), ticks)
             if sum(map(len, ticks)) * min(across, len(shown)) > 60:
                 axes.tick_params("x", labelrotation=90)
-            axes.set(title=named(name), xlabel="latency")
+            middle = (len(members) - 1) / 2
+            axes.set(
+                title=named(name), xlabel="latency", xlim=(middle - bars / 2, middle + bars / 2)
+            )
             if (place := axes.get_subplotspec()) and place.is_first_col():
                 axes.set_ylabel("harms per episode")
     else:

@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TypeAlias
@@ -15,9 +16,10 @@ class Markup(str):
 
 Content: TypeAlias = "str | Iterable[Content] | None"
 
-_VOID = ("img", "meta", "link")
-_MOST_COLUMNS = 10
-_LONG_NAME = 20
+_VOID = ("img", "meta", "link", "wbr")
+_MOST_COLUMNS = 12
+_JOINTS = re.compile(r"(?=\[)|(?<=[,/])(?=\S)")
+"""Where a name may wrap. A gate with settings is one long word, which would hide the figures."""
 
 
 def tag(name: str, /, *children: Content, **attributes: object) -> Markup:
@@ -59,8 +61,9 @@ def tables(sheet: Sheet) -> list[Markup]:
         else:
             groups.append([column])
     blocks: list[list[Column]] = [[]]
+    room = max(_MOST_COLUMNS - max(2, len(sheet.names)), _MOST_COLUMNS // 2 + 1)
     for group in groups:
-        if blocks[-1] and len(blocks[-1]) + len(group) > _MOST_COLUMNS:
+        if blocks[-1] and len(blocks[-1]) + len(group) > room:
             blocks.append([])
         blocks[-1] += group
     return [_table(replace(sheet, columns=block)) for block in blocks]
@@ -69,7 +72,8 @@ def tables(sheet: Sheet) -> list[Markup]:
 def _name(column: str, text: str) -> Markup:
     if column == "verdict" and text in ("worse", "fail"):
         return tag("td", text, class_="name worse")
-    return tag("td", text, class_="name long" if len(text) > _LONG_NAME else "name")
+    first, *rest = _JOINTS.split(text)
+    return tag("td", first, [(tag("wbr"), piece) for piece in rest], class_="name")
 
 
 def _table(sheet: Sheet) -> Markup:

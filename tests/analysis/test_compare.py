@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from analysis.compare import comparison_sheet
 from analysis.findings import find
 from analysis.record import join_runs
 from rtsim import InputError, Run
@@ -97,6 +98,18 @@ def test_cells_that_ran_other_scenarios_are_not_set_side_by_side_without_a_word(
     assert "the same scenarios" in find(join_runs([ours, run(rows[0])])).cautions[0]
 
 
+def test_a_run_that_is_pooled_with_its_own_copy_says_so():
+    found = find(join_runs([run(*seeds([1, 2]), name=name) for name in "ab"]))
+    assert "repeat a scenario and seed of their cell: 2." in found.cautions[0]
+
+
+def test_task_time_is_shown_with_the_pairs_that_it_rests_on():
+    rows = [*seeds([0, 0]), realtime(0, planner="b"), realtime(1, planner="b", outcome="timeout")]
+    sheet = comparison_sheet(compared(rows).comparisons)
+    shown = dict(zip(sheet.labels, (column.values for column in sheet.columns), strict=True))
+    assert (shown["pairs"], shown["task time: pairs that finished"]) == ([2], [1])
+
+
 def test_idle_is_the_floor_however_it_was_shown_the_world():
     runs = [
         run(realtime(observe=how), realtime(0, 2, planner="idle", observe=how), name=how)
@@ -164,6 +177,12 @@ def test_a_run_that_stopped_short_does_not_pass_on_what_it_finished():
     findings = find(join_runs([new]), baseline=join_runs([old]))
     assert not findings.regression.passed
     assert findings.answer.endswith("with 2 unmatched, but the run stopped short.")
+
+
+def test_the_answer_says_when_cells_had_nothing_to_be_compared_with():
+    new = run(*(realtime(0, 5 * (gate != "none"), gate=gate) for gate in ("none", "b", "c")))
+    old = run(realtime(), realtime(gate="a"))
+    assert "with 2 cells not compared" in find(join_runs([new]), baseline=join_runs([old])).answer
 
 
 def test_taking_a_gate_away_is_compared():

@@ -155,6 +155,11 @@ def test_real_people_raise_no_doubt(file):
     assert (recording.problem, recording.caution) == (None, None)
 
 
+def test_a_name_is_found_however_its_accents_are_stored(read):
+    recording = read(wide({"Zoe\u0308": RIGHT}), parts={"Zo\u00eb": "right_hand"})
+    assert_allclose(recording.bodies["right_hand"].positions, RIGHT)
+
+
 def test_a_whole_person_in_vicon_objects_is_played_as_it_stands_with_a_caution(read):
     recording = read(objects(lying("y")))
     assert 'Say up = "y"' in recording.caution
