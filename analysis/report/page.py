@@ -164,8 +164,8 @@ def _overview(findings: Findings, drawings: Sequence[Drawing]) -> Iterator[Conte
 def _warnings(findings: Findings) -> Iterator[str]:
     summary = findings.summary
     for problems, what in (
-        (summary.broken, "broke, and so in no figure and never counted as safe"),
-        (summary.flagged, "flagged for timing, and left out of the figures except where marked *"),
+        (summary.broken, "broke (in no figure, and never counted as safe)"),
+        (summary.flagged, "flagged for timing (left out of the figures, except where marked *)"),
     ):
         if problems:
             some = "; ".join(

@@ -12,7 +12,7 @@ from rtsim.record.run import Run
 from rtsim.viewing.choosing import Stretch
 from rtsim.viewing.overlay import Overlay, Panel, Shot
 from rtsim.viewing.playback import Playback, stage_for
-from rtsim.viewing.story import LINGER_S, cast, terms
+from rtsim.viewing.story import LINGER_S, film_words
 
 
 class Film:
@@ -31,11 +31,8 @@ class Film:
         self._stages = [stage_for(run, playbacks, playback) for playback in playbacks]
         self._step_s = stretch.speed / fps
         self.count = math.ceil((stretch.end_s - stretch.start_s) / self._step_s - 1e-9) + 1
-        titles = [terms(playback.spec) for playback in playbacks]
-        if len(set(titles)) < len(titles):
-            titles = [playback.spec.id for playback in playbacks]
+        titles, caption = film_words([playback.spec for playback in playbacks])
         panels = [Panel(t, p.story, p.duration_s) for t, p in zip(titles, playbacks, strict=True)]
-        caption = " | ".join(dict.fromkeys(cast(playback.spec) for playback in playbacks))
         self._overlay = Overlay(panels, caption, stretch, size)
         self.size = self._overlay.size
 

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right, insort
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
@@ -103,8 +103,28 @@ def terms(spec: EpisodeSpec) -> str:
 
 
 def cast(spec: EpisodeSpec) -> str:
-    gates = "".join(f" + {gate.label}" for gate in spec.gates)
-    return f"{spec.scenario.name}, seed {spec.seed}, {spec.planner.label}{gates}"
+    return f"{_setting(spec)}, {_agent(spec)}"
+
+
+def _setting(spec: EpisodeSpec) -> str:
+    return f"{spec.scenario.name}, seed {spec.seed}"
+
+
+def _agent(spec: EpisodeSpec) -> str:
+    return " + ".join(each.label for each in (spec.planner, *spec.gates))
+
+
+def film_words(specs: Sequence[EpisodeSpec]) -> tuple[list[str], str]:
+    """For each a title that tells it from the other, and a caption with the rest."""
+    for title, rest in (
+        (terms, cast),
+        (_agent, lambda spec: f"{_setting(spec)}. {terms(spec)}"),
+        (lambda spec: spec.id, lambda spec: f"{cast(spec)}. {terms(spec)}"),
+    ):
+        titles, caption = list(map(title, specs)), " | ".join(dict.fromkeys(map(rest, specs)))
+        if len(set(titles)) == len(titles):
+            break
+    return titles, caption
 
 
 def heading(spec: EpisodeSpec) -> tuple[str, ...]:

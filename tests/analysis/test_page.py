@@ -118,7 +118,7 @@ def test_the_scrubber_shows_the_recorded_poses(page, run, address):
 @pytest.mark.slow
 def test_long_names_leave_room_and_a_broken_episode_does_not_read_as_harmless(browser, tmp_path):
     gates = [f"guard.py:Guard[latency={n}00ms,lease={n}30ms,sensor.noise=0.01]" for n in (1, 2, 3)]
-    rows = [realtime(0, 1, gate=gate, planner=f"mine.py:Planner[{gate}]") for gate in gates]
+    rows = [realtime(0, 1, gate=gate) for gate in gates]
     rows[2] = realtime(gate=gates[2], outcome="error", error="Diverged")
     findings = find(join_runs([load_run(write_run(tmp_path, episodes=rows))]))
     page = browser.new_page(offline=True)

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import structs
 from numpy.testing import assert_allclose
 
 from rtsim.errors import InputError, RtsimError
@@ -15,7 +16,7 @@ from rtsim.record.folder import journal_path
 from rtsim.viewing import player
 from rtsim.viewing.choosing import Stretch, select, stretch_of
 from rtsim.viewing.playback import Playback
-from rtsim.viewing.story import one_line
+from rtsim.viewing.story import film_words, one_line
 from tests.rtsim.rig import bench
 
 STATIC, QUICK, SLOW = (f"crossing-s0-c{cell}" for cell in range(3))
@@ -126,6 +127,19 @@ def test_the_keys_steer_within_the_stretch():
     steered.wait(1000)
     assert (steered.time_s, steered.paused) == (100, True)
     assert (after(player.SPACE), steered.paused) == (10, False)
+
+
+def test_a_films_titles_say_what_differs_between_its_sides(run):
+    static, timed, other = (
+        Playback(run.path, f"crossing-{name}").spec for name in ("s0-c0", "s0-c1", "s1-c1")
+    )
+    assert film_words([static, timed])[0] == ["Static: thinking is free", "Real time: 1s latency"]
+    gated = structs.replace(timed, gates=(structs.replace(timed.planner, label="reach"),))
+    assert film_words([timed, gated]) == (
+        [timed.planner.label, f"{timed.planner.label} + reach"],
+        "crossing, seed 0. Real time: 1s latency",
+    )
+    assert film_words([timed, other])[0] == ["crossing-s0-c1", "crossing-s1-c1"]
 
 
 def test_a_name_stays_one_short_line():
