@@ -204,7 +204,9 @@ class _Campaign:
             if result.broken
         }
         again = {spec.id: broken[spec.id] for spec in self._episodes() if spec.id in broken}
-        folder.note(max_cost=cap, stopped=None, retried=info.get("retried", {}) | again)
+        # A run that is killed cannot say so, and would pass for a whole one.
+        stopped = "it was interrupted, or is still going"
+        folder.note(max_cost=cap, stopped=stopped, retried=info.get("retried", {}) | again)
         finished = results.keys() - broken.keys()
         if self._progress:
             wanted = [spec.id in finished for spec in self._episodes()]

@@ -71,10 +71,12 @@ def test_a_run_that_is_ended_keeps_what_finished_and_resumes(sent, status):
     assert "Traceback" not in errors
     assert ("--resume --out run" in errors) == (status == 130)
     assert outcomes() == ["success"]
+    assert "interrupted" in rtsim.load_run("run").info["stopped"]
     first = rtsim.load_run("run").episodes.row(0)
     Path("hold").unlink()
     assert rtsim.bench(out="run", resume=True, jobs=1).episodes.row(0) == first
     assert outcomes() == ["success"] * 3
+    assert rtsim.load_run("run").info["stopped"] is None
 
 
 def test_a_killed_loop_costs_one_episode_which_resume_runs_again():
