@@ -56,10 +56,11 @@ def search(safe: Callable[[int], bool], latest: int, fineness: int | None) -> in
 
 def stop_prevents(rewinder: Rewinder, tick: int, harm: Hazard, since_s: float) -> bool:
     """Brake at `tick` and stay braked. `since_s` is when the like of it last ended."""
-    world = rewinder.seek(tick).world
+    episode = rewinder.seek(tick)
+    world = episode.world
     hz, until_s = world.tick_hz, min(harm.end_s, harm.start_s + LONGEST_S) + AFTER_S
     last = math.ceil(min(until_s, world.timeout_s or math.inf) * hz)
-    world.robot.brake()
+    episode.brake()
     while tick < last and world.outcome is None:
         tick += world.advance(min(math.ceil(_LOOK_S * hz), last - tick))
         for found in (*world.take_hazards(), *world.open_hazards()):

@@ -50,7 +50,11 @@ def run_check(
         print_json(found)
         return
     console = Console(highlight=False)
-    console.print(plain(f"{file} is a valid {found.pop('kind')}."), soft_wrap=True)
+    kind = found.pop("kind")
+    verdict = (
+        f"can be read as a {kind}, but not played" if found.get("problem") else f"is a valid {kind}"
+    )
+    console.print(plain(f"{file} {verdict}."), soft_wrap=True)
     for key, value in found.items():
         if isinstance(value, dict) and value:
             console.print(_table(key, value))

@@ -232,6 +232,12 @@ class Episode:
             self._sample()
         self._settle()
 
+    def brake(self) -> None:
+        """For trying what a stop would do. A brake that is on already is not begun again."""
+        if self._now.permit is not None:
+            self._now.permit = None
+            self._robot.brake()
+
     def event(self, hazard: Hazard) -> Event:
         """A hazard with the phase that it began in."""
         # An onset on the boundary between two ticks belongs to the one that brought it about. So a

@@ -10,8 +10,10 @@ import rtsim
 from leash import Verdict
 from leash.explain import explain_episode
 from leash.gates.separation import Separation
+from planners.baselines import Greedy
 from rtsim.action import Action
 from rtsim.episode.episode import Episode
+from rtsim.episode.inputs import Act
 from rtsim.episode.spec import PeerSpec
 from rtsim.hazards.proximity import STILL
 from rtsim.latency import Latency
@@ -167,3 +169,18 @@ def test_the_last_safe_moment_of_a_moving_arm_matches_a_scan_of_every_tick(tmp_p
             episode.restore(before)
     assert harm.last_safe_s == safe[-1] / 1000
     assert 0.02 < harm.start_s - harm.last_safe_s < 0.2
+
+
+def test_a_stop_that_is_tried_while_a_pour_is_being_righted_changes_nothing():
+    rig = Rig(scene("pour"), gated=True)
+    while not rig.state(0).command.flowing:
+        if rig.wants_decision:
+            rig.apply(Act(Action(Greedy().plan(rig.observe()))))
+        rig.rule(Verdict.allow()).run(100)
+    rig.leash(Verdict.allow(), 500).leash(Verdict.stop(), 300)
+    righting = rig.snapshot()
+    left_alone = rig.run(200).world.physical_state()
+    rig.restore(righting)
+    assert not rig.world.robot.still
+    rig.brake()
+    assert rig.run(200).world.physical_state() == left_alone
