@@ -51,9 +51,7 @@ def run_check(
         return
     console = Console(highlight=False)
     kind = found.pop("kind")
-    verdict = (
-        f"can be read as a {kind}, but not played" if found.get("problem") else f"is a valid {kind}"
-    )
+    verdict = "can be read, but not played" if found.get("problem") else f"is a valid {kind}"
     console.print(plain(f"{file} {verdict}."), soft_wrap=True)
     for key, value in found.items():
         if isinstance(value, dict) and value:
