@@ -15,6 +15,7 @@ from analysis.story import journal_of
 
 _MOST_SERIES = 8
 _MOST_EPISODES = 12
+_LEGEND_LINE_IN = 0.15
 _SHORTEST_S = 1e-6
 _SHARES = np.linspace(0, 1, 201)
 
@@ -55,7 +56,7 @@ def latencies(record: Record) -> Drawing | None:
     tables = {title: rows for title, t in tables.items() if (rows := t.drop_nulls()).height}
     if not tables:
         return None
-    figure, grid = panels(len(tables), 3, 2.7, sharey=True, gridspec_kw={"wspace": 0.08})
+    figure, grid = panels(len(tables), 3, 2.4, sharey=True, gridspec_kw={"wspace": 0.08})
     left = ""
     for axes, (title, table) in zip(grid, tables.items(), strict=True):
         parts, more = first(table.partition_by(table.columns[0]), _MOST_SERIES, "series")
@@ -74,6 +75,9 @@ def latencies(record: Record) -> Drawing | None:
         axes.legend(
             loc="upper left", bbox_to_anchor=(0, -0.12), fontsize=8, ncols=1 + (len(tables) == 1)
         )
+    labels = (axes.get_legend_handles_labels()[1] for axes in grid)
+    lines = max(sum(label.count("\n") + 1 for label in some) for some in labels)
+    figure.set_figheight(figure.get_figheight() + _LEGEND_LINE_IN * lines)
     caption = f"The share of calls that took no longer than each time.{left}"
     return Drawing("latency", "Latency", caption, figure)
 
