@@ -12,6 +12,7 @@ from benchmarks.tabletop.layout import Layout
 from benchmarks.tabletop.scene import HELD, RESTING
 from benchmarks.tabletop.skills import QUICK, SETTLE_S, SLOW, WAITS
 from rtsim import sensing
+from rtsim.arm.kinematics import tool_pose
 from rtsim.arm.reaching import turn_between
 from rtsim.arm.routes import Gait, Route, Router, move_along
 from rtsim.arm.steps import Move, Step
@@ -38,10 +39,12 @@ class Visit:
         return []
 
     def arrived(self, now: Tableau) -> bool:
-        servo, stop = now.scene.servo, self.stop
+        return self.is_at(now.scene.servo.positions[:-2], now.scene.servo.frames[-1])
+
+    def is_at(self, angles: Array, tool: Array) -> bool:
+        stop = self.stop
         if stop.given.joints is not None:
-            return bool(np.abs(servo.positions[:-2] - stop.angles).max() < _NEAR_RAD)
-        tool = servo.frames[-1]
+            return bool(np.abs(angles - stop.angles).max() < _NEAR_RAD)
         if stop.turn_matters and turn_between(tool[:3, :3], stop.pose[:3, :3]) > _ALIGNED_RAD:
             return False
         return math.dist(tool[:3, 3], stop.pose[:3, 3]) < stop.given.within
@@ -147,8 +150,12 @@ class WaypointMenu:
             )
 
     def _grip(self, name: str) -> None:
-        route = Route(self._router).grip(self._load.robot.arm.gripper.opening)
-        if self._visit.stop.given.grasp:
+        visit, arm, route = self._visit, self._load.robot.arm, Route(self._router)
+        # With no way to go there was no `go`, which is what dwells.
+        if visit.stop.given.wait and visit.is_at(visit.before, tool_pose(arm, visit.before)):
+            route.hold(visit.stop.given.wait)
+        route.grip(arm.gripper.opening)
+        if visit.stop.given.grasp:
             self._offer("grasp", f"Grasp the {name}.", route.grip(0.0).hold(SETTLE_S), 1.0)
         else:
             self._offer("release", f"Let go of the {name}.", route.hold(SETTLE_S), 1.0)

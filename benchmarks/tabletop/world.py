@@ -54,6 +54,7 @@ class _Snapshot:
     robot: object
     cast: object
     stage: int
+    counted: int
     outcome: str | None
 
 
@@ -86,6 +87,8 @@ class TabletopWorld:
         self._finished: list[Hazard] = []
         visits, self._stage = make_visits(cell, layout), 0
         self._jobs: list[Job] = [*visits, *(make_job(t, layout) for t in settings.named_tasks)]
+        self._counted = 0
+        """The number of the action with which the last job was done."""
         if visits:
             self.robot.expect(quickest(visits, self._load.router()))
         self._numbers = {name: number for number, name in enumerate(layout.places, start=1)}
@@ -184,8 +187,8 @@ class TabletopWorld:
     def snapshot(self) -> _Snapshot:
         # With bodies asleep, only a copy of the whole MjData restores exactly.
         copies = [array.copy() for array in arrays(self.scene)]
-        parts = self.robot.snapshot(), self._cast.snapshot(), self._stage, self.outcome
-        return _Snapshot(copy.copy(self.data), copies, *parts)
+        parts = self.robot.snapshot(), self._cast.snapshot(), self._stage, self._counted
+        return _Snapshot(copy.copy(self.data), copies, *parts, self.outcome)
 
     def restore(self, snapshot: _Snapshot) -> None:
         mujoco.mj_copyData(self.data, self.model, snapshot.data)
@@ -193,7 +196,8 @@ class TabletopWorld:
             array[...] = saved
         self.robot.restore(snapshot.robot)
         self._cast.restore(snapshot.cast)
-        self._stage, self.outcome, self._finished = snapshot.stage, snapshot.outcome, []
+        self._stage, self._counted = snapshot.stage, snapshot.counted
+        self.outcome, self._finished = snapshot.outcome, []
 
     def _attend(self) -> None:
         """Do what a tick left for Python."""
@@ -220,9 +224,13 @@ class TabletopWorld:
         on_the_way = isinstance(job, Visit) and job is not self._jobs[-1]
         if not (self._now.settled or (on_the_way and not job.failed(self._now))):
             return
+        # A gate's verdicts bring us here too. They must not count a waypoint that the arm happens
+        # to be at already, or a gated episode would skip its dwell and be the shorter task.
+        untried = isinstance(job, Visit) and self.robot.begun == self._counted
         if job.failed(self._now):
             self.outcome = "failed"
-        elif job.done(self._now):
+        elif not untried and job.done(self._now):
+            self._counted = self.robot.begun
             if self._stage + 1 < len(self._jobs):
                 self._stage += 1
             else:

@@ -18,6 +18,9 @@ NO_GRIPPER = Gripper(mass=0.0, opening=0.0, speed=0.1, force=0.0)
 
 _SQUARE = 1e-3
 _LONGEST_TRAVEL_M = 0.5
+_FASTEST, _N_PER_SPEED = 0.3, 100.0
+"""m/s, and N for each m/s. Past either, the fingers trail their command by as much as they do when
+they are on something, and so would be taken to hold what they have not yet touched."""
 _KEY = "robot.gripper.joints"
 
 
@@ -32,6 +35,11 @@ class Fingers(NamedTuple):
 
 def read_fingers(survey: Survey, settings: GripperSettings, hand: set[int], tool: Array) -> Fingers:
     """It leaves them closed in `survey`. `hand` is the bodies beyond the arm's last joint."""
+    if settings.speed > (most := min(_FASTEST, settings.force / _N_PER_SPEED)):
+        raise InputError(
+            f"robot.gripper.speed: with a force of {settings.force:g} N, simulated fingers close "
+            f"at up to {most:g} m/s; write speed = {most:g}"
+        )
     model, joints = survey.model, [survey.joint(name, _KEY) for name in settings.joints]
     for joint, name in zip(joints, settings.joints, strict=True):
         if model.jnt_type[joint] != SLIDE:

@@ -57,6 +57,11 @@ def read_joints(
                 f"robot.{key}: {survey.file.name} does not give it, and stopping distances "
                 f'depend on it; take it from the arm\'s data sheet, as in {key} = "180deg{unit}"'
             )
+    if max(speeds) > _FASTEST and not settings.speed:
+        raise InputError(
+            f"robot.speed: {survey.file.name} gives a joint {max(speeds):g} rad/s, which is faster "
+            'than any arm; give the data sheet\'s, as in speed = "180deg/s"'
+        )
     if max(speeds) > _FASTEST:
         raise InputError(
             f"robot.speed: {max(speeds):g} rad/s is faster than any arm; if that is degrees, "

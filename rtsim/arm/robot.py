@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from rtsim.action import Action
+from rtsim.arm.braking import swept_stop
 from rtsim.arm.drive import Drive
 from rtsim.arm.kinematics import find_screws
 from rtsim.arm.model import ArmModel
@@ -46,6 +47,7 @@ class Load(Protocol):
 @dataclass
 class _Playing:
     action: str | None = None
+    begun: int = 0
     steps: tuple[Step, ...] = ()
     """What is left of the action. The first is under way."""
     activity: Activity = "idle"
@@ -72,6 +74,7 @@ class ArmRobot:
         self.servo = new_servo(arm, self.motion.plan, drive)
         self._pinned = pin(self.servo)
         self._present_stop = direct(_present_stop, self._pinned, 0.0)
+        self._swept_stop = direct(swept_stop, self._pinned, np.empty((0, 0)), 0.0)
         self._drive, self._load, self._fastest_skill = drive, load, fastest_skill
         self._registers = self.servo.registers[0]
         self._carried_by = tuple(min(capsule.frame, arm.dof) for capsule in arm.capsules)
@@ -92,6 +95,11 @@ class ArmRobot:
     @property
     def result(self) -> str:
         return self._now.result
+
+    @property
+    def begun(self) -> int:
+        """How many actions it has started."""
+        return self._now.begun
 
     @property
     def opening(self) -> float:
@@ -122,7 +130,10 @@ class ArmRobot:
             self.arm.limits,
         )
         speed = top_speed(shapes.rows)
-        stopping = Stopping(speed, *self._present_stop(self._pinned, speed))
+        time_s, distance_m = self._present_stop(self._pinned, speed)
+        if time_s:
+            distance_m = max(distance_m, self._swept_stop(self._pinned, shapes.rows, time_s))
+        stopping = Stopping(speed, time_s, distance_m)
         return RobotState(shapes, self._command(), stopping, joints, self._load.impact_kg())
 
     def stopping(self, speed: float, velocities: Array) -> Stopping:
@@ -143,7 +154,7 @@ class ArmRobot:
         else:
             now.steps = tuple(chunk_rows(self.arm, action, self.motion.position))
         now.action, now.activity, now.result = action.name, "acting", "done"
-        now.own_scale = max(scale, _SLOWEST_SCALE)
+        now.own_scale, now.begun = max(scale, _SLOWEST_SCALE), now.begun + 1
         self._begin_step()
         return sum(
             step.duration_s / (now.own_scale if isinstance(step, Move | Row) else 1)

@@ -14,6 +14,7 @@ from typing import Any
 
 import mujoco
 
+from rtsim.arm.formats import binary_stl, parse_xml
 from rtsim.errors import InputError, suggest
 from rtsim.textfile import read_text
 
@@ -124,11 +125,8 @@ class _Bundle:
         if depth > _DEEPEST:
             raise InputError(f"{name} includes itself")
         text = read_text(self._sources.used[name], what="model", max_bytes=MAX_FILE_BYTES)
-        try:
-            root = ET.fromstring(text.strip())
-        except ET.ParseError as error:
-            raise InputError(f"{name} is not valid XML: {error}") from None
-        if any("xacro" in element.tag for element in root.iter()):
+        root = parse_xml(text, name)
+        if any(map(_is_xacro, root.iter())):
             raise InputError(f"{name} has xacro macros; expand it first: xacro {name} > arm.urdf")
         return root
 
@@ -216,6 +214,8 @@ class _Bundle:
             if path.suffix.lower() == ".obj":  # MuJoCo would skip a vertex after a byte-order mark
                 data = read_text(file, what="mesh", max_bytes=MAX_FILE_BYTES).encode()
             data = data or file.read_bytes()
+            if path.suffix.lower() == ".stl":
+                data = binary_stl(data, name)
         except OSError as error:
             raise InputError(f"{name} cannot be read: {error.strerror}") from None
         if not data:
@@ -223,6 +223,13 @@ class _Bundle:
         alias = f"{path.stem}@{hashlib.sha256(data).hexdigest()[:12]}{path.suffix}".lower()
         self.assets[alias], self.originals[alias] = data, name
         return alias
+
+
+def _is_xacro(element: ET.Element) -> bool:
+    """A macro, or a substitution in what MuJoCo reads. Gazebo's plug-ins may keep theirs."""
+    values = (element.get(key, "") for key in ("filename", "xyz", "rpy", "size", "scale"))
+    read = element.tag in ("mesh", "origin", "axis", "box")
+    return "xacro" in element.tag or (read and any("${" in v or "$(" in v for v in values))
 
 
 def _slashed(name: str) -> str:
@@ -237,4 +244,6 @@ def _urdf_places(file: str, home: str, folder: str) -> list[str]:
     package, _, inside = file.removeprefix("package://").partition("/")
     above = [posixpath.join(home, *[".."] * up) for up in range(5)]
     named = [posixpath.join(start, package, inside) for start in above]
-    return [*named, *(posixpath.join(start, inside) for start in above), beside]
+    # The first is where a missing file is said to belong: in the package that holds the URDF.
+    usual = [posixpath.join(home, "..", inside)] if package in home.split("/")[-2:-1] else []
+    return [*usual, *named, *(posixpath.join(start, inside) for start in above), beside]

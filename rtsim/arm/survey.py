@@ -56,9 +56,10 @@ class Survey:
         return frame(self.data.xpos[body], self.data.xmat[body])
 
     def camera(self, camera: int) -> Array:
-        model, turn = self.model, np.empty(9)
-        mujoco.mju_quat2Mat(turn, model.cam_quat[camera])
-        return self.pose(model.cam_bodyid[camera]) @ frame(model.cam_pos[camera], turn)
+        """One that follows a body is aimed at where that is now."""
+        mujoco.mj_comPos(self.model, self.data)
+        mujoco.mj_camlight(self.model, self.data)
+        return frame(self.data.cam_xpos[camera], self.data.cam_xmat[camera])
 
     def landmarks(self) -> dict[str, tuple[int, Array]]:
         """The body and the pose of each body and site that has a name."""

@@ -66,6 +66,36 @@ def test_a_tool_waypoint_is_reached_as_it_is_turned_at_its_speed_and_held():
     assert max(speeds[-900:]) < 0.01
 
 
+@pytest.mark.parametrize("grasp", [{}, {"grasp": "part"}])
+@pytest.mark.parametrize("gated", [False, True])
+def test_a_second_waypoint_on_the_same_spot_has_its_dwell(tmp_path, gated, grasp):
+    spot = {"at": "part", "offset": [0, 0, 0.02]}
+    task = [carry()[0], spot, spot | {"wait": "2s"} | grasp]
+    rig, began = Rig(cell(task, folder=tmp_path, bodies=part()), gated=gated), {}
+    while not rig.done:
+        began.setdefault(rig.world.facts()["waypoint"], rig.tick)
+        if rig.wants_decision:
+            rig.apply(Act(Action(Greedy().plan(rig.observe()))))
+        (rig.rule(Verdict.allow()) if gated else rig).run(10)
+    assert rig.result().outcome == "success"
+    assert 1990 <= rig.tick - began[3] < 2800
+
+
+def test_the_fastest_and_weakest_fingers_hold_nothing_until_they_touch_it(tmp_path):
+    gripper = ROBOT["gripper"] | {"speed": 0.3, "force": 30}
+    rig = Rig(cell(carry(), folder=tmp_path, bodies=part(), robot={"gripper": gripper}))
+    rig.do("go-1-quick", "go-2-quick").begin("grasp")
+    while not rig.world.facts()["holding"]:
+        rig.run(1)
+    assert 0.08 * (1 - rig.joints.gripper) == pytest.approx(0.05, abs=0.002)
+
+
+def test_a_camera_that_follows_a_body_looks_at_it(tmp_path):
+    camera = '<camera name="side" mode="targetbody" target="part" pos="0.4 0.75 0.04"/>'
+    (lens,) = Rig(cell(folder=tmp_path, bodies=part() + camera)).world.layout.lenses
+    assert lens.pose[:3, 2] == pytest.approx((0, 1, 0))  # it looks along its -z
+
+
 def test_two_joints_and_no_gripper_need_no_new_kernel(tmp_path, plain):
     Rig(plain).play()
     compiled = kernel_signatures()
@@ -142,6 +172,29 @@ def test_it_stops_within_the_time_and_distance_that_it_reports(acceleration, jer
     assert 0.5 < max(shares) <= 1
 
 
+@pytest.mark.parametrize("jerk", [None, [200, 40]])
+def test_it_reports_the_longer_stop_of_joints_that_have_no_room_to_stop_together(tmp_path, jerk):
+    (tmp_path / "scara.xml").write_text(SCARA)
+    robot = {"file": "scara.xml", "tool": "tip", "speed": [2, 5], "acceleration": [20, 5]}
+    robot |= {"start": [0, 2.5], "lower": [-1, -2.6], "upper": [1.1, 2.6], "jerk": jerk or []}
+    data = {"world": "tabletop", "robot": robot, "task": [{"joints": [0, 0]}]}
+    world, shares = Rig(checked(data, tmp_path)).world, []
+    start = world.snapshot()
+    for ticks in range(450, 1000, 50):
+        world.restore(start)
+        # The shoulder turns against the elbow, and so hides some of its speed.
+        world.robot.start(Action.chunk("joint_velocity", [[0, -5], [2, -5]], 0.5), 1.0)
+        while ticks:
+            ticks -= world.advance(ticks)
+        before = world.robot.sense()
+        world.robot.brake()
+        while not world.robot.still:
+            world.advance(100)
+        moved = (world.robot.sense().shapes.rows - before.shapes.rows)[:, :6].reshape(-1, 3)
+        shares.append(np.linalg.norm(moved, axis=1).max() / before.stopping.distance_m)
+    assert 0.8 < max(shares) <= 1
+
+
 def test_a_load_is_carried_weighed_enclosed_and_survives_a_snapshot(tmp_path):
     rig = Rig(cell(carry(), folder=tmp_path, bodies=part()))
     empty = rig.world.robot.sense()
@@ -211,6 +264,8 @@ WALL = '<geom name="wall" type="box" pos="0.4 0.15 0.2" size="0.2 0.01 0.2"/>'
         ([{"tool": [0.4, 0, 0.3], "grasp": "part"}], {"bodies": part()}, "close on nothing"),
         ([{"tool": [0.4, 0, 0.3], "release": True}], {}, "nothing has been grasped"),
         (carry(), {"bodies": part(), "robot": {"gripper": None}}, "no gripper"),
+        (THERE_AND_BACK, {"robot": {"gripper": ROBOT["gripper"] | {"speed": 1}}}, "speed = 0.3"),
+        (THERE_AND_BACK, {"robot": {"gripper": ROBOT["gripper"] | {"force": 5}}}, "speed = 0.05"),
         (carry(), {"bodies": part("0.4 0 0.5")}, "'part' does not stay where it is put"),
         (carry(), {"bodies": part(shape='size="25"')}, "millimetres are being read as metres"),
         (THERE_AND_BACK, {"robot": {"acceleration": 200}}, r"has 120 N m, but needs \d+"),

@@ -134,6 +134,31 @@ def test_a_urdf_gives_its_limits_and_finds_its_package(tmp_path):
     assert frames[-1, :3, 3] == pytest.approx((-0.2, 0, 0.1))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<!-- a licence -->\n" + URDF,
+        URDF.replace("<robot", "<!-- ------ links ------ -->\n<robot"),
+        URDF.replace("</robot>", '<gazebo><sensor:camera file="$(find kit)"/></gazebo></robot>'),
+        URDF.replace("wedge.stl", "text.stl"),
+    ],
+    ids=["comment first", "dashes", "prefix", "ASCII STL"],
+)
+def test_a_urdf_as_people_write_it_reads_as_the_clean_one(tmp_path, text):
+    write_wedge(tmp_path / "meshes/wedge.stl")
+    loops = ("".join(f"  vertex {x:e} {y} {z}\r\n" for x, y, z in WEDGE[list(f)]) for f in FACES)
+    facets = "".join(f"facet normal 0 0 0\nouter loop\n{v}endloop\nendfacet\n" for v in loops)
+    (tmp_path / "meshes/text.stl").write_text(f"solid a\n{facets}endsolid a\n")
+    assert read(tmp_path, text).arm.capsules == read(tmp_path, URDF).arm.capsules
+
+
+def test_a_missing_mesh_is_said_to_belong_in_the_urdfs_own_package(tmp_path):
+    write_wedge(tmp_path / "kit/meshes/wedges.stl")
+    (tmp_path / "kit/urdf").mkdir()
+    with pytest.raises(InputError, match=r"urdf/../meshes/wedge.stl \(did you mean 'wedges.stl'"):
+        read(tmp_path, URDF, file="kit/urdf/r.urdf")
+
+
 def test_a_model_of_many_files_reads_the_same_from_renamed_copies(tmp_path):
     own = tmp_path / "own"
     write_wedge(own / "assets/a/part.stl")
@@ -198,7 +223,10 @@ def mesh(file):
         (two_links('<include file="arm.xml"/>'), {}, "includes itself"),
         (two_links('<include file="gone.xml"/>'), {}, "include file of arm.xml is missing"),
         ('<robot xmlns:xacro="x/xacro"><xacro:arm/></robot>', {}, "expand it first"),
-        ("<mujoco>", {}, "not valid XML"),
+        (URDF.replace("0 0 0.2", "0 0 ${boom}"), {}, "expand it first"),
+        (URDF.replace('"1.5"', '"100"'), {"speed": None}, "arm.xml gives a joint 100 rad/s"),
+        (mesh("cut.stl"), {}, "cut.stl is damaged"),
+        ("\n<!--\n-->\n<mujoco></robot>", {}, "not valid XML: mismatched tag: line 4"),
         ("<sdf/>", {}, "neither MJCF nor URDF"),
     ],
     ids=lambda value: value[:24] if isinstance(value, str) and "<" not in value else "",
@@ -207,5 +235,6 @@ def test_a_refusal_names_its_cause(tmp_path, text, keys, message):
     write_wedge(tmp_path / "wedge.stl")
     write_wedge(tmp_path / "mm.stl", 1000)
     (tmp_path / "junk.stl").write_text("solid nothing")
+    (tmp_path / "cut.stl").write_text("solid a\nfacet\nouter loop\nvertex 0 0 0\n")
     with pytest.raises(InputError, match=message):
         read(tmp_path, text, **keys)

@@ -1,0 +1,68 @@
+"""How far an arm goes in a stop, found by following the stop through its kinematics.
+
+`servo.stop_distance` takes the fastest point to slow evenly. That falls short for an arm that
+unfolds in a long stop, or whose joints hide each other's speed and then stop one by one.
+"""
+
+import numpy as np
+
+from rtsim.arm.kinematics import forward
+from rtsim.arm.servo import Servo
+from rtsim.compiled import Pinned, entry_kernel, kernel
+from rtsim.hazards.vectors import column, dot, norm, read, sub, transform
+from rtsim.sensing import Array
+
+_LOOKS = 4
+_ALLOWANCE = 1.08
+"""For the servos' lag, and for what lies between two looks."""
+_ROOM = 0.02
+"""Radians: more than `Motion` keeps from the end of a range, since it goes by the command."""
+
+
+@entry_kernel
+def swept_stop(pinned: Pinned[Servo], rows: Array, time_s: float) -> float:
+    """The farthest that any of `rows`, the arm's capsules and then its load's, will be from here.
+
+    The joints stop together in `time_s`; or if one has no room for that, perhaps each by itself.
+    """
+    servo, cramped, farthest = pinned.value, False, 0.0
+    limits, frames, q = servo.limits, servo.frames.copy(), np.empty(len(servo.pushes))
+    for joint in range(len(q)):
+        end = servo.positions[joint] + servo.velocities[joint] * time_s
+        cramped |= not limits[0, joint] + _ROOM < end < limits[1, joint] - _ROOM
+    for alone in range(2 if cramped and not servo.plan.progress[0].on_line else 1):
+        for look in range(1, _LOOKS + 1):
+            for joint in range(len(q)):
+                turn = _turn(servo, joint, time_s * look / _LOOKS, time_s, alone == 1)
+                q[joint] = servo.positions[joint] + turn
+            forward(servo.chain, q, frames)
+            farthest = max(farthest, _moved(servo, rows, frames))
+    return _ALLOWANCE * farthest
+
+
+@kernel
+def _turn(servo: Servo, joint: int, after_s: float, whole_s: float, alone: bool) -> float:
+    """How far a joint has gone `after_s` into a stop of the arm that takes `whole_s`."""
+    velocity, rate = servo.velocities[joint], servo.plan.command[2, joint]
+    acceleration, jerk = servo.limits[3, joint], servo.limits[4, joint]
+    # It gains speed until its acceleration is undone, and loses little until its braking is full.
+    undo_s = abs(rate) / jerk if rate * velocity > 0.0 else 0.0
+    held_s = 1.5 * undo_s + acceleration / (2 * jerk) if alone else 0.0
+    slowing_s = abs(velocity) / acceleration + 1e-9 if alone else whole_s
+    slowed_s = min(max(after_s - held_s, 0.0), slowing_s)
+    coasted_s = min(after_s, held_s) + slowed_s * (1 - slowed_s / (2 * slowing_s))
+    return (velocity + rate * undo_s / 2) * coasted_s
+
+
+@kernel
+def _moved(servo: Servo, rows: Array, frames: Array) -> float:
+    farthest = 0.0
+    for index in range(len(rows)):
+        link = int(servo.mounts[index, 7]) if index < len(servo.mounts) else len(frames) - 1
+        now = servo.frames[link]
+        for start in (0, 3):
+            point = read(rows[index], start)
+            arm = sub(point, column(now, 3))
+            local = dot(arm, column(now, 0)), dot(arm, column(now, 1)), dot(arm, column(now, 2))
+            farthest = max(farthest, norm(sub(transform(frames[link], local), point)))
+    return farthest
