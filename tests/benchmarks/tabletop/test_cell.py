@@ -176,14 +176,14 @@ def test_it_stops_within_the_time_and_distance_that_it_reports(acceleration, jer
 def test_it_reports_the_longer_stop_of_joints_that_have_no_room_to_stop_together(tmp_path, jerk):
     (tmp_path / "scara.xml").write_text(SCARA)
     robot = {"file": "scara.xml", "tool": "tip", "speed": [2, 5], "acceleration": [20, 5]}
-    robot |= {"start": [0, 2.5], "lower": [-1, -2.6], "upper": [1.1, 2.6], "jerk": jerk or []}
+    robot |= {"start": [1, 2.5], "lower": [-1, -2.6], "upper": [1.1, 2.6], "jerk": jerk or []}
     data = {"world": "tabletop", "robot": robot, "task": [{"joints": [0, 0]}]}
     world, shares = Rig(checked(data, tmp_path)).world, []
     start = world.snapshot()
     for ticks in range(450, 1000, 50):
         world.restore(start)
-        # The shoulder turns against the elbow, and so hides some of its speed.
-        world.robot.start(Action.chunk("joint_velocity", [[0, -5], [2, -5]], 0.5), 1.0)
+        # While the arm is folded, the shoulder's turn hides some of the elbow's speed.
+        world.robot.start(Action.chunk("joint_velocity", [[0, -5], [-2, -5]], 0.5), 1.0)
         while ticks:
             ticks -= world.advance(ticks)
         before = world.robot.sense()
