@@ -22,6 +22,7 @@ from tests.rtsim.rig import COMMAND
 
 ROOT = Path(__file__).parents[2]
 VIRTUAL = ["--clock", "virtual", "--latency", "0", "--gate-latency", "0", "--jobs", "1"]
+VIRTUAL += ["--no-report"]
 
 
 def rtsim(*arguments, cwd, status=0, **variables):
@@ -34,7 +35,9 @@ def rtsim(*arguments, cwd, status=0, **variables):
 
 @pytest.fixture
 def folder(tmp_path):
-    shutil.copytree(ROOT / "examples/cell", tmp_path / "cell")
+    """The cell with one capsule a link, since every process spends seconds on a closer fit."""
+    file = shutil.copytree(ROOT / "examples/cell", tmp_path / "cell") / "cell.toml"
+    file.write_text(file.read_text().replace("[robot]", "[robot]\ncapsules = 1"))
     return tmp_path
 
 
@@ -96,14 +99,13 @@ def test_the_package_adds_a_planner_and_a_gate_by_name(folder):
 
 
 @pytest.mark.slow
-def test_the_cell_gets_its_budget_from_its_files_and_one_command(folder):
+def test_the_cell_gets_its_budget_from_its_files_and_one_command(tmp_path):
+    cell = shutil.copytree(ROOT / "examples/cell", tmp_path / "cell")
     manual = (ROOT / "examples/README.md").read_text()
     command = re.search(r"^rtsim (budget .*) --delays \S+$", manual, re.M)[1].split()
     # So few pairs tell the filter from none only on seeds in which the arm alone does harm.
     coarsely = ["--seeds", "3,5,8", "--tolerance", "50", "--delays", "50ms"]
-    found = json.loads(
-        rtsim(*command, *coarsely, "--jobs", "1", "--json", cwd=folder / "cell").stdout
-    )
+    found = json.loads(rtsim(*command, *coarsely, "--jobs", "1", "--json", cwd=cell).stdout)
     assert (found["budget_s"], found["limited_by"]) == (0.05, "range")
     assert [level["success"] for level in found["levels"]] == [1, 1]
     assert found["levels"][0]["harmed"] < found["ungated"]["harmed"]
