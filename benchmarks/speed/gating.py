@@ -21,7 +21,7 @@ from rtsim.wire.codec import encode
 from rtsim.wire.protocol import VERSION, Request
 
 MOST_RATIO, LEAST_PROMPT = 1.5, 0.99
-INLINE_S, MOST_LATE = 20, 0.01
+INLINE_S, MOST_LATE = 15, 0.01
 
 
 def measure_round_trip(folder: Path, rounds: int = 7) -> Findings:
@@ -46,18 +46,35 @@ def measure_round_trip(folder: Path, rounds: int = 7) -> Findings:
     return findings
 
 
-def measure_inline(folder: Path) -> Findings:
-    run = _gated(folder, "barrier[inline=true]", INLINE_S)
-    episode, took_us = run.episodes.row(0, named=True), run.gates["response_s"] * 1e6
-    columns = ("Calls", "Corrections", "p50", "p99", "Overruns", "Late ticks")
-    findings = Findings(f"`barrier` inline, for {INLINE_S} s of `kitchen`", columns)
-    late = episode["late_ticks"] / episode["ticks"]
-    counts = f"{len(took_us):,}", f"{run.gates.filter(verdict='replace').height:,}"
-    spread = (f"{took_us.quantile(share):.0f} µs" for share in (0.5, 0.99))
-    findings.rows.append((*counts, *spread, str(episode["overruns"]), f"{late:.2%}"))
-    findings.targets["it rules on every tick"] = len(took_us) >= episode["ticks"]
-    findings.targets["at most 1 % of ticks are late"] = late <= MOST_LATE
+def measure_inline(folder: Path, rounds: int = 3) -> Findings:
+    """The same episode with no gate shows how late the machine makes ticks by itself."""
+    columns = ("Gate", "Calls", "Corrections", "p50", "p99", "Overruns", "Late ticks", "Range")
+    title = f"`barrier` inline, in {INLINE_S} s of `kitchen`: the median of {rounds} runs"
+    findings = Findings(title, columns)
+    runs: dict[str, list[rtsim.Run]] = {"none": [], "barrier[inline=true]": []}
+    for _ in range(rounds):
+        for gate, some in runs.items():
+            some.append(_gated(folder, gate, INLINE_S))
+    for gate, some in runs.items():
+        some.sort(key=_late)
+        run, figures = some[rounds // 2], [""] * 5
+        if not run.gates.is_empty():
+            took_us = run.gates["response_s"] * 1e6
+            figures = [f"{len(took_us):,}", f"{run.gates.filter(verdict='replace').height:,}"]
+            figures += [f"{took_us.quantile(share):.0f} µs" for share in (0.5, 0.99)]
+            figures.append(str(run.episodes["overruns"].item()))
+        span = f"{_late(some[0]):.2%} to {_late(some[-1]):.2%}"
+        findings.rows.append((f"`{gate}`", *figures, f"{_late(run):.2%}", span))
+    episode = run.episodes.row(0, named=True)
+    drift_ms = (episode["wall_s"] - episode["duration_s"]) * 1e3
+    kept = len(run.gates) >= episode["ticks"] and abs(drift_ms) <= 2
+    findings.targets[f"it rules on every tick, with no drift ({drift_ms:+.1f} ms)"] = kept
+    findings.targets["at most 1 % of ticks are late"] = _late(run) <= MOST_LATE
     return findings
+
+
+def _late(run: rtsim.Run) -> float:
+    return run.episodes["late_ticks"].item() / run.episodes["ticks"].item()
 
 
 def _gated(folder: Path, gate: str, seconds: int) -> rtsim.Run:

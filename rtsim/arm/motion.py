@@ -67,7 +67,8 @@ def follow(plan: Plan, tick_s: float) -> bool:
 class Motion:
     def __init__(self, arm: ArmModel, q: Array) -> None:
         self._arm = arm
-        self._line, self._joints = _Solver(1), _Solver(arm.dof)
+        self._line, self._joints, self._stops = _Solver(1), _Solver(arm.dof), _Solver(arm.dof)
+        self._ranges = (arm.limits[0] - _EPSILON).tolist(), (arm.limits[1] + _EPSILON).tolist()
         self.plan = Plan(
             np.zeros((arm.dof, _PIECES, 5)), np.zeros((3, arm.dof)), np.zeros(1, _PROGRESS)
         )
@@ -75,6 +76,7 @@ class Motion:
         self.position[:] = self.plan.pieces[:, -1, 1] = q
         self._progress = self.plan.progress[0]
         self._progress["duration_s"] = -1.0
+        _lengths_to_starts(np.zeros((1, 5, _PIECES)))  # compiled before tick 0
 
     @property
     def finished(self) -> bool:
@@ -126,7 +128,7 @@ class Motion:
         solver.aim(*self.plan.command.tolist(), target, arrival, speeds, accelerations, jerks)
         solver.input.minimum_duration = duration_s or None
         solver.input.synchronization = ruckig.Synchronization.Time
-        if solver.solve() and solver.within(lower - _EPSILON, upper + _EPSILON):
+        if solver.solve() and solver.within(*self._ranges):
             self._take_joints()
         else:
             self.brake()
@@ -136,20 +138,25 @@ class Motion:
         lower, upper, speeds, accelerations, jerks = self._arm.limits
         # The joints that are to stand still keep their part of a stop. ruckig can mix the two kinds
         # of goal, but then misreports how far each joint goes.
-        self._stop_each_joint()
-        turning, pieces = np.abs(velocity) > _SLOWEST, self.plan.pieces
-        if not turning.any():
-            return
-        target = (pieces[:, -1, 1] + velocity * _HORIZON_S).clip(lower, upper)
-        target = np.where(turning, target, self.position)
-        speeds = np.where(turning, np.minimum(np.abs(velocity), speeds), speeds)
-        state = [self.position, *(self.plan.command[1:] * turning)]
-        solver = self._joints
-        solver.aim(*state, target, 0 * target, speeds, accelerations, jerks)
-        if solver.solve() and solver.within(lower - _EPSILON, upper + _EPSILON):
-            pieces[turning] = np.array(solver.pieces())[turning]
-            stop_s = self._progress["duration_s"]
-            self._progress["duration_s"] = max(stop_s, solver.trajectory.duration)
+        stop, solver, turning = self._stops, self._joints, np.abs(velocity) > _SLOWEST
+        stop.stop(self.plan.command.tolist(), self._arm.limits[2:].tolist())
+        solved = False
+        if turning.any():
+            target = (stop.ends() + velocity * _HORIZON_S).clip(lower, upper)
+            target = np.where(turning, target, self.position)
+            speeds = np.where(turning, np.minimum(np.abs(velocity), speeds), speeds)
+            state = [self.position, *(self.plan.command[1:] * turning)]
+            rows = (*state, target, 0 * target, speeds, accelerations, jerks)
+            solver.aim(*(row.tolist() for row in rows))
+            solved = solver.solve() and solver.within(*self._ranges)
+        # A filter calls this on every tick, so a plan that will be overwritten is not read out.
+        if not (solved and turning.all()):
+            self.plan.pieces[:] = stop.pieces()
+        duration_s = stop.trajectory.duration
+        if solved:
+            self.plan.pieces[turning] = solver.pieces()[turning]
+            duration_s = max(duration_s, solver.trajectory.duration)
+        self.plan.progress[0] = (0.0, duration_s, False)
 
     def brake(self) -> None:
         """Stop as fast as the limits allow. It stays on a line, so a cup stays level."""
@@ -183,7 +190,7 @@ class Motion:
                 self._take_joints()
 
     def _take_line(self, direction: Array) -> None:
-        along = np.array(self._line.pieces()[0])
+        along = self._line.pieces()[0]
         pieces = self.plan.pieces
         pieces[:] = along * direction[:, None, None]
         pieces[:, :, 0] = along[:, 0]
@@ -235,15 +242,25 @@ class _Solver:
         bounds = zip(self.trajectory.position_extrema, lower, upper, strict=True)
         return all(low <= bound.min and bound.max <= high for bound, low, high in bounds)
 
-    def pieces(self) -> list[list[tuple[float, ...]]]:
-        joints = []
-        for profile, end_velocity in zip(
-            self.trajectory.profiles[0], self.input.target_velocity, strict=True
-        ):
-            start_s, rows = 0.0, []
-            for part in (profile.brake, profile):
-                for length_s, *state in zip(part.t, part.p, part.v, part.a, part.j, strict=False):
-                    rows.append((start_s, *state))
-                    start_s += max(length_s, 0.0)
-            joints.append([*rows, (start_s, profile.p[-1], end_velocity, 0.0, 0.0)])
-        return joints
+    def ends(self) -> Array:
+        """Where each joint is when the plan ends."""
+        return np.array([profile.p[-1] for profile in self.trajectory.profiles[0]])
+
+    def pieces(self) -> Array:
+        figures: list[float] = []
+        for main in self.trajectory.profiles[0]:
+            brake = main.brake
+            figures += brake.t + main.t + [0.0] + brake.p + main.p + brake.v + main.v
+            figures += brake.a + main.a + brake.j + main.j + [0.0]
+        rows = np.fromiter(figures, float, len(figures)).reshape(-1, 5, _PIECES)
+        rows[:, 2, -1], rows[:, 3, -1] = self.input.target_velocity, 0.0
+        _lengths_to_starts(rows)
+        return rows.transpose(0, 2, 1)
+
+
+@kernel
+def _lengths_to_starts(rows: Array) -> None:
+    for joint in range(len(rows)):
+        row, start_s = rows[joint, 0], 0.0
+        for index in range(len(row)):
+            row[index], start_s = start_s, start_s + max(row[index], 0.0)

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import operator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -78,6 +79,7 @@ class ArmRobot:
         self._drive, self._load, self._fastest_skill = drive, load, fastest_skill
         self._registers = self.servo.registers[0]
         self._carried_by = tuple(min(capsule.frame, arm.dof) for capsule in arm.capsules)
+        self._speeds = arm.limits[2].tolist()
         self._now = _Playing()
 
     @property
@@ -145,6 +147,9 @@ class ArmRobot:
         return chunk_problem(self.arm, action, self.motion.position)
 
     def velocity_problem(self, velocities: tuple[float, ...]) -> str | None:
+        speeds = self._speeds
+        if len(velocities) == len(speeds) and all(map(operator.le, map(abs, velocities), speeds)):
+            return None  # the usual case, which a filter brings on every tick
         return self.chunk_problem(Action.chunk("joint_velocity", [velocities], 1.0))
 
     def start(self, action: Action, scale: float) -> float:

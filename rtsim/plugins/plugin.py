@@ -90,11 +90,8 @@ class Plugin:
         if method not in self.methods:
             return {"invalid": f"it has no `{method}` method"}
         self._used = True
-        arguments = {
-            "plan": (request.observation,),
-            "review": (request.observation, request.action),
-            "monitor": (request.state,),
-        }[method]
+        seen = request.state if method == "monitor" else request.observation
+        arguments = (seen, request.action) if method == "review" else (seen,)
         answer = self._call(getattr(self._instance, method), arguments, request.deadline_s)
         if method == "review" and isinstance(answer, Judgement):
             return msgspec.structs.asdict(answer)
@@ -119,7 +116,9 @@ class Plugin:
 
     def _call(self, method: Any, arguments: tuple[Any, ...], deadline_s: float | None) -> Any:
         answer = method(*arguments)
-        return self._await(answer, deadline_s) if inspect.isawaitable(answer) else answer
+        if isinstance(answer, Verdict) or not inspect.isawaitable(answer):  # the first is quicker
+            return answer
+        return self._await(answer, deadline_s)
 
     def _await(self, call: Awaitable[Any], deadline_s: float | None) -> Any:
         import anyio.from_thread  # only an async plug-in pays for this import

@@ -9,7 +9,7 @@ import zmq
 
 from rtsim.wire.codec import MAX_MESSAGE_BYTES, MalformedError, decode, encode
 from rtsim.wire.protocol import VERSION, Envelope, Reply, Request
-from rtsim.wire.sockets import Socket, open_socket, readable
+from rtsim.wire.sockets import Socket, open_socket, readable, receive_from, send_to
 
 Answer = Callable[[Request], Reply | None]
 
@@ -35,18 +35,18 @@ def serve(answer: Answer, socket: Socket, *, review_apart: bool = False) -> NoRe
         for client, data in _newest(socket).items():
             request = _read(data)
             if isinstance(request, Reply):
-                socket.send_multipart([client, encode(request)])
+                send_to(socket, client, encode(request))
             elif reviewer and request.method == "review":
                 reviewer.submit(client, request)
             elif reply := answer(request):
-                socket.send_multipart([client, write_reply(reply)])
+                send_to(socket, client, write_reply(reply))
 
 
 def _newest(socket: Socket) -> dict[bytes, bytes]:
     """Wait for requests, and keep each client's last: it has given up on the others."""
     newest: dict[bytes, bytes] = {}
     while not newest or readable(socket):
-        client, *_, data = socket.recv_multipart()
+        client, data = receive_from(socket)
         newest[client] = data
     return newest
 

@@ -9,7 +9,8 @@ import numpy as np
 
 MAX_MESSAGE_BYTES = 64 << 20
 
-_DTYPES = ("<f8", "<f4", "|u1")
+_DTYPES = {name: np.dtype(name) for name in ("<f8", "<f4", "|u1")}
+_FLOAT = _DTYPES["<f8"]
 
 
 class MalformedError(Exception):
@@ -29,7 +30,8 @@ def decode(data: bytes, kind: Any) -> Any:
 
 def _pack(value: object) -> object:
     if isinstance(value, np.ndarray):
-        return {"dtype": value.dtype.str, "shape": value.shape, "data": value.tobytes()}
+        name = "<f8" if value.dtype == _FLOAT else value.dtype.str  # which is slow to spell
+        return {"dtype": name, "shape": value.shape, "data": value.tobytes()}
     if isinstance(value, np.generic):
         return value.item()
     raise TypeError(f"a {type(value).__name__} cannot be sent")
@@ -40,10 +42,11 @@ def _unpack(_kind: Any, value: Any) -> object:
         dtype, shape, data = value["dtype"], value["shape"], value["data"]
     except KeyError as error:
         raise ValueError(f"an array lacks {error}") from None
-    if dtype not in _DTYPES or math.prod(shape) * int(dtype[2]) != len(data):
+    kind = _DTYPES.get(dtype)
+    if kind is None or math.prod(shape) * kind.itemsize != len(data):
         raise ValueError("an array's type or shape does not fit its data")
     # A copy, so that a plug-in may write to it and numba sees one kind of array.
-    return np.frombuffer(bytearray(data), dtype).reshape(shape)
+    return np.ndarray(shape, kind, bytearray(data))
 
 
 @cache

@@ -10,6 +10,7 @@ from rtsim.wire.codec import MAX_MESSAGE_BYTES
 Socket: TypeAlias = zmq.Socket[bytes]
 
 _EVENTS, _POLLIN, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
+_MORE = int(zmq.SNDMORE)
 
 
 def open_socket(kind: int) -> Socket:
@@ -45,3 +46,19 @@ def try_send(socket: Socket, data: bytes) -> bool:
     except zmq.Again:
         return False
     return True
+
+
+def receive_from(router: Socket) -> tuple[bytes, bytes]:
+    """Wait for a message, and return who sent it and its last frame.
+
+    This and `send_to` take a fraction of the time of pyzmq's multipart calls.
+    """
+    client, frame = router.recv(), router.recv(copy=False)
+    while frame.more:
+        frame = router.recv(copy=False)
+    return client, frame.bytes
+
+
+def send_to(router: Socket, client: bytes, data: bytes) -> None:
+    router.send(client, _MORE)
+    router.send(data)
