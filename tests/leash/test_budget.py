@@ -78,6 +78,7 @@ def budget(whole, monkeypatch):
     return whole
 
 
+@pytest.mark.slow
 def test_the_budget_is_where_two_delays_use_up_the_gates_margin(whole, capsys):
     status, found = whole(f"{NEAR}]", "--delays=120ms,300ms", seeds=None)
     assert (found["budget_s"], found["limited_by"], found["pairs"]) == (0.12, "harm", 6)
@@ -91,6 +92,7 @@ def test_the_budget_is_where_two_delays_use_up_the_gates_margin(whole, capsys):
     assert "can afford 120 ms" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_delay_at_which_no_task_is_done_is_given_up_once_that_is_certain(budget):
     _, found = budget(
         "--gate=separation[lease=100ms,inline=true,period=50ms]", "--delays=200ms,1s", seeds="0-8"
@@ -101,6 +103,7 @@ def test_a_delay_at_which_no_task_is_done_is_given_up_once_that_is_certain(budge
     assert [level["pairs"] for level in found["levels"]] == [9, 9, 8]
 
 
+@pytest.mark.slow
 def test_too_few_seeds_are_unresolved_until_those_asked_for_are_added(budget):
     status, found = budget("--gate=mine.py:Vetoes", "--delays=20ms", seeds="0-2")
     assert (status, found["budget_s"], found["limited_by"]) == (1, None, "evidence")
@@ -108,6 +111,7 @@ def test_too_few_seeds_are_unresolved_until_those_asked_for_are_added(budget):
     assert (found["budget_s"], found["limited_by"]) == (0.02, "range")
 
 
+@pytest.mark.slow
 def test_a_gate_that_is_slower_than_its_budget_fails_the_requirement(budget):
     status, found = budget(f"{NEAR},sleep=0.02]", "--delays=10ms,300ms")
     assert (status, found["budget_s"], found["unmet"]) == (1, 0.01, ["its p99 is over the budget"])
@@ -166,6 +170,7 @@ def labels(gate, **request):
     return list(ladder.design.labels.values())
 
 
+@pytest.mark.slow
 def test_the_lease_grows_to_fit_unless_it_is_fixed_and_only_the_varied_gate_is_delayed(budget):
     assert labels("separation")[1] == "separation[latency=200ms,lease=430ms]"
     assert labels("separation[lease=50ms]")[1] == "separation[lease=50ms,latency=200ms]"

@@ -148,6 +148,7 @@ def test_the_search_misses_only_windows_that_are_narrow_for_their_distance(lates
             assert found >= min(start + width - 1, latest)
 
 
+@pytest.mark.slow
 def test_the_command_fills_the_table_and_a_resumed_run_keeps_that(tmp_path):
     run = run_with(tmp_path, STANDS, latency="200ms")
     assert run.events["cause"].null_count() == len(run.events)

@@ -39,6 +39,7 @@ def total(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_the_cache_is_used_until_a_callee_or_a_constant_changes(total):
     assert total() == "111 compiled"
     assert total() == "111 cached"

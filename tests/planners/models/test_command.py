@@ -23,6 +23,7 @@ def pictures(call):
     return [PIL.Image.open(io.BytesIO(base64.b64decode(text))) for text in found]
 
 
+@pytest.mark.slow
 def test_each_api_completes_an_episode_on_the_wall_clock_while_the_world_moves(tmp_path, server):
     need_gl()
     planners = {
@@ -51,6 +52,7 @@ def test_each_api_completes_an_episode_on_the_wall_clock_while_the_world_moves(t
     assert ran.of("sonnet")["cost_usd"].null_count() == 2
 
 
+@pytest.mark.slow
 def test_bad_replies_are_the_models_and_outages_are_waited_out_for_free(tmp_path, server):
     fenced = 'Not {"action": "wait-1s"}, but:\n```json\n{"action": "wait-250ms"}\n```'
     server.script = [
@@ -81,6 +83,7 @@ def test_bad_replies_are_the_models_and_outages_are_waited_out_for_free(tmp_path
     assert len(server.calls) == len(rows) + 3
 
 
+@pytest.mark.slow
 def test_on_the_wall_clock_an_outage_breaks_its_episode_and_resume_reruns_it(tmp_path, server):
     quick = Say('{"action": "wait-250ms"}')
     server.script = [Send(429, ECHO, AT_ONCE), Send(500, ECHO, AT_ONCE), quick, "drop"]

@@ -43,6 +43,7 @@ def bench(tmp_path, backend):
     return run
 
 
+@pytest.mark.slow
 def test_openpi_turns_the_arm_at_droids_scale_and_starves_only_when_slow(bench, tmp_path):
     speeds = np.array([0.05, 0.01, -0.02, 0.03, -0.01, 0.02, -0.04])
 
@@ -73,6 +74,7 @@ def test_openpi_turns_the_arm_at_droids_scale_and_starves_only_when_slow(bench, 
     assert slow["starved_s"][1:].to_list() == pytest.approx([0.4 - 2 / 15] * 4, abs=0.005)
 
 
+@pytest.mark.slow
 def test_groot_takes_the_arm_to_its_targets_without_going_back(bench):
     def policy(seen):
         step = np.zeros((32, 7))

@@ -94,6 +94,7 @@ def test_a_client_with_only_pyzmq_and_msgpack_is_answered():
         assert (reply["id"], reply["action"]) == (5, {"name": "far"})
 
 
+@pytest.mark.slow
 def test_served_with_curve_gives_the_local_digest_and_stores_no_secret(tmp_path, scenario):
     server_key, server_secret = make_keys(tmp_path / "server")
     client_key, client_secret = make_keys(tmp_path / "client")

@@ -79,6 +79,7 @@ def test_a_run_that_is_ended_keeps_what_finished_and_resumes(sent, status):
     assert rtsim.load_run("run").info["stopped"] is None
 
 
+@pytest.mark.slow
 def test_a_killed_loop_costs_one_episode_which_resume_runs_again():
     with stalled_run() as (runner, family):
         (loop,) = (process for process in family if "rtsim.loop" in process.cmdline())
@@ -103,6 +104,7 @@ def test_a_second_run_into_a_folder_is_told_who_holds_it():
     assert (runner.returncode, json.loads(output)["episodes"]) == (0, 3)
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_with_a_message_and_what_was_written_opens():
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))

@@ -31,6 +31,7 @@ def paid(tmp_path):
     return spec
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_a_cap_leaves_the_cells_matched_and_resuming_pays_nothing_twice(
     tmp_path, two_calls, paid, jobs

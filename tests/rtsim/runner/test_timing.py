@@ -137,6 +137,7 @@ def test_drawn_latencies_are_matched_across_cells_and_differ_by_seed(drawn):
     assert set(np.diff(charged(trace, 0, "0")).round(2)) <= {0.11, -0.44}
 
 
+@pytest.mark.slow
 def test_fixed_latencies_give_the_same_run_under_load_and_with_more_jobs(drawn, tmp_path):
     options, run = drawn
     burn = "import time\nend = time.monotonic() + 20\nwhile time.monotonic() < end: pass"

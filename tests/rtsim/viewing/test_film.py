@@ -90,6 +90,7 @@ def near(pixels, colour):
     return np.abs(pixels - colour).max(axis=-1) < 30
 
 
+@pytest.mark.slow
 def test_a_pair_is_filmed_on_one_clock_with_its_phase_and_its_harm(run, gl, tmp_path):
     file = tmp_path / "pair.gif"
     options = ["--episode", "crossing-s0-c2", "--from", "1s", "--to", "4s", "--size", "240x180"]

@@ -73,6 +73,7 @@ def test_a_replay_is_drawn_answers_keys_and_ends_with_its_window(run, display):
         assert json.loads(replay.stdout.read())["episodes"] == ["crossing-s0-c2"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fate", ["closed", "killed", "frozen"])
 def test_a_run_is_the_same_whatever_becomes_of_its_window(tmp_path, display, fate):
     def shows_kettle():
