@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 import polars as pl
 
+from analysis.cells import SOUND
 from analysis.tango import Shift, ample_pairs, fewest_pairs
 from rtsim.errors import InputError
 
@@ -175,7 +176,7 @@ def judge_budget(
 def find_budget(design: Design, episodes: pl.DataFrame, stops: Mapping[float, Stops]) -> Finding:
     """Broken and flagged episodes make no pair."""
     harms = pl.col("by_robot" if design.harm == "robot" else "harms")
-    sound = episodes.filter(pl.col("outcome") != "error", pl.col("timing_flag").is_null())
+    sound = episodes.filter(SOUND)
     sound = sound.select(*_PAIRED_ON, "gate", "success", "changed", harmed=harms > 0)
     prompt = sound.filter(gate=design.labels[0.0])
 

@@ -13,6 +13,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from analysis.budget import FILE, Budget, Stops, find_budget, judge_budget, measure_response
+from analysis.cells import SOUND
 from leash.cutoff import Cutoff
 from leash.ladder import Ladder, build_ladder
 from leash.needless import count_stops
@@ -145,7 +146,7 @@ def _finished(run: Run, ladder: Ladder, wanted: _Wanted) -> bool:
 def _count_stops(
     run: Run, ladder: Ladder, jobs: int, progress: StudyProgress
 ) -> dict[float, Stops]:
-    sound = run.episodes.filter(pl.col("outcome") != "error", pl.col("timing_flag").is_null())
+    sound = run.episodes.filter(SOUND)
     sample = math.ceil(STOP_EPISODES / ladder.per_seed) * ladder.per_seed
     delays = {
         episode: delay_s

@@ -6,6 +6,7 @@ A gate that is too late stops the robot for good, and such episodes are the long
 import polars as pl
 
 from analysis.budget import Design
+from analysis.cells import SOUND
 from analysis.tango import Shift
 from rtsim.episode.entries import Result
 from rtsim.episode.spec import EpisodeSpec
@@ -24,7 +25,7 @@ class Cutoff:
 
     def learn(self, episodes: pl.DataFrame) -> None:
         """Start from the episodes so far, which include all those at no delay."""
-        sound = episodes.filter(pl.col("outcome") != "error", pl.col("timing_flag").is_null())
+        sound = episodes.filter(SOUND)
         columns = "gate", "scenario", "difficulty", "seed", "success"
         for label, scenario, difficulty, seed, success in sound.select(columns).iter_rows():
             if label in self._done:
