@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from benchmarks.speed.isolation import NoIsolationError, loopback_only
 from rtsim import registry
 from tests.rtsim.rig import STRANGER
 
@@ -24,3 +25,13 @@ def rail():
         registry.entries.cache_clear()
         yield
     registry.entries.cache_clear()
+
+
+@pytest.fixture
+def isolated():
+    """The test, and all that it starts, has a network of its own with nothing but loopback."""
+    try:
+        with loopback_only():
+            yield
+    except NoIsolationError as error:
+        pytest.skip(str(error))
