@@ -6,12 +6,15 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.speed.findings import Findings
+from benchmarks.speed.clocks import measure_clocks
+from benchmarks.speed.findings import Findings, place_of
 from benchmarks.speed.gating import measure_inline, measure_round_trip
 from benchmarks.speed.models import measure_models
 from benchmarks.speed.overhead import measure_overhead
 from benchmarks.speed.pacing import measure_drift, measure_pacing
+from benchmarks.speed.predicates import measure_predicates
 from benchmarks.speed.report import measure_report
+from benchmarks.speed.starting import measure_starting
 from benchmarks.speed.street import measure_street
 from benchmarks.speed.throughput import measure_throughput
 from benchmarks.speed.watching import measure_watching
@@ -20,6 +23,9 @@ MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "pacing": measure_pacing,
     "drift": measure_drift,
     "throughput": measure_throughput,
+    "predicates": measure_predicates,
+    "starting": measure_starting,
+    "clocks": measure_clocks,
     "overhead": measure_overhead,
     "round-trip": measure_round_trip,
     "inline": measure_inline,
@@ -29,16 +35,30 @@ MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "watching": measure_watching,
 }
 
+PEERS = ("pacing", "throughput", "predicates", "round-trip", "starting")
+"""Those that set rtsim beside a limit or another library."""
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    parser.add_argument("--only", action="append", choices=MEASUREMENTS, help="may be repeated")
+    names = [*MEASUREMENTS, "peers"]
+    parser.add_argument("--only", action="append", choices=names, help="may be repeated")
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="such as docs/performance.md")
+    options = parser.parse_args()
+    asked = options.only or MEASUREMENTS
+    chosen = [name for word in asked for name in (PEERS if word == "peers" else [word])]
+    page: Path | None = options.write
+    for name in chosen:
+        if page and not (page.is_file() and place_of(name, page.read_text("utf-8"))):
+            parser.error(f"{page} needs the lines <!-- {name} --> and <!-- end --> for that table")
     met = True
-    for name in parser.parse_args().only or MEASUREMENTS:
+    for name in dict.fromkeys(chosen):
         with tempfile.TemporaryDirectory() as folder:
             findings = MEASUREMENTS[name](Path(folder))
         print(findings.markdown(), flush=True)
         met &= all(findings.targets.values())
+        if page and (place := place_of(name, text := page.read_text("utf-8"))):
+            page.write_text(text[: place.start] + findings.markdown() + text[place.stop :], "utf-8")
     return 0 if met else 1
 
 

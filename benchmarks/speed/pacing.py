@@ -1,64 +1,80 @@
-"""Late ticks and drift at 1 kHz, beside a planner that burns a core."""
+"""Late ticks and drift at 1 kHz, idle and beside a planner that burns a core."""
 
 import contextlib
+import itertools
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
+from unittest import mock
 
 import rtsim
-from benchmarks.speed.bare_loop import bare_lateness_s
 from benchmarks.speed.findings import Findings
+from benchmarks.speed.peer_loops import bare_lateness_s, rtgym_lateness_s, trio_lateness_s
 from benchmarks.tabletop import SUITE
 from rtsim.loop.clock import LATE_SHARE_OF_PERIOD
 from rtsim.loop.priority import realtime_priority
 from rtsim.runner.awake import cores_to_keep_awake
+from rtsim.sensing import Array
 
 RUN_S, DRIFT_S, PERIOD_S = 3, 60, 0.001
-MARGIN_POINTS = 0.5
-
-_PLAIN = {"RTSIM_KEEP_AWAKE": "0", "RTSIM_REALTIME": "0"}
+MARGIN_POINTS, PEER_SHARE = 0.25, 0.1
 
 
-def measure_pacing(folder: Path, rounds: int = 9) -> Findings:
-    """Each loop runs with rtsim's two aids (cores kept awake, real-time priority), and without."""
-    loops: dict[str, Callable[[], tuple[float, float]]] = {
-        "rtsim": lambda: _ours(folder, "text"),
-        "bare loop": _bare,
-        "rtsim, with images": lambda: _ours(folder, "both"),
+class _Setting(NamedTuple):
+    loaded: bool
+    aided: bool
+    """With rtsim's two aids: cores kept awake, and real-time priority."""
+
+
+_IDLE, _LOADED, _UNAIDED = _Setting(False, True), _Setting(True, True), _Setting(True, False)
+_SETTINGS = {"Idle": _IDLE, "A core burning": _LOADED, "The same, with no aids": _UNAIDED}
+_PEERS = {"`trio.sleep_until`": trio_lateness_s, "`rtgym`": rtgym_lateness_s}
+_IMAGES = "rtsim, with images"
+
+
+def measure_pacing(folder: Path, rounds: int = 5) -> Findings:
+    """Every loop in every setting once a round, so that a noisy minute is shared among them."""
+    loops: dict[str, Callable[[bool], float]] = {
+        "rtsim": partial(_ours, folder, "text"),
+        _IMAGES: partial(_ours, folder, "both"),
+        "bare sleep and spin": partial(_theirs, bare_lateness_s),
+        **{name: partial(_theirs, loop) for name, loop in _PEERS.items()},
     }
-    results: dict[tuple[str, bool], list[tuple[float, float]]] = {}
-    for _ in range(rounds):
-        for aided in (True, False):
-            with _environment({} if aided else _PLAIN):
-                for loop, run in loops.items():
-                    if aided or "images" not in loop:
-                        results.setdefault((loop, aided), []).append(run())
-    title = f"Late ticks, the median of {rounds} runs of {RUN_S} s"
-    findings = Findings(title, ("Loop", "Aids", "Late ticks", "Range", "p99 lateness"))
-    late = {}
-    for (loop, aided), runs in results.items():
-        shares, p99s = zip(*runs, strict=True)
-        late[loop, aided], span = median(shares), f"{min(shares):.2f} to {max(shares):.2f} %"
-        figures = f"{median(shares):.2f} %", span, f"{median(p99s):.0f} µs"
-        findings.rows.append((loop, "yes" if aided else "no", *figures))
-    for loop in ("rtsim", "rtsim, with images"):
-        for aided, words in ((False, "a bare loop"), (True, "a bare loop with the same aids")):
-            over = late[loop, True] - late["bare loop", aided]
-            target = f"{loop}: within {MARGIN_POINTS} points of {words} ({over:+.2f})"
-            findings.targets[target] = over <= MARGIN_POINTS
+    shares: dict[tuple[str, _Setting], list[float]] = {}
+    for _, setting, (name, loop) in itertools.product(
+        range(rounds), _SETTINGS.values(), loops.items()
+    ):
+        if name != _IMAGES or setting == _LOADED:
+            aids = {} if setting.aided else {"RTSIM_KEEP_AWAKE": "0", "RTSIM_REALTIME": "0"}
+            with mock.patch.dict(os.environ, aids):
+                shares.setdefault((name, setting), []).append(loop(setting.loaded))
+    title = f"Late ticks in per cent: the median and the range of {rounds} runs of {RUN_S} s"
+    findings = Findings(title, ("Loop", *_SETTINGS))
+    for name in loops:
+        runs = (shares.get((name, setting)) for setting in _SETTINGS.values())
+        cells = (f"{median(r):.2f} ({min(r):.2f} to {max(r):.2f})" if r else "" for r in runs)
+        findings.rows.append((name, *cells))
+    late = {key: median(runs) for key, runs in shares.items()}
+    for name in ("rtsim", _IMAGES):
+        over = late[name, _LOADED] - late["bare sleep and spin", _LOADED]
+        target = f"{name}, under load: within {MARGIN_POINTS} points of the bare loop ({over:+.2f})"
+        findings.targets[target] = over <= MARGIN_POINTS
+    for setting, words in ((_UNAIDED, "as it comes"), (_LOADED, "given our aids")):
+        best = min(late[peer, setting] for peer in _PEERS)
+        target = f"rtsim, under load: at most a tenth of the best peer's share, {words}"
+        findings.targets[target] = late["rtsim", _LOADED] <= PEER_SHARE * best
     return findings
 
 
 def measure_drift(folder: Path) -> Findings:
-    episode = _run(folder, "BurningIdle", DRIFT_S)
+    episode = _run(folder, "benchmarks.speed.load:BurningIdle", DRIFT_S)
     # The wall time runs from the first tick's start to the last's end, which is under N periods.
     drift_ms = (episode["wall_s"] - episode["duration_s"]) * 1e3
     findings = Findings(f"Drift over {DRIFT_S} s", ("Ticks", "Wall less world time", "Late ticks"))
@@ -68,16 +84,23 @@ def measure_drift(folder: Path) -> Findings:
     return findings
 
 
-def _ours(folder: Path, observe: str) -> tuple[float, float]:
-    episode = _run(folder, "BurningGreedy", RUN_S, observe)
-    return 100 * episode["late_ticks"] / episode["ticks"], episode["lateness_p99_us"]
+def _ours(folder: Path, observe: str, loaded: bool) -> float:
+    planner = "benchmarks.speed.load:BurningGreedy" if loaded else "greedy"
+    episode = _run(folder, planner, RUN_S, observe)
+    return 100 * episode["late_ticks"] / episode["ticks"]
+
+
+def _theirs(loop: Callable[[int, float], Array], loaded: bool) -> float:
+    with cores_kept_awake(*["while True: pass"] * loaded), realtime_priority():
+        lateness_s = loop(round(RUN_S / PERIOD_S), PERIOD_S)
+    return 100 * float((lateness_s > LATE_SHARE_OF_PERIOD * PERIOD_S).mean())
 
 
 def _run(folder: Path, planner: str, seconds: int, observe: str = "text") -> dict[str, Any]:
     place = Path(tempfile.mkdtemp(dir=folder))
     run = rtsim.bench(
         scenario=kitchen_for(place, seconds),
-        planner=f"benchmarks.speed.load:{planner}",
+        planner=planner,
         observe=observe,
         out=place / "run",
     )
@@ -104,21 +127,3 @@ def cores_kept_awake(*also: str) -> Iterator[None]:
             stack.callback(process.kill)
         time.sleep(1.0)  # for them to start
         yield
-
-
-def _bare() -> tuple[float, float]:
-    with cores_kept_awake("while True: pass"), realtime_priority():
-        lateness_s = bare_lateness_s(round(RUN_S / PERIOD_S), PERIOD_S)
-    late = lateness_s > LATE_SHARE_OF_PERIOD * PERIOD_S
-    return 100 * float(late.mean()), float(np.percentile(lateness_s, 99)) * 1e6
-
-
-@contextlib.contextmanager
-def _environment(changes: dict[str, str]) -> Iterator[None]:
-    before = dict(os.environ)
-    os.environ.update(changes)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)

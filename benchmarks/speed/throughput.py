@@ -17,7 +17,7 @@ from rtsim.record.folder import journal_path
 from rtsim.record.journal import read_journal
 from rtsim.replay import replay
 
-KITCHEN_RATIO = 1.6
+KITCHEN_RATIO = 1.35
 
 
 class BareSteps:

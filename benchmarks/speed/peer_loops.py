@@ -1,0 +1,88 @@
+"""The loops that ours is held against. Each does nothing on a tick, and returns how late it was."""
+
+import time
+
+import numpy as np
+import trio
+
+from rtsim.errors import RtsimError
+from rtsim.loop.clock import SPIN_S
+from rtsim.sensing import Array
+
+
+def bare_lateness_s(ticks: int, period_s: float) -> Array:
+    """The limit: sleep, spin the last 200 µs, and nothing else."""
+    now, lateness = time.perf_counter, np.empty(ticks)
+    zero = now()
+    for tick in range(ticks):
+        deadline = zero + tick * period_s
+        if (sleep_s := deadline - SPIN_S - now()) > 0:
+            time.sleep(sleep_s)
+        while (late_s := now() - deadline) < 0:
+            pass
+        lateness[tick] = late_s
+    return lateness
+
+
+def trio_lateness_s(ticks: int, period_s: float) -> Array:
+    lateness = np.empty(ticks)
+
+    async def loop() -> None:
+        zero = trio.current_time()
+        for tick in range(ticks):
+            deadline = zero + tick * period_s
+            await trio.sleep_until(deadline)
+            lateness[tick] = trio.current_time() - deadline
+
+    trio.run(loop)
+    return lateness
+
+
+def rtgym_lateness_s(ticks: int, period_s: float) -> Array:
+    """A tick starts when rtgym captures its observation, which is the moment that it paces.
+
+    It does not show its deadlines, so its most punctual tick is taken to be on time.
+    """
+    try:
+        from gymnasium import spaces
+        from rtgym import DEFAULT_CONFIG_DICT, RealTimeGymInterface
+        from rtgym.envs import RealTimeEnv
+    except ImportError:
+        raise RtsimError("this measurement needs rtgym: pip install '.[speed]'") from None
+    started: list[float] = []
+
+    class Nothing(RealTimeGymInterface):  # type: ignore[misc]
+        def get_obs_rew_terminated_info(self) -> tuple[list[int], float, bool, dict[str, object]]:
+            started.append(time.perf_counter())
+            return [0], 0.0, False, {}
+
+        def send_control(self, control: int) -> None:
+            pass
+
+        def reset(self, seed: object, options: object) -> tuple[list[int], dict[str, object]]:
+            return [0], {}
+
+        def get_observation_space(self) -> spaces.Tuple:
+            return spaces.Tuple([spaces.Discrete(1)])
+
+        def get_action_space(self) -> spaces.Space[np.int64]:
+            return spaces.Discrete(1)
+
+        def get_default_action(self) -> int:
+            return 0
+
+    settings = {
+        "interface": Nothing,
+        "time_step_duration": period_s,
+        "start_obs_capture": period_s,
+        # By default it forgives itself a delay of over a period. This has it catch up as we do.
+        "time_step_timeout_factor": float("inf"),
+        "act_in_obs": False,
+    }
+    environment = RealTimeEnv(DEFAULT_CONFIG_DICT | settings)
+    environment.reset()
+    for _ in range(ticks - 1):
+        environment.step(0)
+    environment.stop()
+    offsets_s = np.array(started) - np.arange(ticks) * period_s
+    return offsets_s - offsets_s.min()

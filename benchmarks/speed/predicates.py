@@ -1,0 +1,135 @@
+"""The proximity predicates, against `mj_geomDistance` over the same pairs of capsules."""
+
+import ctypes
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import numba
+import numpy as np
+
+import rtsim
+from benchmarks.speed.findings import Findings
+from benchmarks.tabletop.world import TabletopWorld
+from rtsim.arm.servo import present_stop
+from rtsim.compiled import Pinned, direct, entry_kernel, pin
+from rtsim.episode.episode import Episode
+from rtsim.hazards.geometry import clearance
+from rtsim.hazards.proximity import Moment, Proximity, forget_gaps, robot_speed, scan
+from rtsim.hazards.separation import protective_distance
+from rtsim.record.folder import journal_paths
+from rtsim.record.journal import read_journal
+from rtsim.replay import replay
+from rtsim.sensing import Array
+
+LEAST_RATIO = 30
+_EVERY_TICKS, _REPEATS, _FAR_M = 500, 100, 1e3
+
+
+@entry_kernel
+def _scan(pinned: Pinned[tuple[Proximity, Moment]], every_pair: bool) -> bool:
+    """Called again and again, its bounds run down at the moment's own speeds, as in a run."""
+    scene, now = pinned.value
+    if every_pair:
+        forget_gaps(scene)
+    return scan(scene, now)
+
+
+class _InMujoco:
+    """The same capsules as geoms of a model."""
+
+    def __init__(self, robot: Array, actors: Array) -> None:
+        spec, capsule = mujoco.MjSpec(), mujoco.mjtGeom.mjGEOM_CAPSULE
+        for row in (*robot, *actors):
+            if np.linalg.norm(row[:3] - row[3:6]) < 1e-6:
+                spec.worldbody.add_geom(pos=row[:3], size=(row[6], 0, 0))  # a sphere
+            else:
+                spec.worldbody.add_geom(type=capsule, fromto=row[:6], size=(row[6], 0, 0))
+        self.model = spec.compile()
+        self.data = mujoco.MjData(self.model)
+        mujoco.mj_kinematics(self.model, self.data)
+        self._split = len(robot), len(robot) + len(actors)
+        self.pairs = [(i, j) for i in range(len(robot)) for j in range(*self._split)]
+
+    def from_python(self) -> float:
+        model, data, distance = self.model, self.data, mujoco.mj_geomDistance
+        return min([distance(model, data, i, j, _FAR_M, None) for i, j in self.pairs])
+
+    def from_compiled(self, least: Callable[..., float]) -> Callable[[], float]:
+        model, data = self.model._address, self.data._address
+        return lambda: least(model, data, *self._split)
+
+
+def _compiled_caller() -> Callable[..., float]:
+    """MuJoCo's own C function in a compiled loop, which leaves out the cost of its bindings."""
+    library = next(Path(mujoco.__file__).parent.glob("*mujoco.[sd0-9]*"))
+    distance = ctypes.CDLL(str(library)).mj_geomDistance
+    address, number = ctypes.c_size_t, ctypes.c_int
+    distance.argtypes = address, address, number, number, ctypes.c_double, address
+    distance.restype = ctypes.c_double
+
+    def least(model: int, data: int, robot: int, every: int) -> float:
+        found = _FAR_M
+        for i in range(robot):
+            for j in range(robot, every):
+                found = min(found, distance(model, data, i, j, _FAR_M, 0))
+        return found
+
+    return numba.njit(least)
+
+
+def _scenes(folder: Path) -> Iterator[tuple[Proximity, Moment]]:
+    run = rtsim.bench(scenario="kitchen", clock="virtual", latency=0, out=folder / "run")
+    journal = read_journal(journal_paths(run.path)[0])
+    assert journal is not None
+    episode = Episode(journal.spec)
+    assert isinstance(episode.world, TabletopWorld)
+    for _ in replay(episode, journal):
+        if episode.tick and episode.tick % _EVERY_TICKS == 0:
+            scene, rules = episode.world.scene, episode.world.scene.rules
+            speed = robot_speed(scene.proximity)
+            stop = present_stop(scene.servo, speed)
+            apart = protective_distance(
+                rules.human_speed, rules.reaction_s, speed, *stop, rules.margin
+            )
+            time_s, tick_s = episode.tick / rules.tick_hz, 1 / rules.tick_hz
+            now = Moment(time_s, tick_s, speed, rules.arm_kg, apart, rules.rearm)
+            yield Proximity(*(array.copy() for array in scene.proximity)), now
+
+
+def _microseconds(call: Callable[[], Any]) -> float:
+    call()
+    began = time.perf_counter()
+    for _ in range(_REPEATS):
+        call()
+    return (time.perf_counter() - began) / _REPEATS * 1e6
+
+
+def measure_predicates(folder: Path) -> Findings:
+    least, samples = _compiled_caller(), []
+    for scene, now in _scenes(folder):
+        scene.robot_parts["meant_for"] = -1
+        robot = scene.robot[scene.robot_parts["live"]]
+        theirs, pinned = _InMujoco(robot, scene.actors), pin((scene, now))
+        compiled, ours = theirs.from_compiled(least), partial(direct(_scan, pinned, True), pinned)
+        gaps_m = theirs.from_python(), compiled(), clearance(robot, scene.actors)
+        if max(gaps_m) - min(gaps_m) > 1e-5:
+            raise rtsim.RtsimError(f"MuJoCo and rtsim differ on the least gap: {gaps_m}")
+        calls = partial(ours, False), partial(ours, True), theirs.from_python, compiled
+        samples.append((len(theirs.pairs), *map(_microseconds, calls)))
+    pairs, as_run, every_pair, *theirs_us = np.mean(samples, axis=0)
+    title = (
+        f"{pairs:.0f} pairs of capsules a tick: the mean over {len(samples)} moments of `kitchen`"
+    )
+    findings = Findings(title, ("", "A tick", "Times rtsim's as run", "Times every pair"))
+    findings.rows.append(("rtsim, as run", f"{as_run:.1f} µs", "", ""))
+    findings.rows.append(("rtsim, measuring every pair", f"{every_pair:.1f} µs", "", ""))
+    for caller, cost_us in zip(("Python", "compiled code"), theirs_us, strict=True):
+        ratios = f"{cost_us / as_run:.0f}", f"{cost_us / every_pair:.1f}"
+        findings.rows.append((f"`mj_geomDistance` from {caller}", f"{cost_us:.1f} µs", *ratios))
+    target = f"as run, {LEAST_RATIO} times as fast as `mj_geomDistance` from Python"
+    findings.targets[target] = theirs_us[0] / as_run >= LEAST_RATIO
+    return findings
