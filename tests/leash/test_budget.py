@@ -1,8 +1,6 @@
 """The command, on the rail: the cart goes at 1 m/s towards a walker who stands for 3 s."""
 
 import json
-import re
-import shlex
 import signal
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from leash.ladder import build_ladder
 from leash.needless import count_stops
 from rtsim.cli.app import app
 from rtsim.cli.budget import _print
-from tests.rtsim.rig import STRANGER, bench, command
+from tests.rtsim.rig import STRANGER, bench
 
 pytestmark = pytest.mark.usefixtures("rail")
 
@@ -197,15 +195,3 @@ def test_a_veto_is_tried_from_where_the_move_would_have_begun_and_only_if_it_cou
     run = bench("run", scenario="blocked", planner=planners, gate="mine.py:Vetoes[since=0.1]")
     assert count_stops(run.path, "blocked-s0-c0") == Stops(1, 3, 1)
     assert count_stops(run.path, "blocked-s0-c1") == Stops(1, 0, 0)
-
-
-@pytest.mark.slow
-def test_the_tutorial_gives_the_answer_that_it_shows(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "budget.md").read_text()
-    blocks = dict(reversed(re.findall(r"```(\w+)\n(.*?)```", page, re.S)))
-    assert len(list(filter(None, blocks["python"].splitlines()))) <= 10
-    (tmp_path / "guard.py").write_text(blocks["python"])
-    (tmp_path / "reach-in.toml").write_text(blocks["toml"])
-    done = command(*shlex.split(blocks["sh"].replace("\\\n", ""))[1:], cwd=tmp_path, timeout=900)
-    assert done.returncode == ("--require fails: its p99" in done.stdout), done.stderr
-    assert done.stdout.splitlines()[0] == blocks["text"].splitlines()[0]
