@@ -17,7 +17,7 @@ _COMMENT = re.compile(r"\s*#(?!N/A|NAME\?|[A-Z/0]+!|#{3,}\s*$)")
 _TRAILING_COMMENT = re.compile(r"\s#\s.*")
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
-_PADDING = re.compile(r"\s+(?=[,;|])|(?<=[,;|])\s+")
+_PADDING = re.compile(r"(?<!\s)\s++(?=[,;|])|(?<=[,;|])\s+")
 _SAMPLE_LINES = 200
 
 _PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")

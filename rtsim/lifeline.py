@@ -1,8 +1,10 @@
 """How a child process ends when its parent does, even one that was killed outright."""
 
+import fcntl
 import os
 import shutil
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -27,6 +29,18 @@ def watch_parent(pipe: int, address: str, warn: Callable[[], None] | None = None
         leave(address)
 
     threading.Thread(target=watch, daemon=True, name="lifeline").start()
+
+
+def die_with_parent(pipe: int) -> None:
+    """Have Linux itself kill this process's group the moment that `pipe` closes.
+
+    `watch_parent`'s thread cannot run while a plug-in is stuck in compiled code that holds the
+    interpreter's lock. This leaves no time to tidy up, so another process must call `leave`.
+    """
+    if sys.platform == "linux" and os.getpgrp() == os.getpid():
+        fcntl.fcntl(pipe, fcntl.F_SETOWN, -os.getpid())
+        fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(pipe, fcntl.F_SETFL, fcntl.fcntl(pipe, fcntl.F_GETFL) | os.O_ASYNC)
 
 
 def leave(address: str) -> None:

@@ -1,6 +1,7 @@
 """Reading a scenario file, and saying exactly what is wrong with one."""
 
 import math
+import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,10 @@ from rtsim.units import parse_angle, parse_duration
 from rtsim.world import Scenario, Suite
 
 MAX_SCENARIO_BYTES = 8 << 20
+
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
+_ENDLESS_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY_PART}){{100}}", re.MULTILINE)
+"""tomllib's time and memory grow with the square of the parts in a dotted key."""
 
 _SHAPES = dict.fromkeys(("tuple_type", "list_type"), "a list in square brackets")
 _SHAPES |= dict.fromkeys(("model_type", "dict_type"), "a table of keys and values")
@@ -78,6 +83,8 @@ def check_path(rows: list[list[float]], columns: tuple[str, ...]) -> list[list[f
             raise ValueError(f"row {number} has {len(row)} values; write [{', '.join(columns)}]")
         if row[0] < 0:
             raise ValueError(f"row {number} has the negative time {row[0]:g}")
+        if 0 < row[0] < 1e-18:  # a speed would overflow
+            raise ValueError(f"row {number} has the time {row[0]:g}; write 0, or a later one")
         if number > 1 and row[0] <= (before := rows[number - 2][0]):
             raise ValueError(f"times must rise, but row {number} has {row[0]:g} after {before:g}")
     return rows
@@ -105,6 +112,8 @@ def load_scenario(path: Path, name: str | None = None) -> Scenario:
 
 
 def _parse(text: str) -> dict[str, Any]:
+    if _ENDLESS_KEY.search(text):
+        raise InputError("its tables or arrays are nested too deeply")
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -124,6 +133,8 @@ def _no_world(data: dict[str, Any]) -> str:
 def _not_numbers(value: Any, where: tuple[str | int, ...]) -> Iterator[str]:
     if isinstance(value, float) and not math.isfinite(value):
         yield f"{_key(where)}: {'NaN' if math.isnan(value) else value} is not a finite number"
+    elif isinstance(value, int) and not -(1 << 63) <= value < 1 << 64:
+        yield f"{_key(where)}: the number has too many digits"
     elif isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _not_numbers(item, (*where, key))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from rtsim.errors import InputError
 
-_QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([^\d\s]*)\s*", re.I)
+_QUANTITY = re.compile(r"\s*([-+]?(?:\d++\.?\d*+|\.\d+)(?:e[-+]?\d+)?)\s*+([^\d\s]*)\s*", re.I)
 # Each unit is a multiplier and a divisor, so that "200ms" is the same float as "0.2s".
 _SECONDS = {"": (1, 1), "s": (1, 1), "ms": (1, 1e3), "us": (1, 1e6), "µs": (1, 1e6)}
 _SECONDS |= {"\u03bcs": (1, 1e6), "min": (60, 1), "h": (3600, 1)}

@@ -14,7 +14,10 @@ from rtsim.units import to_ticks
 from rtsim.wire.codec import encode
 from rtsim.wire.outcomes import judge
 from rtsim.wire.protocol import VERSION, Reply, Request, read_reply
-from rtsim.wire.sockets import Socket, drain, try_send
+from rtsim.wire.sockets import Socket, distrust, drain, try_send
+
+_MOST_AT_ONCE, _MOST_WHILE_FROZEN = 16, 100_000
+"""Messages read before the loop has its turn again, so that a flood of them cannot stop it."""
 
 _ids = itertools.count(1)
 
@@ -46,6 +49,9 @@ class Monitor:
         self._held: list[Input] = []
         self._ask_tick = 0
         self._missed = 0
+        self._flooded = False
+        if self.socket:
+            distrust(self.socket)
 
     @property
     def waiting(self) -> bool:
@@ -54,6 +60,8 @@ class Monitor:
     def serve(self) -> None:
         """Do whatever is due at the episode's tick."""
         episode = self._episode
+        if self._flooded:
+            self.collect()  # its descriptor will not signal again for what was left unread
         if self._call and self._clock.seen(episode.tick) - self._call.sent > self._terms.deadline_s:
             self._resolve(None)
         while not self._call and self.next_tick <= episode.tick and not episode.done:
@@ -76,9 +84,14 @@ class Monitor:
     def collect(self) -> None:
         """Take in what has arrived. A reply to any earlier call is dropped by its id."""
         assert self.socket is not None
-        for data in drain(self.socket):
+        most = _MOST_WHILE_FROZEN if self._clock.freezes else _MOST_AT_ONCE
+        self._flooded = False
+        for count, data in enumerate(drain(self.socket), start=1):
             if self._call and (reply := read_reply(data, self._call.id)):
                 self._resolve(reply)
+            if count == most:
+                self._flooded = True
+                break
 
     def _ask(self) -> None:
         tick, state = self._episode.tick, self._episode.state(self._gate)

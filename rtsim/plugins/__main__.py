@@ -7,11 +7,11 @@ import msgspec
 import zmq
 
 from rtsim.episode.spec import PeerSpec
-from rtsim.lifeline import watch_parent
+from rtsim.lifeline import die_with_parent, watch_parent
 from rtsim.plugins.naming import Role
 from rtsim.plugins.plugin import Plugin, describe_failure
 from rtsim.plugins.server import serve
-from rtsim.wire.protocol import VERSION, Reply
+from rtsim.wire.protocol import VERSION, Reply, Request
 from rtsim.wire.sockets import open_socket
 
 
@@ -27,9 +27,15 @@ def main() -> None:
     except (Exception, SystemExit) as error:
         failure = describe_failure(error)
         serve(lambda request: Reply(VERSION, request.id, error=failure), socket)
+
+    def answer(request: Request) -> Reply | None:
+        if request.method == "reset":  # so there is a loop, which will remove the sockets
+            die_with_parent(int(lifeline))
+        return plugin.answer(request)
+
     gc.collect()
     gc.freeze()
-    serve(plugin.answer, socket, review_apart=len(plugin.methods) > 1)
+    serve(answer, socket, review_apart=len(plugin.methods) > 1)
 
 
 if __name__ == "__main__":

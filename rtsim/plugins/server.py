@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import NoReturn
 
 import zmq
@@ -29,7 +29,7 @@ def serve(answer: Answer, socket: Socket, *, review_apart: bool = False) -> NoRe
         if reviewer:
             poller.poll()
             while readable(reviewer.replies):
-                socket.send_multipart(reviewer.replies.recv_multipart())
+                send_to(socket, *receive_from(reviewer.replies))
             if not readable(socket):
                 continue
         for client, data in _newest(socket).items():
@@ -38,8 +38,11 @@ def serve(answer: Answer, socket: Socket, *, review_apart: bool = False) -> NoRe
                 send_to(socket, client, encode(request))
             elif reviewer and request.method == "review":
                 reviewer.submit(client, request)
-            elif reply := answer(request):
-                send_to(socket, client, write_reply(reply))
+            else:
+                if reviewer and request.method == "reset":
+                    reviewer.finish()
+                if reply := answer(request):
+                    send_to(socket, client, write_reply(reply))
 
 
 def _newest(socket: Socket) -> dict[bytes, bytes]:
@@ -82,6 +85,7 @@ class _Reviewer:
         self._answer = answer
         self._thread = ThreadPoolExecutor(max_workers=1)
         self._latest: Request | None = None
+        self._work: list[Future[None]] = []
         self.replies = open_socket(zmq.PAIR)
         self.replies.bind(f"inproc://review-{id(self)}")
         self._outbox = open_socket(zmq.PAIR)
@@ -91,7 +95,12 @@ class _Reviewer:
 
     def submit(self, client: bytes, request: Request) -> None:
         self._latest = request
-        self._thread.submit(self._review, client, request)
+        self._work = [self._thread.submit(self._review, client, request)]
+
+    def finish(self) -> None:
+        """A review that is stuck must hold up `reset`, which is how rtsim knows to start afresh."""
+        self._latest = None
+        wait(self._work)
 
     def _review(self, client: bytes, request: Request) -> None:
         if request is self._latest and (reply := self._answer(request)):

@@ -15,6 +15,7 @@ import trio
 from rtsim.errors import RtsimError
 
 _numbers = itertools.count()
+_SIGNALS = {number.value: number.name for number in signal.Signals}
 
 
 class BrokenError(Exception):
@@ -36,7 +37,8 @@ class Child:
 
     def __init__(self, sockets: Path, python: str = sys.executable) -> None:
         self._python = python
-        self.address = f"ipc://{sockets}/{next(_numbers)}"
+        self._socket_file = sockets / str(next(_numbers))
+        self.address = f"ipc://{self._socket_file}"
         self._process: trio.Process | None = None
         self._lifeline = -1
 
@@ -79,16 +81,17 @@ class Child:
         assert self._process is not None
         status = await self._process.wait()
         if status < 0:
-            return f"its process was killed by {signal.Signals(-status).name}"
+            return f"its process was killed by {_SIGNALS.get(-status, f'signal {-status}')}"
         return f"its process exited with status {status}"
 
     async def close(self) -> None:
-        """End it, with any processes that it started."""
+        """End it, with any processes that it started, and remove its socket's file."""
         with trio.CancelScope(shield=True):
             if self._process is not None:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(self._process.pid, signal.SIGKILL)
                 await self._process.wait()
+        self._socket_file.unlink(missing_ok=True)
         if self._lifeline >= 0:
             os.close(self._lifeline)
         self._process, self._lifeline = None, -1

@@ -16,6 +16,7 @@ from rtsim.plugins.naming import Role, with_defaults
 from rtsim.record.recorder import Recorder
 from rtsim.runner.child import BrokenError, socket_folder
 from rtsim.runner.grid import Grid
+from rtsim.runner.lenses import check_cameras
 from rtsim.runner.peer import STARTUP_S, Peer
 from rtsim.runner.racing import tasks
 from rtsim.sensing import Camera, Observation, State
@@ -41,9 +42,17 @@ class Crew:
         """Without `connect`, peers are loaded but reach out to no service, and need no key."""
         self._nursery, self._sockets, self._connect = nursery, sockets, connect
         self._peers: dict[tuple[object, ...], Peer] = {}
+        self._checked: set[tuple[str, tuple[Camera, ...]]] = set()
 
     async def gather(self, spec: EpisodeSpec) -> Team:
-        """Raises `InputError` if a peer cannot be used."""
+        """Before a run. Raises `InputError` if a peer cannot be used."""
+        team = await self._gather(spec)
+        if (asked := (spec.scenario.name, team.spec.cameras)) not in self._checked:
+            check_cameras(team.spec)
+            self._checked.add(asked)
+        return team
+
+    async def _gather(self, spec: EpisodeSpec) -> Team:
         planner = await self._peer(spec.planner, "planner", 0)
         gates = [await self._peer(gate, "gate", place) for place, gate in enumerate(spec.gates)]
         # A gate reviews what the planner saw, so it must not change that by asking for more.
@@ -69,7 +78,7 @@ class Crew:
         """Gather and reset the peers. One that is stuck in an old call is started afresh."""
         warm = set(self._peers.values())
         while True:
-            team = await self.gather(spec)
+            team = await self._gather(spec)
             for peer, terms in team.members():
                 patience_s = terms.deadline_s if peer in warm else STARTUP_S
                 try:

@@ -20,7 +20,7 @@ from rtsim.wire.channel import Channel
 from rtsim.wire.codec import encode
 from rtsim.wire.curve import secure_client
 from rtsim.wire.protocol import VERSION, Method, Reply, Request, read_reply
-from rtsim.wire.sockets import open_socket
+from rtsim.wire.sockets import distrust, open_socket
 
 STARTUP_S = 300.0
 """For loading and warming up, which may mean compiling kernels or reading a model."""
@@ -45,6 +45,7 @@ class Peer:
         self._child = None if spec.remote else Child(sockets)
         self.address = self._child.address if self._child else spec.target
         socket = open_socket(zmq.DEALER)
+        distrust(socket)
         self._hangups = Channel(socket.get_monitor_socket(zmq.EVENT_DISCONNECTED))
         self._channel = Channel(socket)
         self._loss: str | None = None
@@ -102,7 +103,7 @@ class Peer:
             with trio.move_on_after(deadline_s) as self._calling:
                 # A reply to any earlier request is dropped here, by its id.
                 while not (reply := read_reply(await self._channel.receive(), request.id)):
-                    pass
+                    await trio.lowlevel.checkpoint()  # or a flood of them would halt the runner
                 return Response(reply, asked_at, time.perf_counter() - asked_at)
         if self.alive:
             return Response(None, asked_at, deadline_s)

@@ -3,11 +3,13 @@
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from rtsim.action import Action
 from rtsim.answer import Exchange, Needs, Outage
 from rtsim.sensing import EpisodeInfo, Observation, State
 from rtsim.verdict import Verdict
+from rtsim.wire import vetting
 from rtsim.wire.codec import MalformedError, decode
 
 VERSION = 1
@@ -55,6 +57,7 @@ class Envelope(msgspec.Struct):
 def read_reply(data: bytes, expected_id: int) -> Reply | None:
     """The reply to `expected_id`, marked invalid if it is unreadable; None if it is to another."""
     try:
+        vetting.weigh(data)
         reply: Reply = decode(data, Reply)
     except MalformedError as error:
         try:
@@ -66,6 +69,30 @@ def read_reply(data: bytes, expected_id: int) -> Reply | None:
         return None
     if reply.version != VERSION:
         return Reply(VERSION, reply.id, invalid=f"protocol version {reply.version}, not {VERSION}")
-    if not reply.took_s >= 0:
+    if not 0 <= reply.took_s < 1e9:
         return Reply(VERSION, reply.id, invalid=f"took_s is {reply.took_s}")
+    if len(data) > vetting.MAX_TEXT:
+        reply = _cut_down(reply)
+    if reply.exchange:
+        reply = replace(reply, exchange=vetting.believable_exchange(reply.exchange))
+    if estimate := reply.needs.estimate:
+        needs = replace(reply.needs, estimate=vetting.believable_estimate(estimate))
+        reply = replace(reply, needs=needs)
     return reply
+
+
+def _cut_down(reply: Reply) -> Reply:
+    """Small enough for the loop and the runner to pass between them, many times over."""
+    verdict, outage, invalid = reply.verdict, reply.outage, reply.invalid
+    given = (reply.action, verdict.action if verdict else None)
+    velocities = verdict.velocities if verdict else None
+    if any(map(vetting.oversized, given)) or len(velocities or ()) > vetting.MAX_ROW:
+        verdict, reply = None, replace(reply, action=None)
+        invalid = invalid or "its answer is far larger than any robot takes"
+    return replace(
+        reply,
+        verdict=verdict and replace(verdict, reason=vetting.clipped(verdict.reason)),
+        outage=outage and replace(outage, message=vetting.clipped(outage.message)),
+        invalid=invalid and vetting.clipped(invalid),
+        error=reply.error and vetting.clipped(reply.error),
+    )

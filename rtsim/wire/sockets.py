@@ -25,6 +25,11 @@ def open_socket(kind: int) -> Socket:
     return socket
 
 
+def distrust(socket: Socket) -> None:
+    """For one that a planner or gate writes to. Past a few, its messages wait at its own end."""
+    socket.rcvhwm = 64
+
+
 def readable(socket: Socket) -> bool:
     return bool(socket.getsockopt(_EVENTS) & _POLLIN)  # type: ignore[operator]
 

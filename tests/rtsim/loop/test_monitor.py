@@ -119,3 +119,16 @@ def test_a_reply_after_its_deadline_is_dropped_and_the_next_one_works(sockets):
     rig.allow(again)
     rig.run(1)
     assert position(rig.episode) == 0.01
+
+
+def test_a_gate_that_floods_the_loop_is_read_a_little_each_tick(sockets):
+    rig = Rig(sockets)
+    rig.run(1)
+    (request,) = rig.requests()
+    for _ in range(100):
+        rig.gate.send(encode(Reply(VERSION, request.id - 1, verdict=Verdict.allow())))
+    rig.allow(request)
+    rig.run(1)
+    assert rig.rulings() == []
+    rig.run(8)
+    assert [call.status for _, call in rig.rulings()] == ["ok"]

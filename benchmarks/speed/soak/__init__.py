@@ -1,0 +1,1 @@
+"""The soak: a long wall-clock run beside a planner and a gate that keep going wrong."""

@@ -1,0 +1,72 @@
+"""What rtsim will pass on and record of a reply that is well formed, but may hold anything."""
+
+import msgspec
+from msgspec.structs import replace
+
+from rtsim.action import MAX_CHUNK_ROWS, Action
+from rtsim.answer import Estimate, Exchange
+from rtsim.wire.codec import MalformedError, decode
+
+MAX_TEXT = 10_000
+"""Characters of a reason, a name or an error. They travel on, in messages with a limit too."""
+
+MAX_ROW = 100
+"""Numbers in a row of a chunk, or in a verdict's velocities."""
+
+MAX_PART_BYTES = 4 << 20
+
+
+class _Parts(msgspec.Struct):
+    """Those of a reply that hold lists, which take up to 40 times their size once decoded."""
+
+    methods: msgspec.Raw = msgspec.Raw()
+    needs: msgspec.Raw = msgspec.Raw()
+    action: msgspec.Raw = msgspec.Raw()
+    verdict: msgspec.Raw = msgspec.Raw()
+
+
+def weigh(data: bytes) -> None:
+    """Raise `MalformedError` for a reply that is not worth the memory and time of decoding it."""
+    if len(data) > MAX_PART_BYTES:
+        for name, part in msgspec.structs.asdict(decode(data, _Parts)).items():
+            if len(part) > MAX_PART_BYTES:
+                raise MalformedError(f"its `{name}` is over {MAX_PART_BYTES >> 20} MiB")
+
+
+def clipped(text: str) -> str:
+    """Without its middle, if it is too long: a traceback says most at its two ends."""
+    half = MAX_TEXT // 2 - 2
+    return text if len(text) <= MAX_TEXT else f"{text[:half]} … {text[-half:]}"
+
+
+def oversized(action: Action | str | None) -> bool:
+    """Whether it is too large even to be sent to the loop and refused there."""
+    if not isinstance(action, Action):
+        return len(action or "") > MAX_TEXT
+    numbers = len(action.gripper) + len(action.targets) + sum(map(len, action.targets))
+    words = len(action.name) + len(action.space or "")
+    return words > MAX_TEXT or numbers > MAX_CHUNK_ROWS * (MAX_ROW + 2)
+
+
+def believable_exchange(exchange: Exchange) -> Exchange:
+    """A figure that cannot be true is unknown. It must not spoil a sum, nor the run's tables."""
+    return replace(
+        exchange,
+        input_tokens=_count(exchange.input_tokens),
+        output_tokens=_count(exchange.output_tokens),
+        cost_usd=_amount(exchange.cost_usd),
+    )
+
+
+def believable_estimate(estimate: Estimate) -> Estimate:
+    return replace(
+        estimate, latency_s=_amount(estimate.latency_s), cost_usd=_amount(estimate.cost_usd)
+    )
+
+
+def _count(count: int | None) -> int | None:
+    return count if count is not None and 0 <= count < 1 << 40 else None
+
+
+def _amount(amount: float | None) -> float | None:
+    return amount if amount is not None and 0 <= amount < 1e12 else None
