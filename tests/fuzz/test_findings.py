@@ -60,6 +60,11 @@ def test_an_arrays_shape_is_not_multiplied_out_unseen(shape):
         decode(data, np.ndarray)
 
 
+def test_an_array_of_objects_is_never_made():
+    with pytest.raises(MalformedError, match="type or shape"):
+        decode(msgpack.packb({"dtype": "|O", "shape": [1], "data": bytes(8)}), np.ndarray)
+
+
 def test_a_list_is_not_given_the_room_that_it_only_claims():
     with bounded(more_bytes=64 << 20):
         assert read_reply(b"\x81\xa7methods\xdd\x7f\xff\xff\xff", 1).invalid

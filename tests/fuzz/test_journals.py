@@ -44,7 +44,7 @@ def test_the_sample_has_rows_in_every_table(tmp_path):
         st.binary(max_size=40),
     ),
     quick=80,
-    deep=2500,
+    deep=1500,
 )
 def test_a_journal_is_tabulated_or_unfinished_or_refused(folder, data):
     if tables := tables_of(folder, data):

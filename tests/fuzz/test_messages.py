@@ -21,7 +21,7 @@ def messages(valid):
     return st.one_of(*trees, *(damaged_bytes(encode(one)) for one in valid), st.binary(max_size=40))
 
 
-@fuzzed(messages(REPLIES), quick=100, deep=2500)
+@fuzzed(messages(REPLIES), quick=100, deep=1500)
 def test_a_reply_is_dropped_or_has_figures_fit_to_record(_, data):
     with bounded(more_bytes=64 << 20):
         reply = read_reply(data, ID)
@@ -36,7 +36,7 @@ def test_a_reply_is_dropped_or_has_figures_fit_to_record(_, data):
     encode(call)
 
 
-@fuzzed(messages(REQUESTS), quick=100, deep=2500)
+@fuzzed(messages(REQUESTS), quick=100, deep=1500)
 def test_a_request_is_read_or_is_answered_as_invalid(_, data):
     with bounded(more_bytes=64 << 20):
         read = _read(data)

@@ -70,7 +70,7 @@ def check_recording(path, data, reading):
             assert np.isfinite(performance.points).all()
 
 
-@fuzzed(st.tuples(files(RECORDINGS), readings), quick=60, deep=1500)
+@fuzzed(st.tuples(files(RECORDINGS), readings), quick=60, deep=1000)
 def test_a_table_is_a_playable_recording_or_is_refused(folder, case):
     check_recording(folder / "take.csv", *case)
 

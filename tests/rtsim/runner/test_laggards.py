@@ -1,6 +1,7 @@
 """What is slow or stuck holds up nothing else, and leaves nothing behind."""
 
 import contextlib
+import os
 import sys
 import tempfile
 import threading
@@ -17,7 +18,7 @@ from rtsim.record.recorder import Recorder
 from rtsim.runner.child import socket_folder
 from rtsim.runner.darkroom import Darkroom
 from rtsim.wire.sockets import open_socket, receive_from, send_to
-from tests.rtsim.rig import COMMAND, STRANGER, bench, rows, running, wait_until
+from tests.rtsim.rig import COMMAND, STRANGER, bench, command, rows, running, wait_until
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("rail")]
 
@@ -121,6 +122,28 @@ def test_a_killed_runner_ends_a_planner_that_is_stuck_in_compiled_code(folder):
         for process in living():
             process.kill()
     assert not list(folder.iterdir())
+
+
+def test_a_killed_camera_costs_one_episode(monkeypatch):
+    with_gl()
+    proper = Darkroom._paths
+
+    def kill_once(darkroom, places):
+        monkeypatch.setattr(Darkroom, "_paths", proper)
+        darkroom._child._process.kill()
+        return proper(darkroom, places)
+
+    monkeypatch.setattr(Darkroom, "_paths", kill_once)
+    run = bench("run", scenario="open.toml", observe="both", seeds="0-1")
+    assert run.episodes["outcome"].to_list() == ["error", "success"]
+    assert "the camera failed" in run.episodes["error"][0]
+
+
+def test_a_run_that_needs_no_picture_needs_no_gl():
+    Path("short.toml").write_text('world = "tabletop"\ntask = "pour"\ndecisions = 1')
+    options = ("--scenario=short.toml", "--mode=static", "--jobs=1", "--out=run", "--no-report")
+    done = command("bench", *options, env=os.environ | {"MUJOCO_GL": "none-such"}, timeout=None)
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_picture_and_a_verdict_never_share_a_connection():
