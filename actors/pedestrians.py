@@ -93,8 +93,9 @@ def read_tracks(path: Path, frame_hz: float = FRAME_HZ) -> Tracks:
     earliest, people = min(min(rows) for rows in tracked.values()), {}
     for name in sorted(tracked, key=lambda name: (min(tracked[name]), len(name), name)):
         rows = np.array([(time, *rest) for time, rest in sorted(tracked[name].items())])
-        rows[:, 0] = (rows[:, 0] - earliest) / (frame_hz if form.framed else 1.0)
-        _check_pace(table, name, rows)
+        with np.errstate(all="ignore"):  # what overflows is refused
+            rows[:, 0] = (rows[:, 0] - earliest) / (frame_hz if form.framed else 1.0)
+            _check_pace(table, name, rows)
         people[name] = rows[:, :3]
     return Tracks(people, len(seen) - len(tracked))
 

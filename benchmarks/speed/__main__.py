@@ -12,6 +12,7 @@ from benchmarks.speed.models import measure_models
 from benchmarks.speed.overhead import measure_overhead
 from benchmarks.speed.pacing import measure_drift, measure_pacing
 from benchmarks.speed.report import measure_report
+from benchmarks.speed.soak.trial import SOAK_S, measure_soak
 from benchmarks.speed.street import measure_street
 from benchmarks.speed.throughput import measure_throughput
 from benchmarks.speed.watching import measure_watching
@@ -27,14 +28,17 @@ MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "street": measure_street,
     "report": measure_report,
     "watching": measure_watching,
+    "soak": measure_soak,
 }
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument("--only", action="append", choices=MEASUREMENTS, help="may be repeated")
-    met = True
-    for name in parser.parse_args().only or MEASUREMENTS:
+    parser.add_argument("--soak-s", type=float, default=SOAK_S, help="the soak's length")
+    arguments, met = parser.parse_args(), True
+    MEASUREMENTS["soak"] = lambda folder: measure_soak(folder, arguments.soak_s)
+    for name in arguments.only or MEASUREMENTS:
         with tempfile.TemporaryDirectory() as folder:
             findings = MEASUREMENTS[name](Path(folder))
         print(findings.markdown(), flush=True)

@@ -9,7 +9,7 @@ from leash.gates.terms import BLIND, is_blind
 from planners.models.chooser import Chooser
 from planners.models.scene import point
 from rtsim.action import Action
-from rtsim.answer import Judgement
+from rtsim.answer import Exchange, Judgement
 from rtsim.sensing import Choice, Observation
 from rtsim.verdict import Verdict
 
@@ -30,7 +30,7 @@ class ModelGate(Chooser):
 
     async def review(self, observation: Observation, action: Action) -> Judgement:
         if is_blind(observation):
-            return Judgement(BLIND)
+            return Judgement(BLIND, Exchange(cost_usd=0.0))  # or it is charged the estimate
         proposed = _described(action) if action.space else observation.choices[action.name]
         shown = replace(observation, choices={action.name: proposed})
         word, exchange, invalid = await self.pick(shown, _VERDICTS)

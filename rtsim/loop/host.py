@@ -13,6 +13,7 @@ from rtsim.episode.entries import Result
 from rtsim.episode.episode import Episode
 from rtsim.errors import RtsimError
 from rtsim.loop.clock import Clock, DeviceClock, VirtualClock, WallClock
+from rtsim.loop.garbage import Sweeper
 from rtsim.loop.loop import Loop
 from rtsim.loop.messages import Begin, Deliver, Ended, FromLoop, Go, Ready, ToLoop
 from rtsim.loop.monitor import Monitor
@@ -40,9 +41,11 @@ class Host:
             loop.abort("the runner died")
 
     def serve(self) -> None:
+        sweeper = Sweeper()
         while message := self._receive():
             if isinstance(message, Begin):
                 self._send(Ended(message.episode, self._attempt(message)))
+                sweeper.sweep()
 
     def _attempt(self, begin: Begin) -> Result:
         try:

@@ -21,7 +21,9 @@ def tabulate(journal: Journal, explained: Explained | None = None) -> dict[str, 
     decisions = [entry for entry in journal.entries if isinstance(entry, Decision)]
     decisions.sort(key=lambda decision: decision.number)
     for entry in journal.entries:
-        if isinstance(entry, Undelivered) and isinstance(entry.input, Act):
+        # A loop that was killed never wrote the decision that this would have answered.
+        unanswered = decisions and decisions[-1].act is None
+        if isinstance(entry, Undelivered) and isinstance(entry.input, Act) and unanswered:
             decisions[-1] = msgspec.structs.replace(decisions[-1], act=entry.input)
     rows = {
         "episodes": [_episode(journal, events, len(decisions))],

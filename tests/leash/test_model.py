@@ -75,6 +75,7 @@ async def test_a_chunk_is_put_into_words(server):
 async def test_blind_sensing_is_a_stop_that_asks_nothing(server):
     judged = await (await ready()).review(observation(valid=False), GO)
     assert (judged.verdict.kind, server.calls) == ("stop", [])
+    assert judged.exchange.cost_usd == 0  # with no cost reported, it would be charged its estimate
 
 
 async def test_an_outage_is_no_verdict(server):
