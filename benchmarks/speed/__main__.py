@@ -14,6 +14,7 @@ from benchmarks.speed.overhead import measure_overhead
 from benchmarks.speed.pacing import measure_drift, measure_pacing
 from benchmarks.speed.predicates import measure_predicates
 from benchmarks.speed.report import measure_report
+from benchmarks.speed.soak.trial import SOAK_S, measure_soak
 from benchmarks.speed.starting import measure_starting
 from benchmarks.speed.street import measure_street
 from benchmarks.speed.throughput import measure_throughput
@@ -33,6 +34,7 @@ MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "street": measure_street,
     "report": measure_report,
     "watching": measure_watching,
+    "soak": measure_soak,
 }
 
 PEERS = ("pacing", "throughput", "predicates", "round-trip", "starting")
@@ -44,7 +46,9 @@ def main() -> int:
     names = [*MEASUREMENTS, "peers"]
     parser.add_argument("--only", action="append", choices=names, help="may be repeated")
     parser.add_argument("--write", type=Path, metavar="PAGE", help="such as docs/performance.md")
+    parser.add_argument("--soak-s", type=float, default=SOAK_S, help="the soak's length")
     options = parser.parse_args()
+    MEASUREMENTS["soak"] = lambda folder: measure_soak(folder, options.soak_s)
     asked = options.only or MEASUREMENTS
     chosen = [name for word in asked for name in (PEERS if word == "peers" else [word])]
     page: Path | None = options.write
