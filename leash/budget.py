@@ -1,5 +1,6 @@
 """`rtsim budget`: the study, in stages, so that a gate with no budget is found out early."""
 
+import dataclasses
 import functools
 import itertools
 import math
@@ -12,7 +13,7 @@ import msgspec
 import polars as pl
 from msgspec.structs import replace
 
-from analysis.budget import FILE, Budget, Stops, find_budget, judge_budget, measure_response
+from analysis.budget import Budget, Stops, find_budget, judge_budget, measure_response
 from analysis.cells import SOUND
 from leash.cutoff import Cutoff
 from leash.ladder import Ladder, build_ladder
@@ -20,10 +21,11 @@ from leash.needless import count_stops
 from leash.workers import each_episode
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import InputError
-from rtsim.record.folder import read_info, write_whole
+from rtsim.record.folder import BUDGET_FILE, read_info, write_whole
 from rtsim.record.run import Run, load_run
-from rtsim.runner.campaign import Interrupted, Progress, Steering, run_campaign
+from rtsim.runner.campaign import Interrupted, Progress, Steering
 from rtsim.runner.grid import cores
+from rtsim.study import Study
 
 TIMED_EPISODES = 4
 """At least so many are run alone, with the gate in a process of its own, to time it."""
@@ -68,9 +70,11 @@ def measure_budget(
     progress: StudyProgress,
     *,
     resume: bool = False,
-    jobs: int | None = None,
-    max_cost: float | None = None,
+    means: Study | None = None,
 ) -> Budget:
+    """`means` says how the episodes are run, and its own options and folder are not used."""
+    means = means or Study()
+    jobs = means.jobs
     ladder, request = plan_budget(given, out, resume)
     design, prompt = ladder.design, ladder.design.labels[0.0]
     first_seeds = ladder.seeds[: math.ceil(TIMED_EPISODES / ladder.per_seed)]
@@ -87,16 +91,8 @@ def measure_budget(
 
         progress.stage(title)
         notes = {"budget": request, "timed_seeds": timed_seeds}
-        run_campaign(
-            ladder.options,
-            out=out,
-            resume=resume,
-            jobs=jobs,
-            max_cost=max_cost,
-            progress=progress,
-            steering=Steering(select, cutoff.note, notes),
-        )
-        (out / FILE).unlink(missing_ok=True)
+        stage = dataclasses.replace(means, options=ladder.options, out=out, jobs=jobs)
+        stage.run(resume=resume, progress=progress, steering=Steering(select, cutoff.note, notes))
         return load_run(out)
 
     def go_on(run: Run, title: str, wanted: _Wanted) -> Run:
@@ -111,7 +107,7 @@ def measure_budget(
         "Timing the gate", lambda seed, gate: seed in timed_seeds and gate in undelayed, 1, resume
     )
     timed = run.episodes.filter(pl.col("seed").is_in(timed_seeds), gate=prompt)
-    calls = run.gates.join(timed.select("episode"), on="episode")
+    calls = run.scan_gates().filter(pl.col("episode").is_in(timed["episode"].to_list())).collect()
     # One that never lets the robot move, or never works, makes the longest episodes of all.
     hopeless = (calls["scale"] == 0).all() or (timed["outcome"] == "error").all()
     stops: dict[float, Stops] = {}
@@ -133,7 +129,7 @@ def measure_budget(
     except KeyboardInterrupt:
         raise Interrupted(out) from None
     budget = judge_budget(design, run.episodes, measure_response(calls, ladder.timed_gates), stops)
-    write_whole(out / FILE, msgspec.json.format(msgspec.json.encode(budget)) + b"\n")
+    write_whole(out / BUDGET_FILE, msgspec.json.format(msgspec.json.encode(budget)) + b"\n")
     return budget
 
 

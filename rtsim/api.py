@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from rtsim.record.run import Run, load_run
-from rtsim.runner.campaign import run_campaign
-from rtsim.runner.grid import DEFAULTS
+from rtsim.study import compose
 
 _Value: TypeAlias = str | float | os.PathLike[str]
 _Values: TypeAlias = _Value | Iterable[_Value] | None
 
 
 def bench(
+    study: str | os.PathLike[str] | None = None,
     *,
     suite: str | None = None,
     scenario: _Values = None,
@@ -30,12 +30,16 @@ def bench(
     jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
+    concurrency: _Values = None,
+    cluster: str | None = None,
+    send: _Values = None,
 ) -> Run:
     """Run a grid of episodes, as `rtsim bench` does, and return the run.
+
+    `study` is a study file, or the name of one that ships with rtsim. Other arguments override it.
 
     An option is written as on the command line, or as a list: `seeds="0-9"` or `seeds=range(10)`.
     A latency that is a number is in seconds. Bad options raise `InputError`. An episode that
     breaks does not raise: its `outcome` is `error`.
     """
-    options = {name: value for name, value in locals().items() if name in DEFAULTS}
-    return load_run(run_campaign(options, out=out, resume=resume, jobs=jobs, max_cost=max_cost))
+    return load_run(compose(study, locals()).run(resume=resume))

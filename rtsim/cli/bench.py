@@ -14,31 +14,15 @@ from rtsim.cli.progress import RunProgress
 from rtsim.cli.report import print_findings, write_page
 from rtsim.cli.terminal import plain, print_json
 from rtsim.record.run import load_run
-from rtsim.runner.campaign import run_campaign
 from rtsim.runner.forecast import REHEARSER, forecast
+from rtsim.study import Study
 
 
 def run_bench(
-    options: dict[str, Any],
-    out: Path | None,
-    resume: bool,
-    jobs: int | None,
-    max_cost: float | None,
-    as_json: bool,
-    *,
-    report: bool = True,
-    view: bool = False,
+    study: Study, resume: bool, as_json: bool, *, report: bool = True, view: bool = False
 ) -> int:
     with RunProgress() as progress:
-        folder = run_campaign(
-            options,
-            out=out,
-            resume=resume,
-            jobs=jobs,
-            max_cost=max_cost,
-            progress=progress,
-            view=view,
-        )
+        folder = study.run(resume=resume, progress=progress, view=view)
     run = load_run(folder)
     findings, stopped = find(join_runs([run])), run.info.get("stopped")
     status = 1 if findings.summary.broken else 0

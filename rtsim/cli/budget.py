@@ -23,25 +23,18 @@ from rtsim.cli.terminal import plain, print_json
 from rtsim.errors import InputError
 from rtsim.record.folder import new_folder_name, read_info
 from rtsim.record.run import load_run
-from rtsim.runner.campaign import check_jobs
 from rtsim.runner.grid import as_typed, parse_seeds
+from rtsim.runner.jobs import check_jobs
+from rtsim.study import Study
 
 
 def run_budget(
-    options: dict[str, Any],
-    out: Path | None,
-    resume: bool,
-    jobs: int | None,
-    max_cost: float | None,
-    require: bool,
-    as_json: bool,
+    options: dict[str, Any], means: Study, resume: bool, require: bool, as_json: bool
 ) -> int:
-    check_jobs(jobs)
-    folder = _folder(out, resume)
+    check_jobs(means.jobs)
+    folder = _folder(means.out, resume)
     with interruptible(), RunProgress() as progress:
-        budget = measure_budget(
-            as_typed(options), folder, progress, resume=resume, jobs=jobs, max_cost=max_cost
-        )
+        budget = measure_budget(as_typed(options), folder, progress, resume=resume, means=means)
     save(budget_figure(budget), folder / "budget")
     run = load_run(folder)
     page, stopped = write_page(find(join_runs([run]))), run.info.get("stopped")

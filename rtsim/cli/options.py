@@ -36,6 +36,15 @@ Out = Annotated[
     Path | None, typer.Option(metavar="FOLDER", help="[default: a new one under runs/]")
 ]
 Resume = Annotated[bool, typer.Option("--resume", help="Complete the run in --out.")]
+Concurrency = Annotated[
+    Many, many("[NAME=]N", "The most episodes that may use one provider or server at once.")
+]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Run the episodes on this Ray cluster.")
+]
+Send = Annotated[
+    Many, typer.Option(metavar="PATH", help="Another file or folder that the cluster's nodes need.")
+]
 
 
 def grid_options(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -32,18 +32,20 @@ class Explained(msgspec.Struct, frozen=True):
 
 
 def write_explained(run: Path, episode: str, explained: Explained) -> None:
-    _path(run, episode).parent.mkdir(exist_ok=True)
-    write_whole(_path(run, episode), msgspec.json.encode(explained))
+    explanation_path(run, episode).parent.mkdir(exist_ok=True)
+    write_whole(explanation_path(run, episode), msgspec.json.encode(explained))
 
 
 def read_explained(run: Path, journal: Journal) -> Explained | None:
     """None if there is none, or it is of an earlier try at the episode."""
     try:
-        explained = msgspec.json.decode(_path(run, journal.spec.id).read_bytes(), type=Explained)
+        explained = msgspec.json.decode(
+            explanation_path(run, journal.spec.id).read_bytes(), type=Explained
+        )
     except (FileNotFoundError, msgspec.MsgspecError):
         return None
     return explained if explained.digest == journal.result.digest else None
 
 
-def _path(run: Path, episode: str) -> Path:
+def explanation_path(run: Path, episode: str) -> Path:
     return run / "explanations" / f"{episode}.json"

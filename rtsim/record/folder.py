@@ -8,7 +8,7 @@ import os
 import platform
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -26,8 +26,14 @@ from rtsim.sensing import Camera
 from rtsim.world import Scenario
 
 FORMAT = 1
+"""Raised by any change but an added file, key, column or field with a default. docs/runs.md."""
 
-_LIBRARIES = ("rtsim", "mujoco", "numba", "numpy", "ruckig", "pyzmq", "trio", "polars")
+BUDGET_FILE = "budget.json"
+
+RESULT_LIBRARIES = ("rtsim", "mujoco", "numba", "numpy", "ruckig")
+"""Those whose version can change a digest."""
+
+_LIBRARIES = (*RESULT_LIBRARIES, "pyzmq", "trio", "polars")
 
 
 def new_folder_name() -> Path:
@@ -59,6 +65,11 @@ def image_place(episode: str, moment: str, camera: Camera) -> str:
 
 def table_path(run: Path, table: str) -> Path:
     return run / f"{table}.parquet"
+
+
+def aside_path(run: Path, table: str) -> Path:
+    """Where a table waits while the run goes on, so that its rows need not be made again."""
+    return run / f".{table}.aside"
 
 
 def locate(run: Path, spec: EpisodeSpec) -> EpisodeSpec:
@@ -143,23 +154,25 @@ class RunFolder:
             ) from None
         self.lock()
         self.refuse_if_taken(resume)
-        for part in ("journals", "poses"):
-            (self.path / part).mkdir(exist_ok=True)
-        for scenario in scenarios:
-            self._copies |= {file: self._keep(Path(file)) for file in scenario.files.values()}
+        self.ledger = Ledger(self.path)  # an earlier writer may have paid more before it let go
+        self.furnish(scenarios)
         self._write_info(settings, contents, notes or {})
         # Tables that are missing are rebuilt from the journals; stale ones would be believed.
         for table in TABLES:
-            table_path(self.path, table).unlink(missing_ok=True)
+            with contextlib.suppress(FileNotFoundError):
+                table_path(self.path, table).replace(aside_path(self.path, table))
         self.claimed = True
+
+    def furnish(self, scenarios: Iterable[Scenario]) -> None:
+        """Make ready to record episodes of these scenarios."""
+        for part in ("journals", "poses"):
+            (self.path / part).mkdir(parents=True, exist_ok=True)
+        for file in {file for each in scenarios for file in each.files.values()} - {*self._copies}:
+            self._copies[file] = self._keep(Path(file))
 
     def results(self) -> dict[str, Result]:
         journals = filter(None, map(read_journal, journal_paths(self.path)))
         return {journal.spec.id: journal.result for journal in journals}
-
-    def finished(self) -> set[str]:
-        """The episodes that need not run again. One that broke does."""
-        return {name for name, result in self.results().items() if not result.broken}
 
     def stored(self, spec: EpisodeSpec) -> EpisodeSpec:
         """`spec` as a journal keeps it, with the user's files replaced by the folder's copies."""
@@ -217,14 +230,14 @@ def _write_json(file: Path, info: dict[str, Any]) -> None:
 def _about_this_run() -> dict[str, Any]:
     machine = {
         "system": platform.platform(),
-        "processor": _processor(),
+        "processor": processor(),
         "cores": os.cpu_count(),
     }
     created = datetime.now(UTC).isoformat(timespec="seconds")
     return {"format": FORMAT, "created": created, "versions": versions(), "machine": machine}
 
 
-def _processor() -> str:
+def processor() -> str:
     try:
         lines = Path("/proc/cpuinfo").read_text().splitlines()
     except OSError:

@@ -5,6 +5,11 @@ from collections import defaultdict
 from pathlib import Path
 
 
+def block_of(episode: str) -> str:
+    """What the ids of all the cells of one scenario and seed have in common."""
+    return episode.rpartition("-")[0]
+
+
 class Ledger:
     """`costs.tsv`: a line for each paid call, with its episode, its dollars and their source.
 
@@ -13,17 +18,13 @@ class Ledger:
 
     def __init__(self, run: Path) -> None:
         self._path = run / "costs.tsv"
-        self.by_episode: dict[str, float] = defaultdict(float)
-        self.estimated = 0.0
+        self.by_block: dict[str, float] = defaultdict(float)
+        self.total = self.estimated = self.dearest = 0.0
         with contextlib.suppress(OSError):
             for line in self._path.read_text(errors="replace").split("\n"):
                 with contextlib.suppress(ValueError):  # blank, or cut short by a crash
                     episode, usd, source = line.split("\t")
                     self._add(episode, float(usd), source == "estimated")
-
-    @property
-    def total(self) -> float:
-        return sum(self.by_episode.values(), 0.0)
 
     def pay(self, episode: str, usd: float, *, estimated: bool) -> None:
         self._add(episode, usd, estimated)
@@ -32,5 +33,7 @@ class Ledger:
             file.write(f"\n{episode}\t{usd:.10f}\t{'estimated' if estimated else 'reported'}")
 
     def _add(self, episode: str, usd: float, estimated: bool) -> None:
-        self.by_episode[episode] += usd
+        self.by_block[block := block_of(episode)] += usd
+        self.dearest = max(self.dearest, self.by_block[block])
+        self.total += usd
         self.estimated += usd * estimated

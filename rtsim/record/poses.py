@@ -1,7 +1,6 @@
 """Thinned-out poses, from which an episode can be drawn without running it."""
 
 import contextlib
-import io
 import shutil
 import tempfile
 import zipfile
@@ -23,14 +22,6 @@ class Poses:
     names: tuple[str, ...]
     capsules: Array
     """Times x capsules x (a, b, radius), to the millimetre."""
-
-
-def pack_poses(poses: Poses) -> bytes:
-    packed, steps_mm = io.BytesIO(), _steps(poses.capsules, np.int32(0))
-    np.savez_compressed(
-        packed, times_s=poses.times_s, roles=poses.roles, names=poses.names, steps_mm=steps_mm
-    )
-    return packed.getvalue()
 
 
 def _steps(capsules: Array, before_mm: Any) -> NDArray[Any]:

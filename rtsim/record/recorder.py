@@ -8,6 +8,7 @@ import shutil
 from rtsim.answer import Estimate, Exchange
 from rtsim.episode.entries import Call, Header, Result, Undelivered
 from rtsim.episode.spec import EpisodeSpec
+from rtsim.errors import RtsimError
 from rtsim.record.folder import (
     RunFolder,
     images_path,
@@ -25,7 +26,7 @@ class Recorder:
     def __init__(self, folder: RunFolder, spec: EpisodeSpec) -> None:
         self._folder, self._spec = folder, spec
         self._file = journal_path(folder.path, spec.id).open("wb")
-        shutil.rmtree(images_path(folder.path, spec.id), ignore_errors=True)  # of an earlier try
+        self._forget()
         self.run = folder.path.resolve()
         self._tick_hz = 0
         self._labels: list[tuple[str, str]] = []
@@ -51,11 +52,36 @@ class Recorder:
         reported_usd = exchange.cost_usd if exchange else None
         usd = estimate.cost_usd if estimate and reported_usd is None else reported_usd
         if usd and 0 < usd < math.inf:
-            self._folder.ledger.pay(self._spec.id, usd, estimated=reported_usd is None)
+            self.spend(usd, estimated=reported_usd is None)
+
+    def spend(self, usd: float, *, estimated: bool) -> None:
+        self._folder.ledger.pay(self._spec.id, usd, estimated=estimated)
+
+    def adopt(self, place: str, data: bytes) -> None:
+        """Add to one of the episode's files a piece of the one that was recorded elsewhere."""
+        run, episode = self._folder.path, self._spec.id
+        if (path := run / place) == journal_path(run, episode):
+            self._write(data)
+            return
+        pictured = path.parent == images_path(run, episode) and path.name != ".."
+        if not pictured and path != poses_path(run, episode):
+            raise RtsimError(f"{place!r} is no file of the episode {episode}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            file.write(data)
+            file.flush()
+            if not pictured:
+                os.fsync(file.fileno())
+
+    def restart(self) -> None:
+        """Drop all that was adopted. What was paid stays paid."""
+        self._file.seek(0)
+        self._file.truncate()
+        self._forget()
 
     def finish(self, result: Result) -> None:
         """The result goes last, so that an episode that has one is whole."""
-        if not self._tick_hz:
+        if not self._file.tell():
             self.begin(self._spec, 1, [])
         if self._poses.count:
             with writing_whole(poses_path(self._folder.path, self._spec.id)) as file:
@@ -67,6 +93,11 @@ class Recorder:
         self._poses.close()
         with contextlib.suppress(OSError):  # every write was flushed, and has raised already
             self._file.close()
+
+    def _forget(self) -> None:
+        """What an earlier try left."""
+        shutil.rmtree(images_path(self._folder.path, self._spec.id), ignore_errors=True)
+        poses_path(self._folder.path, self._spec.id).unlink(missing_ok=True)
 
     def _write(self, data: bytes) -> None:
         self._file.write(data)

@@ -1,7 +1,7 @@
 """A stored run, opened for reading."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +13,39 @@ from rtsim.record.poses import Poses, read_poses
 from rtsim.record.tables import read_tables
 
 
-@dataclass(frozen=True, eq=False)
+class _OnUse:
+    """A field that may be given as a query, which is run when it is first read."""
+
+    def __get__(self, run: "Run | None", _: object = None) -> pl.DataFrame:
+        if run is None:
+            raise AttributeError  # which tells `dataclass` that it has no default
+        if isinstance(table := vars(run)["_gates"], pl.LazyFrame):
+            table = vars(run)["_gates"] = table.collect().rechunk()
+        return table
+
+    def __set__(self, run: "Run", table: pl.DataFrame | pl.LazyFrame) -> None:
+        vars(run)["_gates"] = table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """The four tables join on `episode`. docs/runs.md describes their columns."""
 
     path: Path
-    info: dict[str, Any] = field(repr=False)
+    info: dict[str, Any]
     """The contents of `run.json`."""
-    episodes: pl.DataFrame = field(repr=False)
-    events: pl.DataFrame = field(repr=False)
-    decisions: pl.DataFrame = field(repr=False)
-    gates: pl.DataFrame = field(repr=False)
+    episodes: pl.DataFrame
+    events: pl.DataFrame
+    decisions: pl.DataFrame
+    gates: _OnUse = _OnUse()
+    """It has a row for every call, so it stays compressed until it is asked for."""
+
+    def __repr__(self) -> str:
+        return f"Run(path={self.path!r})"
+
+    def scan_gates(self) -> pl.LazyFrame:
+        """`gates` as a query, for a run with more calls than memory would hold."""
+        return vars(self)["_gates"].lazy()
 
     def poses(self, episode: str) -> Poses:
         """Where everything was, ten times a second."""
@@ -37,4 +59,5 @@ class Run:
 def load_run(path: str | os.PathLike[str]) -> Run:
     """Open a run folder. One that was cut short gives the episodes that finished."""
     folder = Path(path).expanduser()
-    return Run(folder, read_info(folder), **read_tables(folder))
+    info, tables = read_info(folder), read_tables(folder)
+    return Run(folder, info, *tables)

@@ -1,48 +1,137 @@
-"""The four tables. They are made from the journals, and can always be made again."""
+"""The four tables. They are made from the journals, and can always be made again.
 
-import io
+They are written a batch at a time, so a long run takes no more memory than a short one. A journal
+that has not changed keeps the rows that it has, so it is read once however often a run is resumed.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
 from rtsim.record.explanations import read_explained
-from rtsim.record.folder import journal_paths, table_path, write_whole
+from rtsim.record.folder import aside_path, table_path
+from rtsim.record.index import Index, Listing, list_journals, read_index, stamp, write_index
 from rtsim.record.journal import read_journal
-from rtsim.record.rows import tabulate
+from rtsim.record.rows import Row, tabulate
 from rtsim.record.schema import TABLES
+
+BATCH_ROWS = 10_000
 
 
 def build_tables(run: Path) -> dict[str, pl.DataFrame]:
     """The tables of the finished episodes, in the grid's order."""
-    parts = []
-    for journal in filter(None, map(read_journal, journal_paths(run))):
-        tables = tabulate(journal, read_explained(run, journal))
-        frames = {name: pl.DataFrame(rows, TABLES[name]) for name, rows in tables.items()}
-        parts.append(((journal.spec.seed, journal.spec.order), frames))
-    parts.sort(key=lambda part: part[0])
+    batches = list(_batches(run, list_journals(run, {}), {}))
     return {
-        name: pl.concat([schema.to_frame(), *(frames[name] for _, frames in parts)]).rechunk()
+        name: pl.concat([schema.to_frame(), *(batch[name] for batch in batches)]).rechunk()
         for name, schema in TABLES.items()
     }
 
 
 def write_tables(run: Path) -> None:
-    for name, frame in build_tables(run).items():
-        parquet = io.BytesIO()
-        frame.write_parquet(parquet)
-        write_whole(table_path(run, name), parquet.getvalue())
+    _update(run, {name: table_path(run, name) for name in TABLES})
 
 
-def read_tables(run: Path) -> dict[str, pl.DataFrame]:
+def catch_up(run: Path) -> dict[str, str | None]:
+    """Update the tables that are set aside. Gives each finished episode's error, or None."""
+    _update(run, {name: aside_path(run, name) for name in TABLES})
+    episodes = pl.scan_parquet(aside_path(run, "episodes"), glob=False)
+    error = pl.when(outcome="error").then(pl.col("error").fill_null(""))
+    return dict(episodes.select("episode", error).collect().iter_rows())
+
+
+def read_tables(run: Path) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame, pl.LazyFrame]:
     """A run that is still going, or was killed, has no tables, and is read from its journals."""
     try:
-        stored = {name: pl.read_parquet(table_path(run, name).read_bytes()) for name in TABLES}
+        *tables, gates = (_stored(run, name) for name in TABLES)
+        episodes, events, decisions = (table.collect().rechunk() for table in tables)
+        gates.select(pl.all().last()).collect(engine="streaming")  # damage must show now
     except (FileNotFoundError, pl.exceptions.PolarsError):
-        return build_tables(run)
-    return {name: _with_every_column(frame, TABLES[name]) for name, frame in stored.items()}
+        episodes, events, decisions, built = build_tables(run).values()
+        gates = built.lazy()
+    return episodes, events, decisions, gates
 
 
-def _with_every_column(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
-    """A column that is newer than the run is empty."""
-    missing = {name: pl.lit(None, kind) for name, kind in schema.items() if name not in frame}
-    return frame.with_columns(**missing).select(*schema, pl.exclude(*schema))
+def _stored(run: Path, name: str) -> pl.LazyFrame:
+    """From a copy of its bytes, as the file may go. A column newer than the run is empty."""
+    rows, schema = pl.scan_parquet(table_path(run, name).read_bytes()), TABLES[name]
+    present = rows.collect_schema()
+    missing = {key: pl.lit(None, kind) for key, kind in schema.items() if key not in present}
+    return rows.with_columns(**missing).select(*schema, pl.exclude(*schema))
+
+
+def _update(run: Path, places: dict[str, Path]) -> None:
+    earlier, known = read_index(run)
+    listed = list_journals(run, known)
+    kept = {name: listing for name, listing in listed.items() if known.get(name) == listing}
+    scratch = run / ".parts"
+    shutil.rmtree(scratch, ignore_errors=True)  # of a run that was killed here
+    scratch.mkdir()
+    try:
+        parts: dict[str, list[Path]] = {name: [] for name in TABLES}
+        fresh: dict[str, Listing] = {}
+        unread = {name: listing for name, listing in listed.items() if name not in kept}
+        for number, batch in enumerate(_batches(run, unread, fresh)):
+            for name, frame in batch.items():
+                parts[name].append(scratch / f"{name}-{number}")
+                _write(frame.lazy(), parts[name][-1])
+        made = earlier
+        if fresh or kept != known or not earlier:
+            made = {name: scratch / name for name in TABLES}
+            order = [each.episode for name, each in listed.items() if name in kept or name in fresh]
+            for name, schema in TABLES.items():
+                rows = (
+                    pl.scan_parquet(parts[name], glob=False) if fresh else schema.to_frame().lazy()
+                )
+                if kept:
+                    rows = _merged(pl.scan_parquet(earlier[name], glob=False), rows, kept, order)
+                _write(rows, made[name], durable=True)
+        for name, place in places.items():
+            made[name].replace(place)
+            if place != aside_path(run, name):
+                aside_path(run, name).unlink(missing_ok=True)
+        write_index(run, Index({n: stamp(place) for n, place in places.items()}, kept | fresh))
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _batches(
+    run: Path, listed: dict[str, Listing], finished: dict[str, Listing]
+) -> Iterator[dict[str, pl.DataFrame]]:
+    """Adds to `finished` those of `listed` that were not cut short."""
+    rows: dict[str, list[Row]] = {name: [] for name in TABLES}
+
+    def batch() -> dict[str, pl.DataFrame]:
+        frames = {name: pl.DataFrame(rows[name], schema) for name, schema in TABLES.items()}
+        for table in rows.values():
+            table.clear()
+        return frames
+
+    for name, listing in listed.items():
+        if journal := read_journal(run / "journals" / name):
+            finished[name] = listing
+            for table, more in tabulate(journal, read_explained(run, journal)).items():
+                rows[table] += more
+            if sum(map(len, rows.values())) >= BATCH_ROWS:
+                yield batch()
+    if rows["episodes"]:
+        yield batch()
+
+
+def _merged(
+    earlier: pl.LazyFrame, fresh: pl.LazyFrame, kept: dict[str, Listing], order: list[str]
+) -> pl.LazyFrame:
+    ranks = pl.Series("episode", order).unique(maintain_order=True).to_frame().with_row_index("_")
+    still = ranks.filter(pl.col("episode").is_in([each.episode for each in kept.values()]))
+    earlier = earlier.join(still.lazy(), on="episode", maintain_order="left")
+    fresh = fresh.join(ranks.lazy(), on="episode", maintain_order="left")
+    return earlier.merge_sorted(fresh, "_").drop("_")
+
+
+def _write(rows: pl.LazyFrame, path: Path, *, durable: bool = False) -> None:
+    with path.open("wb") as file:
+        rows.sink_parquet(file, row_group_size=BATCH_ROWS)
+        if durable:
+            os.fsync(file.fileno())

@@ -22,10 +22,16 @@ def cores_to_keep_awake() -> list[int]:
     if (wish := os.environ.get("RTSIM_KEEP_AWAKE")) is not None:
         return cores if wish == "1" else []
     # Under a quota, spinning would use up the time that the loop needs.
-    quota = _read("/sys/fs/cgroup/cpu.max") or _read("/sys/fs/cgroup/cpu/cpu.cfs_quota_us")
-    unlimited = not quota or quota.startswith(("max", "-1"))
+    unlimited = quota_cores() is None
     virtual = " hypervisor" in _read("/proc/cpuinfo")
     return cores if virtual and unlimited and len(cores) <= MAX_CORES else []
+
+
+def quota_cores(root: str = "/sys/fs/cgroup") -> float | None:
+    """The cores' worth of time that a container is allowed, which may be far less than it sees."""
+    older = (_read(f"{root}/cpu/cpu.cfs_{name}_us") for name in ("quota", "period"))
+    words = (_read(f"{root}/cpu.max") or " ".join(older)).split()
+    return int(words[0]) / int(words[1]) if len(words) == 2 and words[0].isdigit() else None
 
 
 def spin(core: int, lifeline: int) -> None:

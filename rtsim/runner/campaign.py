@@ -1,35 +1,39 @@
 """A run: every episode of a grid, on as many stations as there are jobs, into one folder."""
 
 import contextlib
+import itertools
 import math
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 import trio
 
+from rtsim.answer import Needs
+from rtsim.cluster.fleet import Fleet, fleet_at
 from rtsim.episode.entries import Result
-from rtsim.episode.spec import EpisodeSpec
+from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.errors import InputError, RtsimError
-from rtsim.record.folder import RunFolder, new_folder_name, read_info, versions
+from rtsim.record.folder import BUDGET_FILE, RunFolder, new_folder_name, read_info
 from rtsim.record.recorder import Recorder
-from rtsim.record.tables import write_tables
-from rtsim.runner.awake import cores_to_keep_awake
-from rtsim.runner.child import Child, socket_folder
-from rtsim.runner.grid import Grid, as_typed, flag, make_grid, parse_seeds
+from rtsim.record.tables import catch_up, write_tables
+from rtsim.runner.child import socket_folder
+from rtsim.runner.grid import Grid, as_typed, make_grid
+from rtsim.runner.jobs import check_jobs, choose_jobs
 from rtsim.runner.racing import first, tasks
+from rtsim.runner.resuming import refuse_changes, refuse_other_servers, servers_of
 from rtsim.runner.schedule import Schedule
+from rtsim.runner.services import Services, parse_limits
 from rtsim.runner.station import Station
+from rtsim.runner.wakeful import cores_kept_awake
 from rtsim.viewing.live import live_window
 
-MAX_JOBS = 256
-
-_RESULT_LIBRARIES = ("rtsim", "mujoco", "numba", "numpy", "ruckig")
-"""Those whose version can change a digest."""
+_Peers = list[tuple[PeerSpec, Needs]]
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,8 @@ class Progress(Protocol):
 
     def finished(self, spec: EpisodeSpec, result: Result) -> None: ...
 
+    def say(self, text: str) -> None: ...
+
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM. The finished episodes are in `folder`, if any had begun."""
@@ -68,19 +74,27 @@ def run_campaign(
     progress: Progress | None = None,
     steering: Steering | None = None,
     view: bool = False,
+    concurrency: Sequence[str] = (),
+    cluster: str | None = None,
+    send: Sequence[str] = (),
 ) -> Path:
-    check_jobs(jobs)
-    if max_cost is not None and not 0 < max_cost < math.inf:
-        raise InputError(f"--max-cost must be more than 0 dollars, not {max_cost}")
+    check_means(jobs, max_cost)
+    if view and cluster is not None:
+        raise InputError("--view cannot show a cluster's episodes; film them with rtsim replay")
     given = None if out is None else Path(out).expanduser()
     grid, path = plan_grid(options, given, resume), given or new_folder_name()
     folder = RunFolder(path)
-    campaign = _Campaign(grid, folder, resume, max_cost, progress, steering or Steering())
+    limits, say = parse_limits(concurrency), progress.say if progress else _warn
+    campaign = _Campaign(grid, folder, resume, max_cost, limits, progress, steering or Steering())
     try:
         with contextlib.closing(folder):
             folder.refuse_if_taken(resume)
             try:
-                interrupted = trio.run(campaign.run, jobs or grid.default_jobs(), view)
+                if cluster is None:
+                    interrupted = trio.run(campaign.run, choose_jobs(grid, jobs, say), view)
+                else:
+                    with fleet_at(cluster, grid, jobs, send, say) as fleet:
+                        interrupted = trio.run(campaign.run_on, fleet)
             finally:
                 if folder.claimed:
                     write_tables(path)
@@ -96,9 +110,14 @@ def run_campaign(
     return path
 
 
-def check_jobs(jobs: int | None) -> None:
-    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
-        raise InputError(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}")
+def check_means(jobs: int | None, max_cost: float | None) -> None:
+    check_jobs(jobs)
+    if max_cost is not None and not 0 < max_cost < math.inf:
+        raise InputError(f"--max-cost must be more than 0 dollars, not {max_cost}")
+
+
+def _warn(text: str) -> None:
+    warnings.warn(text, stacklevel=2)
 
 
 def plan_grid(options: dict[str, Any], out: Path | None, resume: bool) -> Grid:
@@ -116,27 +135,8 @@ def plan_grid(options: dict[str, Any], out: Path | None, resume: bool) -> Grid:
         return make_grid(given)
     earlier = read_info(out)
     grid = make_grid(earlier["settings"] | given)
-    _refuse_changes(earlier, grid, out)
+    refuse_changes(earlier, grid, out)
     return grid
-
-
-def _refuse_changes(earlier: dict[str, Any], grid: Grid, path: Path) -> None:
-    problem = None
-    for name, version in versions().items():
-        if name in _RESULT_LIBRARIES and (then := earlier["versions"][name]) != version:
-            problem = f"{name} was {then} and is now {version}"
-    contents = grid.contents()
-    for name, was in earlier["contents"].items():
-        if contents.get(name) != was:
-            problem = f"{name} has changed"
-    for name, was in earlier["settings"].items():
-        if name == "seeds":
-            if missing := sorted(set(parse_seeds(was)) - set(grid.seeds)):
-                problem = f"--seeds may add seeds, but it leaves out {missing[0]}"
-        elif (now := grid.options[name]) != was:
-            problem = f"{flag(name)} was {','.join(was) or 'not given'} and is now {','.join(now)}"
-    if problem:
-        raise InputError(f"cannot resume {path}: {problem}. Use a new --out for a different run")
 
 
 class _Campaign:
@@ -146,72 +146,79 @@ class _Campaign:
         folder: RunFolder,
         resume: bool,
         cap: float | None,
+        limits: dict[str, int],
         progress: Progress | None,
         steering: Steering,
     ) -> None:
         self._grid, self._folder, self._resume, self._progress = grid, folder, resume, progress
-        self._cap, self._steering = cap, steering
+        self._cap, self._limits, self._steering = cap, limits, steering
 
     async def run(self, jobs: int, view: bool) -> bool:
         """Returns whether it was interrupted."""
         with _signals() as signals, socket_folder() as sockets:
-            async with live_window(sockets, view) as window, tasks() as nursery:
+            async with (
+                live_window(sockets, view) as window,
+                cores_kept_awake(sockets, self._grid.paced),
+                tasks() as nursery,
+            ):
                 stations = [Station(nursery, sockets) for _ in range(min(jobs, len(self._grid)))]
                 stations[0].window = window
 
-                timed = any(cell.clock == "wall" for cell in self._grid.cells)
-                spinners = {core: Child(sockets) for core in cores_to_keep_awake() if timed}
-
-                async def interruption() -> bool:
-                    if signals is None:
-                        await trio.sleep_forever()
-                    await anext(signals)
-                    return True
+                async def introduce(spec: EpisodeSpec) -> _Peers:
+                    team = await stations[0].prepare(spec)
+                    return [(terms, peer.needs) for peer, terms in team.members()]
 
                 try:
-                    for core, spinner in spinners.items():
-                        await spinner.start("rtsim.runner.awake", str(core))
-                    interrupted = await first(lambda: self._work(stations), interruption)
+                    interrupted = await first(
+                        lambda: self._work(introduce, stations), lambda: _signalled(signals)
+                    )
                 finally:
                     for station in stations:
                         await station.close()
-                    for spinner in spinners.values():
-                        await spinner.close()
         return interrupted
 
-    async def _work(self, stations: list[Station]) -> bool:
+    async def run_on(self, fleet: Fleet) -> bool:
+        """Likewise."""
+
+        async def work() -> bool:
+            async with fleet.manned():
+                await self._work(fleet.introduce, [fleet] * fleet.stations)
+            return False
+
+        with _signals() as signals:
+            try:
+                return await first(work, lambda: _signalled(signals))
+            finally:
+                if self._folder.claimed:
+                    self._folder.note(cluster=fleet.account(read_info(self._folder.path)))
+
+    async def _work(
+        self,
+        introduce: Callable[[EpisodeSpec], Awaitable[_Peers]],
+        stations: Sequence[Station | Fleet],
+    ) -> bool:
         grid, folder = self._grid, self._folder
         # Every planner and gate is loaded before anything is written, so a bad one costs nothing.
-        for spec, _ in zip(grid.episodes(), grid.cells, strict=False):
-            for peer, terms in (await stations[0].prepare(spec)).members():
-                estimate = peer.needs.estimate
-                if self._cap is not None and estimate and estimate.cost_usd is None:
-                    raise InputError(
-                        f"--max-cost needs the price of {terms.label}, which is unknown; "
-                        "give it in dollars a million tokens: "
-                        f"'{terms.target}[price_in=1,price_out=5]'"
-                    )
-        folder.claim(
-            self._resume, grid.options, grid.contents(), grid.scenarios, self._steering.notes
-        )
-        # A resumed run keeps its cap unless it is given a new one.
-        info, results = read_info(folder.path), folder.results()
-        cap = self._cap or info.get("max_cost")
-        # Running the broken ones again selects for luck, so what they were is kept.
-        broken = {
-            name: (result.error or "").partition("\n")[0]
-            for name, result in results.items()
-            if result.broken
-        }
-        again = {spec.id: broken[spec.id] for spec in self._episodes() if spec.id in broken}
+        firsts = itertools.islice(grid.episodes(), len(grid.cells))
+        peers = [peer for spec in firsts for peer in await introduce(spec)]
+        for terms, needs in peers:
+            if self._cap is not None and needs.estimate and needs.estimate.cost_usd is None:
+                raise InputError(
+                    f"--max-cost needs the price of {terms.label}, which is unknown; "
+                    "give it in dollars a million tokens: "
+                    f"'{terms.target}[price_in=1,price_out=5]'"
+                )
+        info = read_info(folder.path) if (folder.path / "run.json").exists() else {}
+        refuse_other_servers(info, servers := servers_of(peers), folder.path)
+        # A resumed run keeps its cap and its limits unless it is given new ones.
+        cap, limits = self._cap or info.get("max_cost"), self._limits or info.get("concurrency", {})
+        services = Services(limits, peers)
         # A run that is killed cannot say so, and would pass for a whole one.
-        stopped = "it was interrupted, or is still going"
-        folder.note(max_cost=cap, stopped=stopped, retried=info.get("retried", {}) | again)
-        finished = results.keys() - broken.keys()
-        if self._progress:
-            wanted = [spec.id in finished for spec in self._episodes()]
-            self._progress.begin(folder.path, sum(wanted), len(wanted))
-        schedule = Schedule(self._episodes(), finished, folder.ledger, cap)
+        notes = {"max_cost": cap, "stopped": "it was interrupted, or is still going"}
+        notes |= {"concurrency": limits, "servers": servers} | self._steering.notes
+        folder.claim(self._resume, grid.options, grid.contents(), grid.scenarios, notes)
+        finished = self._take_stock(info.get("retried", {}))
+        schedule = Schedule(self._episodes(), finished, folder.ledger, cap, services)
         async with tasks() as nursery:
             for station in stations:
                 nursery.start_soon(self._serve, station, schedule)
@@ -219,10 +226,28 @@ class _Campaign:
         folder.note(cost_usd=ledger.total, estimated_usd=ledger.estimated, stopped=schedule.stopped)
         return False
 
+    def _take_stock(self, retried: dict[str, str]) -> set[str]:
+        """The episodes that need not run again. One that broke does."""
+        errors = catch_up(self._folder.path) if self._resume else {}
+        again, done, total = {}, 0, 0
+        for spec in self._episodes():
+            total += 1
+            if (error := errors.get(spec.id)) is not None:
+                # Running the broken ones again selects for luck, so what they were is kept.
+                again[spec.id] = error.partition("\n")[0]
+            elif spec.id in errors:
+                done += 1
+        if done < total:
+            (self._folder.path / BUDGET_FILE).unlink(missing_ok=True)  # it is of fewer episodes
+        self._folder.note(retried=retried | again)
+        if self._progress:
+            self._progress.begin(self._folder.path, done, total)
+        return {name for name, error in errors.items() if error is None}
+
     def _episodes(self) -> Iterator[EpisodeSpec]:
         return filter(None, map(self._steering.select, self._grid.episodes()))
 
-    async def _serve(self, station: Station, schedule: Schedule) -> None:
+    async def _serve(self, station: Station | Fleet, schedule: Schedule) -> None:
         while spec := await schedule.next():
             if self._progress:
                 self._progress.started(spec)
@@ -234,6 +259,13 @@ class _Campaign:
             schedule.ended(spec, result)
             if self._progress:
                 self._progress.finished(spec, result)
+
+
+async def _signalled(signals: AsyncIterator[int] | None) -> bool:
+    if signals is None:
+        await trio.sleep_forever()
+    await anext(signals)
+    return True
 
 
 def _signals() -> contextlib.AbstractContextManager[Any]:

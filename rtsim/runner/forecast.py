@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from rtsim import registry
 from rtsim.answer import Estimate
 from rtsim.episode.spec import PeerSpec
-from rtsim.record.folder import RunFolder
 from rtsim.record.run import load_run
 from rtsim.runner.campaign import plan_grid, run_campaign
 from rtsim.runner.crew import survey
 from rtsim.runner.grid import Grid
+from rtsim.runner.jobs import choose_jobs
 
 REHEARSER = "cautious"
 
@@ -40,11 +42,14 @@ class Forecast:
 
 def forecast(options: dict[str, Any], out: Path | None, resume: bool, jobs: int | None) -> Forecast:
     grid = plan_grid(options, out, resume)
-    finished = RunFolder(out).finished() if out and resume else set()
+    finished = set()
+    if out and resume and (out / "run.json").exists():
+        finished = set(load_run(out).episodes.filter(pl.col("outcome") != "error")["episode"])
     estimates = _estimates(grid)
+    notes = list(_notes(estimates))
     rehearsed = _rehearse(grid)
     specs = [spec for spec in grid.episodes() if spec.id not in finished]
-    jobs = max(1, min(jobs or grid.default_jobs(), len(specs)))
+    jobs = max(1, min(choose_jobs(grid, jobs, notes.append), len(specs)))
 
     def outlook(limit: bool) -> Outlook:
         calls, seconds, dollars = 0, 0.0, []
@@ -64,7 +69,7 @@ def forecast(options: dict[str, Any], out: Path | None, resume: bool, jobs: int 
         known = [usd for usd in dollars if usd is not None]
         return Outlook(calls, seconds / jobs / 3600, sum(known, 0.0) if known == dollars else None)
 
-    return Forecast(len(specs), jobs, outlook(False), outlook(True), list(_notes(estimates)))
+    return Forecast(len(specs), jobs, outlook(False), outlook(True), notes)
 
 
 def _estimates(grid: Grid) -> dict[str, Estimate | None]:

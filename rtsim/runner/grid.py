@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import math
 import os
 import re
 from collections import Counter
@@ -19,6 +20,7 @@ from rtsim.errors import InputError, unknown
 from rtsim.latency import MEASURED, ZERO, Latency, parse_latency
 from rtsim.plugins.naming import parse_chain, parse_peer, source_file, split
 from rtsim.record.folder import content_hash
+from rtsim.runner.awake import quota_cores
 from rtsim.scenario import load_scenario
 from rtsim.world import DIFFICULTIES, Scenario, Suite
 
@@ -63,13 +65,14 @@ class Grid:
     def episodes(self) -> Iterator[EpisodeSpec]:
         """Every cell of one scenario and seed before the next, so a run cut short is matched."""
         places = list(itertools.product(self.scenarios, enumerate(self.cells)))
+        versions = {s.world: registry.load("world", s.world).version for s in self.scenarios}
         for seed in self.seeds:
             for place, (scenario, (number, cell)) in enumerate(places):
                 yield EpisodeSpec(
                     id=f"{_slug(scenario.name)}-s{seed}-c{number}",
                     order=place,
                     scenario=scenario,
-                    suite_version=registry.load("world", scenario.world).version,
+                    suite_version=versions[scenario.world],
                     seed=seed,
                     observe=next(iter(self.options["observe"]), None),
                     **cell._asdict(),
@@ -97,18 +100,14 @@ class Grid:
                 found[peer.latency.label] = msgspec.json.encode(peer.latency.trace)
         return {name: content_hash(data) for name, data in found.items()}
 
-    def default_jobs(self) -> int:
-        if any(peer.one_server for peer in self.peers()):
-            return 1
-        # Where real time counts, a loop and its planner each need a core.
-        timed = any(cell.clock == "wall" for cell in self.cells)
-        timed |= not all(peer.latency.injected for peer in self.peers())
-        return max(1, cores() // (2 if timed else 1))
+    @property
+    def paced(self) -> bool:
+        return any(cell.clock == "wall" for cell in self.cells)
 
 
 def cores() -> int:
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return usable or 1
+    return max(1, int(min(usable or 1, quota_cores() or math.inf)))
 
 
 def as_typed(given: Mapping[str, Any]) -> dict[str, list[str]]:

@@ -1,35 +1,37 @@
 """Which episode runs next, and when a run must stop short: for its cost, or for an outage."""
 
 import itertools
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Iterator
 
 import trio
 
 from rtsim.episode.entries import Result
 from rtsim.episode.spec import EpisodeSpec
-from rtsim.record.ledger import Ledger
+from rtsim.record.ledger import Ledger, block_of
 from rtsim.runner.cycle import back_off_s
+from rtsim.runner.services import Services
 
 MAX_OUTAGES = 3
 """A run stops when this many episodes in a row are lost to outages."""
-
-
-def block_of(episode: str) -> str:
-    """What the ids of all the cells of one scenario and seed have in common."""
-    return episode.rpartition("-")[0]
 
 
 class Schedule:
     """Under a cap, a scenario and seed is begun only if it should fit, and then is finished."""
 
     def __init__(
-        self, episodes: Iterator[EpisodeSpec], finished: set[str], ledger: Ledger, cap: float | None
+        self,
+        episodes: Iterator[EpisodeSpec],
+        finished: set[str],
+        ledger: Ledger,
+        cap: float | None,
+        services: Services,
     ) -> None:
         self.stopped: str | None = None
         """Why the run stopped short, if it did."""
         self._blocks = itertools.groupby(episodes, key=lambda spec: block_of(spec.id))
         self._finished, self._ledger, self._cap = finished, ledger, cap
+        self._services = services
         self._ready: deque[EpisodeSpec] = deque()
         self._unfinished: Counter[str] = Counter()
         self._any_block_ended = bool(finished)
@@ -46,33 +48,39 @@ class Schedule:
                 if left and (len(left) < len(cells) or await self._affordable()):
                     self._ready.extend(left)
                     self._unfinished[name] = len(left)
-            if self._ready and self._outages:
-                await trio.sleep_until(self._quiet_until)
-            return self._ready.popleft() if self._ready else None
+            while self._ready:
+                if trio.current_time() < self._quiet_until:
+                    await trio.sleep_until(self._quiet_until)
+                elif spec := next(filter(self._services.have_room, self._ready), None):
+                    self._ready.remove(spec)
+                    self._services.enter(spec)
+                    return spec
+                else:
+                    await self._progress.wait()
+            return None
 
     def ended(self, spec: EpisodeSpec, result: Result) -> None:
         self._unfinished -= Counter([block_of(spec.id)])
         self._any_block_ended |= block_of(spec.id) not in self._unfinished
         self._progress.set()
         self._progress = trio.Event()
+        crowded = self._services.leave(spec, failed=result.outage is not None)
         if outage := result.outage:
-            self._outages, self._failing = self._outages + 1, spec.planner.label
-            self._quiet_until = trio.current_time() + back_off_s(outage, self._outages)
+            self._outages, self._failing = self._outages + (not crowded), spec.planner.label
+            self._quiet_until = trio.current_time() + back_off_s(outage, max(1, self._outages))
             if outage.lasting or self._outages >= MAX_OUTAGES:
                 why = "" if outage.lasting else f"{MAX_OUTAGES} outages in a row; the last: "
                 self.stopped = f"{why}{outage.message}"
                 self._ready.clear()
         elif spec.planner.label == self._failing:
-            self._outages = 0  # another planner's episode says nothing about that service
+            # Another planner's episode says nothing about that service.
+            self._outages, self._quiet_until = 0, 0.0
 
     async def _affordable(self) -> bool:
         if self._cap is None:
             return True
         while True:
-            costs: dict[str, float] = defaultdict(float)
-            for episode, usd in self._ledger.by_episode.items():
-                costs[block_of(episode)] += usd
-            dearest, spent = max(costs.values(), default=0.0), self._ledger.total
+            costs, dearest, spent = self._ledger.by_block, self._ledger.dearest, self._ledger.total
             to_come = sum(dearest - costs[block] for block in self._unfinished) + dearest
             fits = spent + to_come <= self._cap and spent < self._cap
             if not self._unfinished or (fits and self._any_block_ended):

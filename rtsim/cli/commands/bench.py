@@ -10,6 +10,12 @@ from rtsim.cli.options import Many, many
 
 
 def bench(
+    study: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[STUDY]", help="A .toml file of these options, or one from `rtsim list`."
+        ),
+    ] = None,
     suite: options.Suite = None,
     scenario: options.Scenarios = None,
     difficulty: options.Difficulties = None,
@@ -37,6 +43,9 @@ def bench(
     view: Annotated[bool, typer.Option("--view", help="Watch live in MuJoCo's viewer.")] = False,
     max_cost: options.MaxCost = None,
     jobs: options.Jobs = None,
+    concurrency: options.Concurrency = None,
+    cluster: options.Cluster = None,
+    send: options.Send = None,
     out: options.Out = None,
     resume: options.Resume = False,
     no_report: Annotated[bool, typer.Option("--no-report", help="Write no report.html.")] = False,
@@ -49,14 +58,15 @@ def bench(
     'separation[period=1ms,lease=50ms]'.
     """
     with reporting(debug, json):
-        grid = options.grid_options(locals())
         from rtsim.cli.bench import run_bench, run_forecast
+        from rtsim.study import compose
 
+        given = compose(study, locals())
         if dry_run:
-            raise typer.Exit(run_forecast(grid, out, resume, jobs, json))
+            raise typer.Exit(run_forecast(given.options, given.out, resume, given.jobs, json))
         if view:
             from rtsim.viewing.display import require_display
 
             require_display("leave it out, and film the run afterwards with rtsim replay --video")
-        status = run_bench(grid, out, resume, jobs, max_cost, json, report=not no_report, view=view)
+        status = run_bench(given, resume, json, report=not no_report, view=view)
         raise typer.Exit(status)

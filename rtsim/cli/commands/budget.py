@@ -44,6 +44,9 @@ def budget(
     dry_run: options.DryRun = False,
     max_cost: options.MaxCost = None,
     jobs: options.Jobs = None,
+    concurrency: options.Concurrency = None,
+    cluster: options.Cluster = None,
+    send: options.Send = None,
     out: options.Out = None,
     resume: options.Resume = False,
     json: options.Json = False,
@@ -54,7 +57,8 @@ def budget(
         given = options.grid_options(locals())
         given |= {"delays": delays, "tolerance": tolerance, "harm": harm, "vary": vary}
         from rtsim.cli.budget import run_budget, run_budget_forecast
+        from rtsim.study import compose
 
         if dry_run:
             raise typer.Exit(run_budget_forecast(given, out, resume, jobs, json))
-        raise typer.Exit(run_budget(given, out, resume, jobs, max_cost, require, json))
+        raise typer.Exit(run_budget(given, compose(None, locals()), resume, require, json))

@@ -1,0 +1,133 @@
+"""What a second worker adds, and whether a long campaign costs more an episode than a short one."""
+
+import os
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+import rtsim
+from benchmarks.speed.findings import Findings
+from rtsim.episode.entries import Result
+from rtsim.episode.spec import EpisodeSpec
+from rtsim.runner.campaign import run_campaign
+
+SPEED_UP = 1.7
+FLAT = 1.15
+
+_SHORT = 'world = "street"\nroute = [[0.0, 0.0], [2.0, 0.0]]\n'
+
+
+@dataclass
+class _Span:
+    began: float
+    runner_cpu_s: float
+    ended: float = 0.0
+    ticks: int = 0
+
+
+class _Stopwatch:
+    """A campaign's `Progress`."""
+
+    def __init__(self) -> None:
+        self._spans: dict[str, _Span] = {}
+
+    def begin(self, folder: Path, done: int, total: int) -> None:
+        pass
+
+    def say(self, text: str) -> None:
+        pass
+
+    def started(self, spec: EpisodeSpec) -> None:
+        self._spans[spec.id] = _Span(time.perf_counter(), time.process_time())
+
+    def finished(self, spec: EpisodeSpec, result: Result) -> None:
+        if result.broken:
+            raise rtsim.RtsimError(f"{spec.id} broke: {result.error}")
+        self._spans[spec.id].ended, self._spans[spec.id].ticks = time.perf_counter(), result.ticks
+
+    def warm(self, jobs: int) -> tuple[float, float]:
+        """Ticks a second, and the share of a core that the runner took.
+
+        It is from when every worker has finished its first episode until the last episode starts.
+        One that is partly in that time counts in part.
+        """
+        spans = list(self._spans.values())
+        warmed = max(span.ended for span in spans[:jobs])
+        first, last = next(span for span in spans if span.began >= warmed), spans[-1]
+        ticks = sum(
+            s.ticks
+            * max(0, min(s.ended, last.began) - max(s.began, first.began))
+            / (s.ended - s.began)
+            for s in spans
+        )
+        seconds = last.began - first.began
+        return ticks / seconds, (last.runner_cpu_s - first.runner_cpu_s) / seconds
+
+
+def measure_jobs(folder: Path, pairs: int = 7, seeds: int = 24) -> Findings:
+    options = {"scenario": "pick-place", "seeds": range(seeds), "clock": "virtual", "latency": 0}
+    title = f"Warm workers on {seeds} episodes of `pick-place`, on the virtual clock"
+    columns = (
+        "Pair",
+        "One, ticks a second",
+        "Two",
+        "Ratio",
+        "The runner's share of a core, with two",
+    )
+    findings, ratios = Findings(title, columns), []
+    for pair in range(pairs):
+        found = {}
+        for jobs in (1, 2) if pair % 2 else (2, 1):
+            watch = _Stopwatch()
+            run_campaign(options, out=folder / f"{pair}-{jobs}", jobs=jobs, progress=watch)
+            found[jobs] = watch.warm(jobs)
+        (one, _), (two, runner) = found[1], found[2]
+        ratios.append(two / one)
+        figures = f"{one:,.0f}", f"{two:,.0f}", f"{two / one:.2f}", f"{runner:.1%}"
+        findings.rows.append((str(pair + 1), *figures))
+    target = f"two give at least {SPEED_UP} times one; the median is {median(ratios):.2f}"
+    findings.targets[target] = median(ratios) >= SPEED_UP
+    return findings
+
+
+def measure_scale(folder: Path, sizes: tuple[int, int] = (1_000, 10_000)) -> Findings:
+    """The whole command is measured, from its start to its summary and report."""
+    (scenario := folder / "short.toml").write_text(_SHORT)
+
+    def command(episodes: int) -> tuple[float, float]:
+        arguments = ["--scenario", str(scenario), "--seeds", f"0-{episodes - 1}", "--clock=virtual"]
+        arguments += ["--planner=greedy", "--latency=0", "--out", str(folder / str(episodes))]
+        return _seconds_and_megabytes([sys.executable, "-m", "rtsim", "bench", *arguments])
+
+    command(2)  # compiles whatever is not cached yet
+    fixed_s, _ = command(4)
+    columns = (
+        "Episodes",
+        "In all",
+        f"An episode, after {fixed_s:.1f} s to start and end",
+        "Peak memory",
+    )
+    findings, found = Findings("A campaign of 2 m walks", columns), []
+    for episodes in sizes:
+        seconds, megabytes = command(episodes)
+        found.append(((seconds - fixed_s) / episodes, megabytes))
+        figures = f"{seconds:.0f} s", f"{found[-1][0] * 1e3:.1f} ms", f"{megabytes:.0f} MB"
+        findings.rows.append((f"{episodes:,}", *figures))
+    for name, few, many in zip(("time an episode", "peak memory"), *found, strict=True):
+        findings.targets[f"{name} grows at most {FLAT} times; it is {many / few:.2f}"] = (
+            many <= FLAT * few
+        )
+    return findings
+
+
+def _seconds_and_megabytes(command: list[str]) -> tuple[float, float]:
+    """The memory is the most that the command, or any one process that it started, ever held."""
+    began, quiet = time.perf_counter(), [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    _, status, usage = os.wait4(
+        os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0
+    )
+    if status:
+        raise rtsim.RtsimError(f"{' '.join(command)} failed")
+    return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)

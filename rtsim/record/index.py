@@ -1,0 +1,97 @@
+"""Which journals the tables were made from. It only saves work: without it, all are read again."""
+
+import contextlib
+import functools
+from importlib import metadata
+from pathlib import Path
+
+import msgpack
+import msgspec
+
+from rtsim.episode.entries import Header
+from rtsim.record.explanations import explanation_path
+from rtsim.record.folder import aside_path, content_hash, table_path, write_whole
+from rtsim.record.schema import TABLES
+from rtsim.wire.codec import MalformedError, decode, encode
+
+_FILE = ".tabulated"
+
+Stamp = tuple[int, int] | None
+"""A file's size and the time of its last change, if it exists."""
+
+
+class Listing(msgspec.Struct, frozen=True, array_like=True):
+    seed: int
+    order: int
+    episode: str
+    journal: Stamp
+    explanation: Stamp
+
+
+class Index(msgspec.Struct, frozen=True):
+    tables: dict[str, Stamp]
+    journals: dict[str, Listing]
+    """By the file's name."""
+
+
+def stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def read_index(run: Path) -> tuple[dict[str, Path], dict[str, Listing]]:
+    """Where the tables are, and what is in them. Both are empty unless all four are as it says."""
+    try:
+        maker, index = decode((run / _FILE).read_bytes(), tuple[str, Index])
+    except (OSError, MalformedError):
+        return {}, {}
+    tables = {
+        name: path
+        for name in TABLES
+        for path in (aside_path(run, name), table_path(run, name))
+        if (found := stamp(path)) and found == index.tables.get(name)
+    }
+    return (
+        (tables, index.journals) if maker == _maker() and len(tables) == len(TABLES) else ({}, {})
+    )
+
+
+def write_index(run: Path, index: Index) -> None:
+    write_whole(run / _FILE, encode((_maker(), index)))
+
+
+def list_journals(run: Path, known: dict[str, Listing]) -> dict[str, Listing]:
+    """Every journal as it is now, finished or not, in the grid's order."""
+    found = {}
+    for path in (run / "journals").glob("*.msgpack"):
+        stamps, listing = (
+            (stamp(path), stamp(explanation_path(run, path.stem))),
+            known.get(path.name),
+        )
+        if listing is None or (listing.journal, listing.explanation) != stamps:
+            listing = Listing(*_place(path), *stamps)
+        found[path.name] = listing
+    return dict(sorted(found.items(), key=lambda item: (item[1].seed, item[1].order, item[0])))
+
+
+def _place(path: Path) -> tuple[int, int, str]:
+    """From the first entry alone. What is wrong with a journal is for its reader to say."""
+    with (
+        path.open("rb") as file,
+        contextlib.suppress(msgpack.OutOfData, ValueError, MalformedError),
+    ):
+        framer = msgpack.Unpacker(file, read_size=4096, max_buffer_size=0)
+        framer.skip()
+        file.seek(0)
+        spec = decode(file.read(framer.tell()), Header).spec
+        return spec.seed, spec.order, spec.id
+    return 0, 0, path.stem
+
+
+@functools.cache
+def _maker() -> str:
+    """Another release may make other rows of the same journal."""
+    return content_hash(repr((metadata.version("rtsim"), TABLES)).encode())
