@@ -20,6 +20,7 @@ from rtsim.cluster.messages import (
     Paid,
     Parcel,
     Pieces,
+    Ping,
     Play,
     Prepare,
     Refusal,
@@ -34,7 +35,7 @@ from rtsim.errors import InputError, RtsimError
 from rtsim.record.recorder import Recorder
 from rtsim.runner.child import socket_folder
 from rtsim.runner.crew import Crew
-from rtsim.runner.grid import DEFAULTS, Grid, flag
+from rtsim.runner.grid import Grid, flag
 from rtsim.runner.jobs import cores_per_job, usual_jobs
 from rtsim.runner.racing import tasks
 from rtsim.runner.resuming import Servers, other_servers, servers_of
@@ -113,8 +114,8 @@ class Fleet:
         return {"nodes": nodes, "lost": [*earlier.get("lost", []), *self._lost]}
 
     async def introduce(self, spec: EpisodeSpec) -> list[tuple[PeerSpec, Needs]]:
-        for _ in range(MAX_LOSSES):
-            link = await self._waiting.receive()
+        for losses in range(MAX_LOSSES):
+            link = await self._take(wary=losses > 0)
             try:
                 roster = await self._prepare(link, spec)
             except LostError as error:
@@ -130,8 +131,8 @@ class Fleet:
         return roster.peers
 
     async def run(self, spec: EpisodeSpec, recorder: Recorder) -> Result:
-        for _ in range(MAX_LOSSES):
-            link = await self._waiting.receive()
+        for losses in range(MAX_LOSSES):
+            link = await self._take(wary=losses > 0)
             try:
                 await self._prepare(link, spec)
                 result = await self._play(link, spec, recorder)
@@ -143,6 +144,18 @@ class Fleet:
                 self._free.send_nowait(link)
                 return result
         return Result("error", error=f"{MAX_LOSSES} stations were lost under it. {problem}")
+
+    async def _take(self, *, wary: bool) -> _Link:
+        """A node's idle stations die with it, which must not be held against an episode."""
+        while True:
+            link = await self._waiting.receive()
+            try:
+                if wary:
+                    await link.ask(Ping())
+            except LostError as error:
+                self._give_up(link, error)
+            else:
+                return link
 
     async def _prepare(self, link: _Link, spec: EpisodeSpec) -> Roster:
         """A node that cannot run a cell stops the run, or it would break every episode it took."""
@@ -247,9 +260,8 @@ class Fleet:
 def fleet_at(
     address: str, grid: Grid, jobs: int | None, send: Sequence[str], say: Callable[[str], None]
 ) -> Iterator[Fleet]:
-    for name in ("arm", "shadow", "camera"):
-        if grid.options.get(name) != DEFAULTS.get(name):
-            raise InputError(f"{flag(name)} is for a device on this machine; leave out --cluster")
+    for name in grid.devices:
+        raise InputError(f"{flag(name)} is for a device on this machine; leave out --cluster")
     parcel, cores = pack(grid, send, say), cores_per_job(grid)
     with joined(address) as cluster:
         if not (room := cluster.room(cores)) and jobs is None:

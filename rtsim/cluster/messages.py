@@ -35,6 +35,10 @@ class Parcel(_Message, frozen=True):
     """The paths among the peers' settings that were not written relative to it, made absolute."""
 
 
+class Ping(_Message, frozen=True):
+    """Sent back as it is, and in answer to a `Parcel`."""
+
+
 class Prepare(_Message, frozen=True):
     spec: EpisodeSpec
 
@@ -66,8 +70,8 @@ class Pieces(_Message, frozen=True):
     """With the last of them."""
 
 
-ToNode: TypeAlias = Parcel | Prepare | Play
-FromNode: TypeAlias = Hello | Roster | Refusal | Paid | Pieces
+ToNode: TypeAlias = Parcel | Ping | Prepare | Play
+FromNode: TypeAlias = Hello | Ping | Roster | Refusal | Paid | Pieces
 
 
 def hello() -> Hello:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -15,6 +16,7 @@ from rtsim.cluster.messages import (
     Paid,
     Parcel,
     Pieces,
+    Ping,
     Play,
     Prepare,
     Refusal,
@@ -59,11 +61,13 @@ async def serve(connection: Connection) -> None:
         assert isinstance(parcel, Parcel)
         # In the sockets' folder, which the children remove if this process is killed.
         node = _Node(station, sockets / "work", parcel, send)
-        send(Roster([]))
+        send(Ping())
         async with contextlib.AsyncExitStack() as exits:
             awake = False
             async for message in posted:
-                assert isinstance(message, Prepare | Play)
+                if not isinstance(message, Prepare | Play):
+                    send(Ping())
+                    continue
                 if message.spec.clock == "wall" and not awake:
                     awake = True
                     await exits.enter_async_context(cores_kept_awake(sockets, True))
@@ -113,6 +117,7 @@ class _Node:
             if sum(len(data) for _, data in pieces) >= PIECE_BYTES:
                 self._send(Pieces(pieces))
                 pieces = []
+        shutil.rmtree(images, ignore_errors=True)
         self._send(Pieces(pieces, result))
 
 

@@ -101,6 +101,11 @@ class Grid:
         return {name: content_hash(data) for name, data in found.items()}
 
     @property
+    def devices(self) -> list[str]:
+        """The options given that name a real device on this machine."""
+        return [name for name in ("arm", "camera") if self.options.get(name)]
+
+    @property
     def paced(self) -> bool:
         return any(cell.clock == "wall" for cell in self.cells)
 

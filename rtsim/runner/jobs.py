@@ -33,7 +33,8 @@ def cores_per_job(grid: Grid) -> float:
 
 def usual_jobs(grid: Grid, room: int) -> int:
     """With no `--jobs`, where the cores have `room` for so many."""
-    return 1 if any(peer.one_server for peer in grid.peers()) else min(room, MAX_JOBS)
+    shared = grid.devices or any(peer.one_server for peer in grid.peers())
+    return 1 if shared else min(room, MAX_JOBS)
 
 
 def choose_jobs(grid: Grid, asked: int | None, say: Callable[[str], None]) -> int:

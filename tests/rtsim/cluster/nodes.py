@@ -10,9 +10,10 @@ from pathlib import Path
 
 import psutil
 
-from tests.rtsim.rig import wait_until
+from tests.rtsim.rig import running
 
 ADDRESS = "127.0.0.1:6379"
+RAY = Path(sys.executable).with_name("ray")
 
 
 def quiet_environment(home):
@@ -28,53 +29,47 @@ def quiet_environment(home):
     }
 
 
-class Nodes:
-    """Two, of one core each. On both, the folder `hidden` is empty, as on another machine."""
+START = """
+import os, sys
+from ray.cluster_utils import Cluster
 
-    def __init__(self, scratch, hidden):
-        assert [name for _, name in socket.if_nameindex()] == ["lo"]
-        self.environment = quiet_environment(scratch) | {"TMPDIR": str(scratch)}
-        self.environment["RAY_TMPDIR"] = str(scratch)
-        self._scratch, self._hidden, self._processes = scratch, hidden, {}
+cluster, small = Cluster(), {"num_cpus": 1, "object_store_memory": 80_000_000}
+os.environ["NODE"] = "head"
+cluster.add_node(gcs_server_port=6379, include_dashboard=False, **small)
+os.environ["NODE"] = "second"
+second = cluster.add_node(**small)
+print(second.all_processes["raylet"][0].process.pid, flush=True)
+sys.stdin.read()
+"""
 
-    def start(self, name, *options):
-        ray = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1", *options]
-        ray += ["--node-ip-address=127.0.0.1", "--object-store-memory=80000000"]
-        hide = ["unshare", "-m", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', self._hidden]
-        log = self._scratch / f"{name}.log"
-        with log.open("w") as output:
-            process = self._processes[name] = subprocess.Popen(
-                [*hide, *ray],
-                env=self.environment | {"NODE": name, "PYTHONUNBUFFERED": "1"},
-                cwd=self._scratch,
-                stdout=output,
-                stderr=output,
-            )
-        wait_until(lambda: "runtime started" in log.read_text() or process.poll() is not None)
-        assert process.poll() is None, log.read_text()
 
-    def kill(self, name):
-        process = self._processes.pop(name)
-        family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
-        # All are stopped first, so that none can say goodbye for another.
+def kill_family(pid):
+    """All are stopped first, so that none can say goodbye for another."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        family = [parent := psutil.Process(pid), *parent.children(recursive=True)]
         for end in (psutil.Process.suspend, psutil.Process.kill):
             for member in family:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     end(member)
-        process.wait()
-
-    def close(self):
-        for name in reversed([*self._processes]):
-            self.kill(name)
 
 
 @contextlib.contextmanager
 def two_nodes(hidden):
+    """Of one core each. On both, the folder `hidden` is empty, as on another machine.
+
+    Gives the environment to join them in, and the id of the second node's first process.
+    """
+    assert [name for _, name in socket.if_nameindex()] == ["lo"]
     # A short path, for the sockets in it.
-    with (
-        tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as scratch,
-        contextlib.closing(Nodes(Path(scratch), hidden)) as nodes,
-    ):
-        nodes.start("head", "--head", "--port=6379", "--include-dashboard=false")
-        nodes.start("second", f"--address={ADDRESS}")
-        yield nodes
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as scratch:
+        env = quiet_environment(Path(scratch)) | {"TMPDIR": scratch, "RAY_TMPDIR": scratch}
+        subprocess.run(
+            [RAY, "get-auth-token", "--generate"], env=env, check=True, capture_output=True
+        )
+        hide = ("unshare", "-m", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', hidden)
+        options = {"env": env, "cwd": scratch, "stdin": subprocess.PIPE}
+        with running(*hide, sys.executable, "-c", START, **options) as starter:
+            try:
+                yield env, int(starter.stdout.readline())
+            finally:
+                kill_family(starter.pid)

@@ -1,6 +1,8 @@
 """The runner's side, against nodes that follow a script."""
 
 import contextlib
+import math
+import operator
 
 import pytest
 import trio
@@ -11,7 +13,7 @@ from rtsim.answer import Needs, Service
 from rtsim.cluster import fleet as fleet_module
 from rtsim.cluster.fleet import MAX_LOSSES, Fleet
 from rtsim.cluster.joining import LostError
-from rtsim.cluster.messages import Paid, Parcel, Pieces, Refusal, Roster, hello
+from rtsim.cluster.messages import Paid, Parcel, Pieces, Ping, Refusal, Roster, hello
 from rtsim.episode.entries import Header, Result
 from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.record.folder import RunFolder, journal_path
@@ -24,7 +26,7 @@ from rtsim.world import Scenario
 PLANNER = PeerSpec(label="p", target="p")
 SPEC = EpisodeSpec(id="a-s0-c0", scenario=Scenario("a", "rail", {}), planner=PLANNER)
 HELLO = hello()
-READY = [HELLO, Roster([]), Roster([(PLANNER, Needs())])]
+READY = [HELLO, Ping(), Roster([(PLANNER, Needs())])]
 JOURNAL = ("journals/a-s0-c0.msgpack", encode(Header(SPEC, 100)))
 
 
@@ -35,7 +37,9 @@ class Scripted:
         self._script = script and iter(script)
 
     async def exchange(self, message=b""):
-        await (trio.lowlevel.checkpoint() if self._script else trio.sleep_forever())
+        await trio.sleep(0 if self._script else math.inf)
+        if message == encode(Ping()) and operator.length_hint(self._script):
+            return message
         if (reply := next(self._script, None)) is None:
             raise LostError("cut off")
         return encode(reply)
@@ -45,7 +49,7 @@ class Scripted:
 
 
 @pytest.fixture
-def play(tmp_path, monkeypatch, autojump_clock):
+def play(tmp_path, monkeypatch):
     monkeypatch.setattr(fleet_module, "hello", lambda: HELLO)
 
     async def play(*scripts):
@@ -74,8 +78,14 @@ async def test_an_episode_that_kills_every_node_is_an_error(play):
     assert journal.result.broken and "3 stations were lost" in journal.result.error
 
 
+async def test_stations_that_died_idle_are_not_held_against_an_episode(play):
+    whole = Pieces([JOURNAL], Result("success"))
+    journal, _ = await play(*[READY[:2]] * (MAX_LOSSES + 1), [*READY, whole])
+    assert journal.result.outcome == "success"
+
+
 def calling(host):
-    return [HELLO, Roster([]), Roster([(PLANNER, Needs(service=Service("s", host)))])]
+    return [HELLO, Ping(), Roster([(PLANNER, Needs(service=Service("s", host)))])]
 
 
 OLD = replace(HELLO, host="far", versions=HELLO.versions | {"mujoco": "1.0"})
@@ -94,7 +104,9 @@ EDITED = replace(HELLO, versions=HELLO.versions | {"rtsim's source": "0"})
         ([[*READY, Pieces([("images/a-s0-c0/../../run.json", b"")])]], "no file of the episode"),
     ],
 )
-async def test_a_node_that_cannot_be_trusted_with_results_stops_the_run(play, scripts, message):
+async def test_a_node_that_cannot_be_trusted_with_results_stops_the_run(
+    autojump_clock, play, scripts, message
+):
     with pytest.raises(rtsim.RtsimError, match=message):
         await first(lambda: play(*scripts))
 

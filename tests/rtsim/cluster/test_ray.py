@@ -9,7 +9,7 @@ import pytest
 import rtsim
 from rtsim.record.folder import journal_path
 from rtsim.record.journal import read_journal
-from tests.rtsim.cluster.nodes import ADDRESS, two_nodes
+from tests.rtsim.cluster.nodes import ADDRESS, kill_family, two_nodes
 from tests.rtsim.rig import COMMAND, PATIENCE_S, running, wait_until
 
 pytest.importorskip("ray")
@@ -73,14 +73,14 @@ def test_with_a_node_killed_midway_the_run_is_the_local_one(tmp_path, monkeypatc
     monkeypatch.delenv("MY_KEY", raising=False)
     local = rtsim.bench("study.toml", out="local", jobs=1)
     arguments = ("bench", "study.toml", "--cluster", ADDRESS, "--out=far", "--json", "--no-report")
-    with two_nodes(home) as nodes:
-        env = nodes.environment | {"MY_KEY": "made-up"}
+    with two_nodes(home) as (environment, second):
+        env = environment | {"MY_KEY": "made-up"}
         with running(*COMMAND, *arguments, env=env, stderr=subprocess.PIPE) as runner:
             wait_until(lambda: marker.exists() or runner.poll() is not None)
             assert runner.poll() is None, runner.communicate()
             # What the stalled episode has paid reaches the ledger while it is still running.
             wait_until(lambda: 2 in paid_by_episode(home / "far").values())
-            nodes.kill("second")
+            kill_family(second)
             output, errors = runner.communicate(timeout=2 * PATIENCE_S)
     assert (runner.returncode, json.loads(output)["episodes"]) == (0, 10), errors
     far = rtsim.load_run("far")
