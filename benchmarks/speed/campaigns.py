@@ -1,6 +1,6 @@
 """What a second worker adds, and whether a long campaign costs more an episode than a short one."""
 
-import os
+import subprocess
 import sys
 import time
 from dataclasses import dataclass
@@ -17,6 +17,13 @@ SPEED_UP = 1.7
 FLAT = 1.15
 
 _SHORT = 'world = "street"\nroute = [[0.0, 0.0], [2.0, 0.0]]\n'
+_WATCHED = """
+import atexit, resource
+from rtsim.cli import main
+whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+atexit.register(lambda: print(*(resource.getrusage(who).ru_maxrss for who in whose)))
+main()
+"""
 
 
 @dataclass
@@ -95,39 +102,29 @@ def measure_jobs(folder: Path, pairs: int = 7, seeds: int = 24) -> Findings:
 def measure_scale(folder: Path, sizes: tuple[int, int] = (1_000, 10_000)) -> Findings:
     """The whole command is measured, from its start to its summary and report."""
     (scenario := folder / "short.toml").write_text(_SHORT)
+    grid = ["--scenario", str(scenario), "--clock=virtual", "--planner=greedy", "--latency=0"]
 
-    def command(episodes: int) -> tuple[float, float]:
-        arguments = ["--scenario", str(scenario), "--seeds", f"0-{episodes - 1}", "--clock=virtual"]
-        arguments += ["--planner=greedy", "--latency=0", "--out", str(folder / str(episodes))]
-        return _seconds_and_megabytes([sys.executable, "-m", "rtsim", "bench", *arguments])
+    def cost(episodes: int) -> tuple[float, float, float]:
+        """Seconds, and the peak megabytes of the runner and of the largest of its children."""
+        arguments = ["bench", *grid, f"--seeds=0-{episodes - 1}", f"--out={folder / str(episodes)}"]
+        began = time.perf_counter()
+        command = [sys.executable, "-P", "-c", _WATCHED, *arguments]
+        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        unit = 1e6 if sys.platform == "darwin" else 1e3
+        runner, child = (int(word) / unit for word in output.split()[-2:])
+        return time.perf_counter() - began, runner, child
 
-    command(2)  # compiles whatever is not cached yet
-    fixed_s, _ = command(4)
-    columns = (
-        "Episodes",
-        "In all",
-        f"An episode, after {fixed_s:.1f} s to start and end",
-        "Peak memory",
-    )
-    findings, found = Findings("A campaign of 2 m walks", columns), []
+    cost(2)  # compiles whatever is not cached yet
+    fixed_s = cost(4)[0]
+    names = ("time an episode", "the runner's peak memory", "a worker's peak memory")
+    title = f"A campaign of 2 m walks, less {fixed_s:.1f} s to start and end"
+    findings, found = Findings(title, ("Episodes", *map(str.capitalize, names))), []
     for episodes in sizes:
-        seconds, megabytes = command(episodes)
-        found.append(((seconds - fixed_s) / episodes, megabytes))
-        figures = f"{seconds:.0f} s", f"{found[-1][0] * 1e3:.1f} ms", f"{megabytes:.0f} MB"
+        seconds, runner, child = cost(episodes)
+        found.append((each_ms := (seconds - fixed_s) / episodes * 1e3, runner, child))
+        figures = f"{each_ms:.1f} ms", f"{runner:.0f} MB", f"{child:.0f} MB"
         findings.rows.append((f"{episodes:,}", *figures))
-    for name, few, many in zip(("time an episode", "peak memory"), *found, strict=True):
-        findings.targets[f"{name} grows at most {FLAT} times; it is {many / few:.2f}"] = (
-            many <= FLAT * few
-        )
+    for name, few, many in zip(names, *found, strict=True):
+        target = f"{name} grows at most {FLAT} times; it is {many / few:.2f}"
+        findings.targets[target] = many <= FLAT * few
     return findings
-
-
-def _seconds_and_megabytes(command: list[str]) -> tuple[float, float]:
-    """The memory is the most that the command, or any one process that it started, ever held."""
-    began, quiet = time.perf_counter(), [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    _, status, usage = os.wait4(
-        os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0
-    )
-    if status:
-        raise rtsim.RtsimError(f"{' '.join(command)} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)

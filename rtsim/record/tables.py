@@ -18,7 +18,7 @@ from rtsim.record.journal import read_journal
 from rtsim.record.rows import Row, tabulate
 from rtsim.record.schema import TABLES
 
-BATCH_ROWS = 10_000
+BATCH_ROWS = 4_000
 
 
 def build_tables(run: Path) -> dict[str, pl.DataFrame]:
