@@ -73,7 +73,7 @@ def joined(address: str) -> Iterator[Cluster]:
         import ray
     except ImportError:
         raise InputError("--cluster needs an extra: pip install 'rtsim[ray]'") from None
-    ray.cloudpickle.register_pickle_by_value(relay)
+    ray.cloudpickle.register_pickle_by_value(relay)  # type: ignore[no-untyped-call]
     if ray.is_initialized():
         if (current := ray.get_runtime_context().gcs_address).rpartition(":")[2] != str(port):
             raise InputError(f"this program has joined the Ray cluster at {current} already")

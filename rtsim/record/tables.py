@@ -4,10 +4,12 @@ They are written a batch at a time, so a long run takes no more memory than a sh
 that has not changed keeps the rows that it has, so it is read once however often a run is resumed.
 """
 
+import io
 import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO, Any, cast
 
 import polars as pl
 
@@ -132,6 +134,26 @@ def _merged(
 
 def _write(rows: pl.LazyFrame, path: Path, *, durable: bool = False) -> None:
     with path.open("wb") as file:
-        rows.sink_parquet(file, row_group_size=BATCH_ROWS)
+        sink = _Sink(file)
+        rows.sink_parquet(cast(IO[bytes], sink), row_group_size=BATCH_ROWS)
+        if sink.error:
+            raise sink.error
+        file.flush()
         if durable:
             os.fsync(file.fileno())
+
+
+class _Sink(io.RawIOBase):
+    """Keeps a full disk's error from polars, which would report it as a malformed file."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        try:
+            if not self.error:
+                self._file.write(data)
+        except OSError as error:
+            self.error = error
+        return len(data)

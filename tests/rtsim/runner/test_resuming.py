@@ -30,7 +30,7 @@ seeds = "0-59"
 mode = ["static", "realtime"]
 clock = "virtual"
 planner = "mine.py:Held[deadline=10min]"
-latency = "700ms"
+latency = "2s"
 gate = ["none", "separation[period=100ms,lease=300ms]"]
 gate_latency = "20ms"
 jobs = 2
