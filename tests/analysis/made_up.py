@@ -1,5 +1,6 @@
 """Run folders made by hand, in the shape that the street writes."""
 
+import contextlib
 import json
 
 import numpy as np
@@ -7,7 +8,7 @@ import polars as pl
 from PIL import Image
 
 from rtsim.record.folder import poses_path, table_path
-from rtsim.record.poses import Poses, pack_poses
+from rtsim.record.poses import Poses, PoseSpool
 from rtsim.record.schema import TABLES
 from tests.analysis.episodes import realtime, static
 
@@ -62,9 +63,7 @@ def street_run(folder, planners, latencies_s, routes=4, decisions=12, walkers=6)
                 )
                 tables["events"] += events
                 tables["decisions"] += calls
-                poses_path(folder, name).write_bytes(
-                    pack_poses(street_poses(length_m, end_s, walkers))
-                )
+                write_poses(poses_path(folder, name), street_poses(length_m, end_s, walkers))
     Image.new("RGB", (720, 640), "teal").save(folder / "seen.png")
     return write_run(folder, **tables)
 
@@ -93,6 +92,12 @@ def _contact(episode, start_s, latency_s, speed_m_s):
         "attribution": "passive" if passive else "active", "observation_age_s": age_s,
         "x_m": speed_m_s * start_s, "y_m": 0.3,
     }  # fmt: skip
+
+
+def write_poses(path, poses):
+    with contextlib.closing(PoseSpool(path.parent)) as spool, path.open("wb") as file:
+        spool.append(np.rint(poses.times_s * 100).astype(int).tolist(), poses.capsules)
+        spool.pack(file, 100, list(zip(poses.roles, poses.names, strict=True)))
 
 
 def street_poses(length_m, end_s, walkers):

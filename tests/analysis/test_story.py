@@ -8,9 +8,9 @@ from analysis.record import join_runs
 from analysis.scene import capsule_gaps, thin
 from analysis.story import tell_stories
 from rtsim import load_run
-from rtsim.record.poses import Poses, pack_poses, read_poses
+from rtsim.record.poses import Poses, read_poses
 from tests.analysis.episodes import realtime, static
-from tests.analysis.made_up import street_poses, write_run
+from tests.analysis.made_up import street_poses, write_poses, write_run
 
 
 def test_capsule_gaps_are_the_least_distance():
@@ -39,7 +39,7 @@ def test_a_long_episode_is_thinned_but_not_around_a_harm():
 
 def test_reading_poses_takes_little_more_memory_than_they_fill(tmp_path):
     poses = street_poses(50.0, 400.0, 40)
-    (file := tmp_path / "poses.npz").write_bytes(pack_poses(poses))
+    write_poses(file := tmp_path / "poses.npz", poses)
     tracemalloc.start()
     read = read_poses(file)
     peak = tracemalloc.get_traced_memory()[1]
