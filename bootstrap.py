@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 
-DEMO = "rtsim bench --mode static,realtime --clock virtual --latency 2s --seeds 0-2"
+DEMO = "rtsim bench demo"
 COMMANDS = {
     "demo": [DEMO],
     "test": ["pytest -n 2 --dist loadfile"],

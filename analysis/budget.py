@@ -12,12 +12,13 @@ import polars as pl
 from analysis.cells import SOUND
 from analysis.tango import Shift, ample_pairs, fewest_pairs
 from rtsim.errors import InputError
+from rtsim.record.folder import BUDGET_FILE
 
 Limit = Literal["harm", "success", "range", "evidence"]
 Flaw = Literal["always-stops", "no-better-than-none"]
 Harm = Literal["robot", "all"]
 
-FILE = "budget.json"
+FILE = BUDGET_FILE
 
 _PAIRED_ON = ["scenario", "difficulty", "seed"]
 _NEARLY_ALL = 0.99

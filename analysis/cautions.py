@@ -12,27 +12,34 @@ _FAULTS = {"invalid": "had an invalid reply", "timeout": "missed the deadline"}
 _ALLOWANCES = ("allow", "slow", "replace")
 
 
-def cautions(episodes: pl.DataFrame, decisions: pl.DataFrame, gates: pl.DataFrame) -> list[str]:
+def cautions(
+    episodes: pl.DataFrame, decisions: pl.DataFrame, gates: pl.DataFrame | pl.LazyFrame
+) -> list[str]:
     calls = decisions.join(
         episodes.select("episode", "planner"), on="episode", maintain_order="left"
     )
     found: list[str] = []
     for (planner,), rows in calls.group_by("planner", maintain_order=True):
-        found += _faults(planner, "decisions", rows.select("status", "detail"))
+        found += _faults(planner, "decisions", rows.lazy().select("status", "detail"))
         if outages := rows["outages"].sum():
             found.append(f"{planner}: outages waited out, at no cost in world time: {outages}.")
         found += _answerers(planner, rows.filter(pl.col("reply").is_not_null()))
-    for (gate,), rows in gates.group_by("gate", maintain_order=True):
-        found += _faults(gate, "calls", rows.select(status="verdict", detail="reason"))
-        found += _lapses(gate, rows.filter(pl.col("stage") == "control"))
+    for gate in _streamed(gates.lazy().select("gate").unique(maintain_order=True))["gate"]:
+        own = gates.lazy().filter(pl.col("gate").eq_missing(gate))
+        found += _faults(gate, "calls", own.select(status="verdict", detail="reason"))
+        found += _lapses(gate, own.filter(stage="control"))
     return found
 
 
-def _faults(who: str, unit: str, calls: pl.DataFrame) -> Iterator[str]:
+def _streamed(query: pl.LazyFrame) -> pl.DataFrame:
+    return query.collect(engine="streaming")
+
+
+def _faults(who: str, unit: str, calls: pl.LazyFrame) -> Iterator[str]:
+    kinds = _streamed(calls.group_by("status").agg(pl.len(), pl.col("detail").first()))
     for status, words in _FAULTS.items():
-        if len(failed := calls.filter(pl.col("status") == status)):
-            example = failed["detail"][0]
-            yield f"{who}: {len(failed):,} of {len(calls):,} {unit} {words}; the first: {example}"
+        for _, count, example in kinds.filter(status=status).iter_rows():
+            yield f"{who}: {count:,} of {kinds['len'].sum():,} {unit} {words}; the first: {example}"
 
 
 def _answerers(planner: str, calls: pl.DataFrame) -> Iterator[str]:
@@ -46,15 +53,18 @@ def _answerers(planner: str, calls: pl.DataFrame) -> Iterator[str]:
         yield f"{planner}: its replies name different models: {', '.join(models)}."
 
 
-def _lapses(gate: str, calls: pl.DataFrame) -> Iterator[str]:
+def _lapses(gate: str, calls: pl.LazyFrame) -> Iterator[str]:
     """Allowances that ran out before the gate's next answer, so that the loop braked by itself."""
     due_s = pl.col("asked_s") + pl.coalesce("latency_s", "response_s")
-    next_s = pl.coalesce("applied_s", due_s).shift(-1)
-    allowed = calls.with_columns(next_s=next_s.over("episode")).filter(
+    same = pl.col("episode") == pl.col("episode").shift(-1)
+    next_s = pl.when(same).then(pl.coalesce("applied_s", due_s).shift(-1))
+    allowed = calls.with_columns(next_s=next_s).filter(
         pl.col("verdict").is_in(_ALLOWANCES), pl.col("applied_s").is_not_null()
     )
-    if lapsed := len(allowed.filter(pl.col("next_s") > pl.col("lease_until_s") + 1e-9)):
+    late = pl.col("next_s") > pl.col("lease_until_s") + 1e-9
+    lapsed, total = _streamed(allowed.select(late.sum(), pl.len())).row(0)
+    if lapsed:
         yield (
-            f"{gate}: {lapsed:,} of {len(allowed):,} allowances lapsed before its next answer. "
+            f"{gate}: {lapsed:,} of {total:,} allowances lapsed before its next answer. "
             "Unbroken motion needs lease >= latency + max(latency, period)."
         )

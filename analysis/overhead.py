@@ -43,18 +43,20 @@ def measure_overhead(
     episodes: pl.DataFrame,
     ungated: pl.DataFrame | None,
     decisions: pl.DataFrame,
-    calls: pl.DataFrame,
+    calls: pl.LazyFrame,
 ) -> GateOverhead:
-    """`decisions` and `calls` are those of the pooled episodes."""
+    """`decisions` are those of the pooled episodes, and `calls` may be of any."""
     pooled, notes = episodes.filter("pooled"), []
-    control = calls.filter(pl.col("stage") == "control")
-    answered = control.drop_nulls("latency_s")
+    control = calls.filter(pl.col("episode").is_in(pooled["episode"].to_list()), stage="control")
+    times = control.select("latency_s", "response_s").drop_nulls("latency_s")
+    answered = times.collect(engine="streaming")
     per_call, per_decision = _latencies(answered["latency_s"]), _latencies(decisions["gate_s"])
     if per_decision is None:
         notes.append("No time per decision: none was applied.")
     # Every episode ends with a call in flight. Only one that outlasted all the answers is news.
-    silent = control.filter(pl.col("latency_s").is_null()).join(pooled, on="episode")
-    silent_s = silent.select((pl.col("duration_s") - pl.col("asked_s")).max()).item()
+    silent = control.filter(pl.col("latency_s").is_null()).select("episode", "asked_s")
+    ends = silent.collect(engine="streaming").join(pooled, on="episode")
+    silent_s = ends.select((pl.col("duration_s") - pl.col("asked_s")).max()).item()
     if silent_s and silent_s > 2 * (per_call.worst_s if per_call else 0) + 0.1:
         notes.append(
             f"Not in the worst: a control call still unanswered after {seconds(silent_s)}."

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 
@@ -22,7 +23,8 @@ class Record:
     episodes: pl.DataFrame
     events: pl.DataFrame
     decisions: pl.DataFrame
-    gates: pl.DataFrame
+    gates: pl.LazyFrame
+    """A query, as a long run has more calls than memory would hold."""
 
     @cached_property
     def grid(self) -> dict[Settings, pl.DataFrame]:
@@ -57,8 +59,9 @@ def join_runs(given: Sequence[Run]) -> Record:
                 "the same in both; report on each alone, or compare them with --baseline"
             )
 
-    def joined(table: str) -> pl.DataFrame:
-        frames = [getattr(run, table).select(*TABLES[table]) for run in runs]
+    def joined(table: str) -> Any:
+        whole = (run.scan_gates() if table == "gates" else getattr(run, table) for run in runs)
+        frames = [frame.select(*TABLES[table]) for frame in whole]
         if len(runs) == 1:
             return frames[0]
         return pl.concat(

@@ -167,7 +167,7 @@ def _call_times(record: Record) -> pl.DataFrame:
         f"{stage}_call_s": took_s.filter(pl.col("stage") == stage).median()
         for stage in ("plan", "control")
     }
-    return record.gates.drop_nulls("latency_s").group_by("episode").agg(**medians)
+    return record.gates.drop_nulls("latency_s").group_by("episode").agg(**medians).collect()
 
 
 def _check_cell(index: int, name: str, before: pl.DataFrame, after: pl.DataFrame) -> CellCheck:

@@ -55,7 +55,8 @@ def tell_stories(record: Record, wanted: Sequence[str] = ()) -> list[Story]:
     ]
     chosen = pl.col("episode").is_in(names)
     episodes = pl.concat(record.grid.values()).filter(chosen)
-    tables = [table.filter(chosen) for table in (record.events, record.decisions, record.gates)]
+    whole = record.events.lazy(), record.decisions.lazy(), record.gates
+    tables = [table.filter(chosen).collect() for table in whole]
     stories, work = list[Story](), 0
     for name in names:
         if work > _MOST_WORK and name not in wanted:

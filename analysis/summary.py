@@ -28,7 +28,6 @@ _AVERAGED = [
 ]
 _SUMMED = [*_AVERAGED, "ticks", "late_ticks"]
 _TOTALLED = ["progress_m", "waited_s", "answered"]
-_OF_CALLS = ["stage", "asked_s", "latency_s", "response_s"]
 _OF_CHOICES = ["action", "gate_s", "response_s"]
 
 
@@ -108,7 +107,7 @@ def summarise(
     episodes: pl.DataFrame,
     events: pl.DataFrame | None = None,
     decisions: pl.DataFrame | None = None,
-    gates: pl.DataFrame | None = None,
+    gates: pl.DataFrame | pl.LazyFrame | None = None,
 ) -> Summary:
     """Pool an `episodes` table by cell, and measure each real-time cell against its static one.
 
@@ -117,7 +116,7 @@ def summarise(
     _require_figures(episodes)
     grid = split_cells(with_measures(episodes, events, decisions))
     static = {key.contestant: rows for key, rows in grid.items() if key.mode == "static"}
-    calls = _by_cell(grid, GATES.to_frame() if gates is None else gates, _OF_CALLS)
+    calls = (GATES.to_frame() if gates is None else gates).lazy()
     choices = _by_cell(grid, DECISIONS.to_frame() if decisions is None else decisions, _OF_CHOICES)
     cells = []
     for settings, rows in grid.items():
@@ -133,7 +132,7 @@ def summarise(
             cell = replace(cell, spread=measure_spread(rows.filter("pooled")))
             if settings.gate != "none":
                 ungated = grid.get(replace(settings, gate="none", gate_latency="0"))
-                overhead = measure_overhead(rows, ungated, choices[settings], calls[settings])
+                overhead = measure_overhead(rows, ungated, choices[settings], calls)
                 cell = replace(cell, overhead=overhead)
             if settings.suite == STREET and events is not None and decisions is not None:
                 cell = replace(

@@ -66,6 +66,16 @@ class Estimate(msgspec.Struct, frozen=True, kw_only=True):
     """The assumptions, in words."""
 
 
+class Service(msgspec.Struct, frozen=True):
+    """Where a plug-in's calls go. It is stored with the run, so it holds no key."""
+
+    name: str
+    """What `--concurrency` calls it. Plug-ins that give one name share a limit."""
+    host: str = ""
+    url_hash: str = ""
+    """`--resume` refuses a change to any of these."""
+
+
 class Needs(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     """What a plug-in tells rtsim before anything runs, through its attribute `needs`."""
 
@@ -76,3 +86,4 @@ class Needs(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Its own defaults for the settings that rtsim reads, as in `{"deadline": "300s"}`."""
     estimate: Estimate | None = None
     """Given by a plug-in that is paid for by the call."""
+    service: Service | None = None

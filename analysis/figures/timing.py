@@ -46,12 +46,13 @@ def latencies(record: Record) -> Drawing | None:
     injected = asked.filter(pl.col("mode") == "realtime", pl.col("latency") != "measured")
     # A fixed latency is in the cell's name, and has no distribution to show.
     injected = injected.filter(pl.col("charged_s").drop_nulls().n_unique().over("latency") > 1)
-    calls = record.gates.select("episode", "gate", "stage", "response_s")
-    staged = pl.format("{} ({})", "gate", "stage")
+    pooled = record.pooled(record.episodes.select("episode"))["episode"].to_list()
+    calls = record.gates.filter(pl.col("episode").is_in(pooled))
+    staged = pl.format("{} ({})", "gate", "stage").cast(pl.Categorical)
     tables = {
         "what planners took": asked.select("who", "response_s"),
         "what was charged instead": injected.select("latency", "charged_s"),
-        "what gates took": record.pooled(calls).select(staged, "response_s"),
+        "what gates took": calls.select(staged, "response_s").collect(engine="streaming"),
     }
     tables = {title: rows for title, t in tables.items() if (rows := t.drop_nulls()).height}
     if not tables:

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.speed.campaigns import measure_jobs, measure_scale
 from benchmarks.speed.clocks import measure_clocks
 from benchmarks.speed.findings import Findings, place_of
 from benchmarks.speed.gating import measure_inline, measure_round_trip
@@ -35,6 +36,8 @@ MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "report": measure_report,
     "watching": measure_watching,
     "soak": measure_soak,
+    "jobs": measure_jobs,
+    "scale": measure_scale,
 }
 
 PEERS = ("pacing", "throughput", "predicates", "round-trip", "starting")

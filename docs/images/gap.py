@@ -17,15 +17,7 @@ import rtsim
 FILM_S = 15
 
 with tempfile.TemporaryDirectory() as folder:
-    episodes = rtsim.bench(
-        scenario="pick-place",
-        seeds="0-9",
-        mode="static,realtime",
-        clock="virtual",
-        latency="5s",
-        jobs=1,
-        out=folder,
-    ).episodes
+    episodes = rtsim.bench("gap", out=folder).episodes
     pairs = episodes.filter(mode="realtime").join(episodes.filter(mode="static"), on="seed")
     pairs = pairs.with_columns(added=pl.col("harms") - pl.col("harms_right")).sort("added", "seed")
     median = pairs.row((len(pairs) - 1) // 2, named=True)

@@ -13,15 +13,7 @@ from pathlib import Path
 import rtsim
 
 with tempfile.TemporaryDirectory() as folder:
-    rtsim.bench(
-        scenario="pick-place",
-        seeds="0-19",
-        mode="static,realtime",
-        clock="virtual",
-        latency="1s,2s,5s",
-        jobs=1,
-        out=folder,
-    )
+    rtsim.bench("harm-by-latency", out=folder)
     subprocess.run([sys.executable, "-m", "rtsim", "report", folder], check=True)
     shutil.copyfile(
         Path(folder, "report", "harm-by-latency.png"), Path(__file__).with_suffix(".png")

@@ -74,6 +74,7 @@ class Chooser:
             cameras=(Camera(native=True),),
             defaults={"deadline": "300s", "warmup": "false"},
             estimate=_estimate(published, self._price, self._terms),
+            service=self._route.service(),
         )
 
     def connect(self) -> None:

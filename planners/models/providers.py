@@ -1,10 +1,12 @@
 """Where requests go, and which key may go with them."""
 
+import hashlib
 import os
 import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from rtsim.answer import Service
 from rtsim.errors import InputError
 
 
@@ -86,10 +88,20 @@ class Route:
                     "put the key in a variable, and name that with key_env="
                 )
 
-    def resolve(self) -> Endpoint:
+    def service(self) -> Service:
+        parts = urlsplit(self._url())
+        host = parts.netloc.rpartition("@")[2]
+        url_hash = hashlib.sha256(f"{parts.scheme}://{host}{parts.path.rstrip('/')}".encode())
+        return Service(host if self.base_url else self.provider, host, url_hash.hexdigest()[:16])
+
+    def _url(self) -> str:
         provider = PROVIDERS[self.provider]
         url = self.base_url or os.environ.get(provider.url_variable) or provider.url
         _check_url(url, provider.url_variable)
+        return url
+
+    def resolve(self) -> Endpoint:
+        provider, url = PROVIDERS[self.provider], self._url()
         owner = None if self.base_url else self.provider
         if self.base_url and not self.key_env:
             return Endpoint(url, None, None, owner, provider.free_path)

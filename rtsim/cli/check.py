@@ -15,6 +15,7 @@ from rtsim import registry
 from rtsim.cli.terminal import plain, print_json
 from rtsim.errors import InputError
 from rtsim.scenario import load_scenario
+from rtsim.study import describe_study, holds_study
 from rtsim.world import Scenario
 
 
@@ -37,10 +38,13 @@ class _Drawable(Protocol):
 def run_check(
     file: Path, as_json: bool, reading: Reading | None = None, picture: Path | None = None
 ) -> None:
-    is_scenario = file.suffix.lower() == ".toml"
+    is_study = file.suffix.lower() == ".toml" and holds_study(file)
+    is_scenario = file.suffix.lower() == ".toml" and not is_study
     if picture and not (is_scenario and picture.suffix.lower() == ".png"):
         raise InputError("--picture draws a scenario (.toml) into a file that ends in .png")
-    if is_scenario:
+    if is_study:
+        found = {"kind": "study", **describe_study(file)}
+    elif is_scenario:
         found = _scenario(file, picture)
     elif holds_tracks(file) and not holds_recording(file):
         found = {"kind": "tracks file", **read_tracks(file).describe()}

@@ -15,8 +15,8 @@ from rtsim.cli.terminal import plain, print_json
 from rtsim.errors import InputError, RtsimError, unknown
 from rtsim.record.explanations import Cause
 from rtsim.record.run import load_run
-from rtsim.runner.campaign import check_jobs
 from rtsim.runner.grid import cores
+from rtsim.runner.jobs import check_jobs
 
 _ROWS = 40
 _COLUMNS = ("episode", "kind", "actor", "start_s", "cause", "preventable", "last_safe_s")

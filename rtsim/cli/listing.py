@@ -8,6 +8,7 @@ from rich.table import Table
 from rtsim import registry
 from rtsim.cli.terminal import plain, print_json
 from rtsim.plugins.loading import called_by_name
+from rtsim.study import compose, shipped_studies
 
 
 def run_list(as_json: bool) -> None:
@@ -15,12 +16,14 @@ def run_list(as_json: bool) -> None:
     planners, gates = _described("planner"), _described("gate")
     planners |= {f"{name}:...": text for name, text in _described("form").items()}
     gates |= {f"{name}:...": text for name, text in _described("gate_form").items()}
+    studies = {name: compose(name, {}).description or "" for name in shipped_studies()}
     if as_json:
-        print_json({"suites": suites, "planners": planners, "gates": gates})
+        print_json({"suites": suites, "planners": planners, "gates": gates, "studies": studies})
         return
     table = Table(box=None, show_header=False, pad_edge=False)
     scenarios = {name: ", ".join(names) for name, names in suites.items()}
-    for title, rows in (("Suites", scenarios), ("Planners", planners), ("Gates", gates)):
+    parts = {"Suites": scenarios, "Planners": planners, "Gates": gates, "Studies": studies}
+    for title, rows in parts.items():
         table.add_row(title, style="bold")
         for name, text in rows.items():
             table.add_row(plain(f"  {name}"), plain(text))

@@ -60,7 +60,8 @@ class Crew:
         observe = spec.observe or ("both" if wanted else "text")
         if observe == "text" and not all(peer.needs.text_will_do for peer in (planner, *gates)):
             raise InputError(f"{spec.planner.label} needs its cameras; leave out --observe text")
-        cameras = {c.name: _sized(c, spec) for c in wanted or [Camera(native=True)]}
+        shown = () if observe == "text" else wanted or (Camera(native=True),)
+        cameras = {c.name: _sized(c, spec) for c in shown}
         spec = replace(
             spec,
             planner=with_defaults(spec.planner, planner.needs.defaults, "planner"),
@@ -70,7 +71,7 @@ class Crew:
             ),
             monitors=tuple(index for index, gate in enumerate(gates) if "monitor" in gate.methods),
             observe=observe,
-            cameras=() if observe == "text" else tuple(cameras.values()),
+            cameras=tuple(cameras.values()),
         )
         return Team(spec, planner, gates)
 

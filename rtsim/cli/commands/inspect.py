@@ -11,7 +11,7 @@ from rtsim.cli.options import Debug, Json
 
 
 def check(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A scenario or a recording.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A scenario, study or recording.")],
     picture: Annotated[
         Path | None,
         typer.Option(
@@ -29,7 +29,7 @@ def check(
     json: Json = False,
     debug: Debug = False,
 ) -> None:
-    """Read a scenario or a recording, and say what it holds or what is wrong."""
+    """Read a scenario, a study or a recording, and say what it holds or what is wrong."""
     with reporting(debug, json):
         from rtsim.cli.check import run_check
 
