@@ -1,1 +1,1 @@
-"""Drivers for real devices. An arm's driver implements `rtsim.arm.drive.Drive`."""
+"""Drivers for real devices. An arm's is a `rtsim.arm.real.driver.Driver`."""

@@ -6,11 +6,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from rtsim import registry
+from rtsim.arm.real.samples import Tape
 from rtsim.episode.entries import Applied, Checkpoint, Decision, Entry, Event
 from rtsim.episode.episode import Episode
+from rtsim.errors import RtsimError
 from rtsim.record.folder import journal_path, locate
 from rtsim.record.journal import Journal, read_journal
 from rtsim.wire.codec import decode, encode
+from rtsim.world import OUT_OF_REACH
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,20 @@ class Verification:
     @property
     def matches(self) -> bool:
         return self.problem is None
+
+
+def reopen(run: Path, journal: Journal) -> Episode:
+    """A journal's episode at tick 0. A real arm's is fed the samples that were recorded."""
+    spec = locate(run, journal.spec)
+    if spec.arm is None:
+        return Episode(spec)
+    suite, tape = registry.load("world", spec.scenario.world), Tape(journal.entries)
+    if len(tape.samples) != journal.result.ticks + 1:
+        raise RtsimError(
+            f"{spec.id} has {len(tape.samples) - 1} of the arm's samples, not one a tick"
+        )
+    world = suite.build_around(spec.scenario, spec.difficulty, spec.seed, spec.arm, tape)
+    return Episode(spec, world)
 
 
 def replay(episode: Episode, journal: Journal, stride: int = 1 << 30) -> Iterator[None]:
@@ -46,8 +64,14 @@ def _advance(episode: Episode, tick: int, stride: int) -> Iterator[None]:
 def _findings(entries: list[Entry]) -> list[Entry]:
     """As a journal gives them back, but for the actions, which may hold a NaN that was refused."""
     kept = (e for e in entries if isinstance(e, Event | Decision))
-    bare = [replace(e, act=None) if isinstance(e, Decision) else e for e in kept]
+    bare = [_bare(e) if isinstance(e, Decision) else e for e in kept]
     return decode(encode(bare), list[Entry])
+
+
+def _bare(decision: Decision) -> Decision:
+    # Older journals say `done` of a chunk that was out of reach. It moved just the same.
+    result = "done" if decision.result == OUT_OF_REACH else decision.result
+    return replace(decision, act=None, result=result)
 
 
 def verify(run: Path, name: str, digest: str) -> Verification:
@@ -55,9 +79,14 @@ def verify(run: Path, name: str, digest: str) -> Verification:
     path = journal_path(run, name)
     if not path.exists() or (journal := read_journal(path)) is None:
         return Verification(name, digest, problem="its journal is missing or cut short")
-    episode = Episode(locate(run, journal.spec))
-    for _ in replay(episode, journal):
-        episode.poses.clear()
+    try:
+        episode = reopen(run, journal)
+        for _ in replay(episode, journal):
+            episode.poses.clear()
+    except (RtsimError, ArithmeticError) as error:
+        if journal.spec.arm is None:
+            raise
+        return Verification(name, digest, problem=f"its samples do not replay: {error}")
     replayed = episode.result().digest if episode.done else None
     if replayed == digest == journal.result.digest:
         # The digest leaves out phases and the outcome, on which the tables' figures rest too.

@@ -17,6 +17,9 @@ DIFFICULTIES = ("easy", "medium", "hard")
 Activity = Literal["idle", "acting", "settling", "recovering"]
 """`settling` is the braking at an action's end, which a waiting action may take over from."""
 
+OUT_OF_REACH = "out-of-reach"
+"""The result of a chunk that was played only as far as it could be."""
+
 
 class Scenario(msgspec.Struct, frozen=True):
     """A checked scenario file, as wire data."""
@@ -170,7 +173,8 @@ class Furnished(Protocol):
 class Suite(Protocol):
     """What an entry point in the group `rtsim.worlds` names.
 
-    It may also have a `picture_size`: the width and height of a `Camera` that is `native`.
+    It may also have a `picture_size`: the width and height of a `Camera` that is `native`. One
+    that can be run around a real arm has `build_around` and `setting`, as the tabletop's does.
     """
 
     @property

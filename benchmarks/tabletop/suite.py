@@ -1,6 +1,7 @@
 """The tabletop as a `Suite`: its scenarios, and how one is checked and built."""
 
 import functools
+import math
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,10 @@ from benchmarks.tabletop.casting import cast_actors, find_recording, is_shipped,
 from benchmarks.tabletop.cell import WaypointError, find_cell, kept_cell
 from benchmarks.tabletop.cell_settings import read_settings
 from benchmarks.tabletop.inventory import inventory
+from benchmarks.tabletop.layout import azimuth
+from rtsim.arm.real.samples import Source
 from rtsim.camera.gl import without_gl
+from rtsim.episode.spec import ArmSpec
 from rtsim.errors import InputError
 from rtsim.world import Scenario, World
 
@@ -85,3 +89,22 @@ class Tabletop:
         from benchmarks.tabletop.world import TabletopWorld  # only the loop needs MuJoCo
 
         return TabletopWorld(scenario, difficulty, seed, robot)
+
+    def build_around(
+        self, scenario: Scenario, difficulty: str, seed: int, arm: ArmSpec, source: Source
+    ) -> World:
+        """Mixed reality: the arm is as `source` has it, live or from a journal."""
+        from benchmarks.tabletop.mixed import Approach, MixedWorld
+
+        return (Approach if arm.approach else MixedWorld)(scenario, difficulty, seed, arm, source)
+
+    def setting(self, scenario: Scenario, seed: int) -> list[str]:
+        """Where the operator is to put each thing."""
+        settings = read_settings(scenario.data)
+        layout = kept_cell(settings, scenario.files).lay_out(settings, seed)
+        spots = [(item.name, item.position, item.yaw) for item in layout.items]
+        spots += [(mat.name, mat.centre, azimuth(mat.centre)) for mat in layout.mats.values()]
+        return [
+            f"{name}: x {x * 1e3:.0f} mm, y {y * 1e3:.0f} mm, turned {math.degrees(yaw):.0f}°"
+            for name, (x, y, _), yaw in spots
+        ]

@@ -13,7 +13,7 @@ from actors.table import over_table
 from benchmarks.tabletop.carrying import Carrying
 from benchmarks.tabletop.casting import cast_actors
 from benchmarks.tabletop.cell import kept_cell
-from benchmarks.tabletop.cell_settings import read_settings
+from benchmarks.tabletop.cell_settings import CellSettings, read_settings
 from benchmarks.tabletop.events import Events
 from benchmarks.tabletop.fixtures import fixtures
 from benchmarks.tabletop.handling import place_props
@@ -67,17 +67,18 @@ class TabletopWorld:
         self.outcome: str | None = None
         self.cell = cell = kept_cell(settings, scenario.files)
         self.layout = layout = cell.lay_out(settings, seed)
+        settings = self._peopled(settings)
         arm, start = cell.arm, cell.start
         if start is None:
             start = solve(arm, Pose(*HOME, 0.0).matrix(), np.array(arm.posture))
+        arm, start = self._seat(arm, np.asarray(start))
         self.model = build_model(arm, layout)
         self.data = mujoco.MjData(self.model)
         self.data.qpos[: arm.dof] = start
         self.data.qpos[arm.dof : arm.dof + 2] = arm.gripper.opening / 2
-        drive: Drive = registry.load("robot", robot)(arm, self.model, self.data)
-        self._cycle = drive.cycle
         self._load = WaypointLoad() if cell.stops else Carrying()
-        self.robot = ArmRobot(arm, drive, self._load, _quick_stop(arm))
+        self.robot, drive = self._new_robot(robot, arm, _quick_stop(arm))
+        self._cycle = drive.cycle
         self._cast = Cast(cast_actors(settings, layout, scenario.files, difficulty, seed))
         self.scene = new_scene(settings, layout, arm, self.robot.servo, self._cast, self.data)
         self._pinned, self._status = pin(self.scene), self.scene.status[0]
@@ -198,6 +199,18 @@ class TabletopWorld:
         self._cast.restore(snapshot.cast)
         self._stage, self._counted = snapshot.stage, snapshot.counted
         self.outcome, self._finished = snapshot.outcome, []
+
+    def _peopled(self, settings: CellSettings) -> CellSettings:
+        """With the actors who are to be there."""
+        return settings
+
+    def _seat(self, arm: ArmModel, start: Array) -> tuple[ArmModel, Array]:
+        """The arm that is planned for, and where it is."""
+        return arm, start
+
+    def _new_robot(self, name: str, arm: ArmModel, quickest: Stopping) -> tuple[ArmRobot, Drive]:
+        drive: Drive = registry.load("robot", name)(arm, self.model, self.data)
+        return ArmRobot(arm, drive, self._load, quickest), drive
 
     def _attend(self) -> None:
         """Do what a tick left for Python."""

@@ -19,7 +19,7 @@ from rtsim.arm.steps import Grip, Hold, Move, Row, Step, chunk_problem, chunk_ro
 from rtsim.compiled import Pinned, direct, entry_kernel, pin
 from rtsim.hazards.geometry import top_speed
 from rtsim.sensing import Array, Command, Joints, RobotState, Shapes, Stopping
-from rtsim.world import Activity, Pacer
+from rtsim.world import OUT_OF_REACH, Activity, Pacer
 
 _ARRIVED = 1e-9
 _ARRIVED_UNDER_A_FILTER = 5e-3
@@ -53,6 +53,8 @@ class _Playing:
     """What is left of the action. The first is under way."""
     activity: Activity = "idle"
     result: str = "done"
+    short: bool = False
+    """Whether a chunk that had to wait was out of reach from where it then began."""
     own_scale: float = 1.0
     scale: float = 1.0
     velocities: Array | None = None
@@ -96,7 +98,8 @@ class ArmRobot:
 
     @property
     def result(self) -> str:
-        return self._now.result
+        now = self._now
+        return OUT_OF_REACH if now.short and now.result == "done" else now.result
 
     @property
     def begun(self) -> int:
@@ -155,9 +158,10 @@ class ArmRobot:
     def start(self, action: Action, scale: float) -> float:
         now = self._now
         if action.space is None:
-            now.steps = now.offers[action.name]
+            now.steps, now.short = now.offers[action.name], False
         else:
-            now.steps = tuple(chunk_rows(self.arm, action, self.motion.position))
+            rows, now.short = chunk_rows(self.arm, action, self.motion.position)
+            now.steps = tuple(rows)
         now.action, now.activity, now.result = action.name, "acting", "done"
         now.own_scale, now.begun = max(scale, _SLOWEST_SCALE), now.begun + 1
         self._begin_step()

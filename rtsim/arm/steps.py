@@ -69,20 +69,23 @@ def chunk_problem(arm: ArmModel, chunk: Action, q: Array) -> str | None:
     return None
 
 
-def chunk_rows(arm: ArmModel, chunk: Action, q: Array) -> list[Row]:
-    """A chunk that has been checked, starting from `q`."""
+def chunk_rows(arm: ArmModel, chunk: Action, q: Array) -> tuple[list[Row], bool]:
+    """A chunk that has been checked, starting from `q`; and whether some of it is out of reach."""
     targets, period_s = np.array(chunk.targets), chunk.period_s
     openings: list[float | None] = [(1 - closed) * arm.gripper.opening for closed in chunk.gripper]
     openings = openings or [None] * len(targets)
     if chunk.space == "joint_velocity":
-        return [Row(None, v, period_s, o) for v, o in zip(targets, openings, strict=True)]
+        return [Row(None, v, period_s, o) for v, o in zip(targets, openings, strict=True)], False
+    short = False
     if chunk.space == "tool_delta":
-        targets = np.array(_tool_targets(arm, targets, q) or [q])
+        reached = _tool_targets(arm, targets, q)
+        targets, short = np.array(reached or [q]), len(reached) < len(targets)
     into = np.diff(targets, axis=0, prepend=[q]) / max(period_s, 1e-6)
     # Pass each target at the slower of the speeds either side of it, and stop where it turns back.
     out_of = np.vstack([into[1:], into[-1:] * (len(into) > 1)])
     velocities = np.where(into * out_of > 0, np.sign(into) * np.minimum(abs(into), abs(out_of)), 0)
-    return [Row(t, v, period_s, o) for t, v, o in zip(targets, velocities, openings, strict=False)]
+    rows = zip(targets, velocities, openings, strict=False)
+    return [Row(t, v, period_s, o) for t, v, o in rows], short
 
 
 def rotation(vector: Array) -> Array:

@@ -1,6 +1,7 @@
 """`rtsim doctor`: a list of checks, each of which says what it found and how to mend it.
 
-No check uses the network. To add one, write a generator of findings and put it in `CHECKS`.
+No check uses the network, but that of an arm which is named. To add one, write a generator of findings
+and put it in `CHECKS`.
 """
 
 import importlib
@@ -9,22 +10,20 @@ import platform
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
-from typing import Literal
 
 from rich.console import Console
 from rich.table import Table
 
 from rtsim import registry
+from rtsim.cli import devices
+from rtsim.cli.finding import Finding
 from rtsim.cli.terminal import plain, print_json
 from rtsim.errors import InputError
 from rtsim.loop.priority import realtime_priority
 from rtsim.runner.awake import cores_to_keep_awake
-
-Status = Literal["ok", "absent", "warning", "broken"]
-"""`absent` is for what only some uses need. `broken` is for what `rtsim bench` always needs."""
 
 SAMPLE_TICKS = 1000
 TOLERABLE_LATE_SHARE = 0.01
@@ -48,14 +47,6 @@ _KEYS = {
     "GROOT_API_TOKEN": "a GR00T server that asks for a token",
 }
 _STYLES = {"ok": "green", "absent": "dim", "warning": "yellow", "broken": "bold red"}
-
-
-@dataclass(frozen=True)
-class Finding:
-    name: str
-    status: Status
-    found: str
-    remedy: str | None = None
 
 
 Check = Callable[[], Iterator[Finding]]
@@ -206,11 +197,15 @@ CHECKS: list[Check] = [
     keys,
     scheduling,
     lateness,
+    devices.drivers,
+    devices.kernel,
+    devices.arm_priority,
 ]
 
 
-def run_doctor(as_json: bool) -> int:
-    findings = [finding for check in CHECKS for finding in _attempt(check)]
+def run_doctor(as_json: bool, arm: str | None = None) -> int:
+    checks = CHECKS if arm is None else [*CHECKS, devices.link_check(arm)]
+    findings = [finding for check in checks for finding in _attempt(check)]
     healthy = all(finding.status != "broken" for finding in findings)
     if as_json:
         print_json({"ok": healthy, "checks": [asdict(finding) for finding in findings]})

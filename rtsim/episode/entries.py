@@ -80,6 +80,15 @@ class Checkpoint(_Entry, frozen=True):
     digest: str
 
 
+class Sensed(_Entry, frozen=True):
+    """A real arm's samples, as `rtsim.arm.real.samples` lays them out."""
+
+    place: int
+    """How many came before these."""
+    dof: int
+    samples: bytes
+
+
 class Timing(msgspec.Struct, frozen=True, omit_defaults=True):
     wall_s: float = 0.0
     late_ticks: int = 0
@@ -101,6 +110,11 @@ class Result(_Entry, frozen=True):
     held_s: float | None = None
     changed: float | None = None
     """See `Restraint`. Both are None with no gate."""
+    fault: str | None = None
+    """What went wrong with a real arm, even if that was after the episode's end."""
+    score: float | None = None
+    note: str | None = None
+    """These two are the operator's, of an episode on a real arm. The score is from 0 to 1."""
 
     @property
     def broken(self) -> bool:
@@ -108,5 +122,14 @@ class Result(_Entry, frozen=True):
 
 
 Entry: TypeAlias = (
-    Header | Applied | PhaseChange | Event | Decision | Undelivered | Call | Checkpoint | Result
+    Header
+    | Applied
+    | PhaseChange
+    | Event
+    | Decision
+    | Undelivered
+    | Call
+    | Checkpoint
+    | Sensed
+    | Result
 )

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from rtsim.arm.real.driver import Rating
 from rtsim.latency import MEASURED, Latency
 from rtsim.sensing import Camera, EpisodeInfo
 from rtsim.world import Scenario
@@ -55,6 +56,31 @@ class PeerSpec(msgspec.Struct, frozen=True, kw_only=True):
         return self.remote or has_port or "base_url" in self.options
 
 
+class ArmSpec(msgspec.Struct, frozen=True, kw_only=True):
+    """A real arm and the care that is taken with it: all that a replay needs, but its samples."""
+
+    label: str
+    """As the user typed it."""
+    driver: str
+    address: str
+    options: dict[str, str] = {}
+    """The settings that are the driver's own."""
+    rating: Rating | None = None
+    cycle_s: float = 0.001
+    speed_share: float = 0.15
+    force_n: float = 20.0
+    x_m: tuple[float, float] = (-0.1, 0.8)
+    y_m: tuple[float, float] = (-0.7, 0.7)
+    z_m: tuple[float, float] = (0.0, 0.9)
+    gripper: bool = True
+    shadow: bool = False
+    approach: bool = False
+    """The episode is only the move to the start pose."""
+    journal: str | None = None
+    """Where the runner is writing. Only a station with an operator sets it, in the loop's copy,
+    and without it the loop connects to nothing."""
+
+
 class EpisodeSpec(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     order: int = 0
@@ -66,6 +92,8 @@ class EpisodeSpec(msgspec.Struct, frozen=True, kw_only=True):
     mode: str = "realtime"
     clock: str = "virtual"
     robot: str = "simulated"
+    arm: ArmSpec | None = None
+    """With one, `robot` is its label, so nothing can build a simulated arm in its place."""
     timed: bool = False
     """Its gates' response times are wanted, so even a built-in one is called in its own process."""
     planner: PeerSpec

@@ -2,16 +2,21 @@
 
 import contextlib
 import gc
+import time
 import traceback
 from collections.abc import Iterator
+from pathlib import Path
 
 import zmq
 from msgspec.structs import replace
 
+from rtsim.arm.real.link import connect
 from rtsim.camera.stills import Photographer, stage_of
 from rtsim.episode.entries import Result
-from rtsim.episode.episode import Episode
+from rtsim.episode.episode import ABORT_GRACE_S, Episode
+from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import RtsimError
+from rtsim.loop.attached import ArmClock, ArmLoop, attach
 from rtsim.loop.clock import Clock, DeviceClock, VirtualClock, WallClock
 from rtsim.loop.loop import Loop
 from rtsim.loop.messages import Begin, Deliver, Ended, FromLoop, Go, Ready, ToLoop
@@ -23,6 +28,7 @@ from rtsim.viewing.feed import Feed
 from rtsim.wire.codec import decode, encode
 from rtsim.wire.curve import secure_client
 from rtsim.wire.sockets import Socket, open_socket, try_send
+from rtsim.world import World
 
 _CONNECT_MS = 10_000
 
@@ -42,7 +48,16 @@ class Host:
     def serve(self) -> None:
         while message := self._receive():
             if isinstance(message, Begin):
-                self._send(Ended(message.episode, self._attempt(message)))
+                result = self._attempt(message)
+                self._send(Ended(message.episode, result))
+                self._finish_for_runner(message.spec, result)
+                self._loop = None
+
+    def _finish_for_runner(self, spec: EpisodeSpec, result: Result) -> None:
+        """What a real arm did cannot be run again, so its journal is not left cut short."""
+        if self._orphaned and isinstance(self._loop, ArmLoop) and spec.arm and spec.arm.journal:
+            with contextlib.suppress(OSError):
+                self._loop.finish_journal(Path(spec.arm.journal), result)
 
     def _attempt(self, begin: Begin) -> Result:
         try:
@@ -54,13 +69,10 @@ class Host:
             unexpected = f"the world failed: {error!r}\n{traceback.format_exc()}"
             message = str(error) if isinstance(error, RtsimError) else unexpected
             return Result("error", self._loop.tick if self._loop else 0, error=message)
-        finally:
-            self._loop = None
 
     def _run(self, begin: Begin, sockets: contextlib.ExitStack) -> Result:
         spec = begin.spec
-        episode = Episode(spec)
-        clock = _clock_for(episode)
+        episode, clock = _open(spec, sockets)
         states = {gate: episode.state(gate) for gate in spec.monitors}
         monitors = []
         for gate in spec.monitors:
@@ -79,9 +91,18 @@ class Host:
         while not isinstance(message := self._receive(), Go):
             if message is None or (isinstance(message, Deliver) and message.episode == spec.id):
                 return Result("error", error="it never started")
-        self._loop = Loop(episode, clock, self._runner, monitors, feed)
+        if isinstance(clock, ArmClock):
+            self._loop = ArmLoop(episode, clock, self._runner, monitors, feed)
+        else:
+            self._loop = Loop(episode, clock, self._runner, monitors, feed)
+        if self._orphaned:
+            return Result("error", error="it never started")
         with _collector_held(), contextlib.nullcontext() if clock.freezes else realtime_priority():
-            return self._loop.run()
+            try:
+                return self._loop.run()
+            except Exception:
+                _brake_broken(episode.world)
+                raise
 
     def _receive(self) -> ToLoop | None:
         while not self._orphaned:
@@ -91,6 +112,34 @@ class Host:
 
     def _send(self, message: FromLoop) -> None:
         try_send(self._runner, encode(message))
+
+
+def _open(spec: EpisodeSpec, stack: contextlib.ExitStack) -> tuple[Episode, Clock]:
+    if spec.arm is None:
+        episode = Episode(spec)
+        return episode, _clock_for(episode)
+    if spec.arm.journal is None or spec.clock != "wall":
+        raise RtsimError("a real arm is run only by `rtsim bench`, here and on the wall clock")
+    link = stack.enter_context(connect(spec.arm))
+    episode = attach(spec, link)
+    return episode, ArmClock(episode, link)
+
+
+def _brake_broken(world: World) -> None:
+    """A world that has raised may still be able to stop a robot that paces it.
+
+    A `Link` has stopped its arm by now, without the world.
+    """
+    with contextlib.suppress(Exception):
+        world.robot.brake()
+    if pacer := world.robot.pacer:
+        until = time.monotonic() + ABORT_GRACE_S
+        while time.monotonic() < until:
+            with contextlib.suppress(Exception):
+                if world.robot.still:
+                    return
+                pacer.wait()
+                world.advance(1)
 
 
 def _clock_for(episode: Episode) -> Clock:

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 
 @contextlib.contextmanager
@@ -23,3 +23,16 @@ def realtime_priority() -> Iterator[None]:
     finally:
         if raised:
             os.sched_setscheduler(0, policy, priority)
+
+
+def keep_priority() -> Callable[[], None]:
+    """Returns a call that puts this thread's priority back to what it is now, if that is allowed."""
+    if not hasattr(os, "sched_setscheduler"):
+        return lambda: None
+    policy, priority = os.sched_getscheduler(0), os.sched_getparam(0)
+
+    def put_back() -> None:
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, policy, priority)
+
+    return put_back

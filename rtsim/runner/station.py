@@ -100,7 +100,7 @@ class Station:
             i: team.gates[i].address for i in spec.monitors if not _called_directly(spec, i)
         }
         await self._loop[1].connected()
-        self._send(Begin(spec.id, recorder.located(spec), addresses, self.window))
+        self._send(Begin(spec.id, self._for_loop(spec, recorder), addresses, self.window))
         ready = await self._receive(spec)
         if isinstance(ready, Ended):
             return ready.result
@@ -112,11 +112,14 @@ class Station:
         try:
             result = await self._attend(team, darkroom, recorder)
         except BaseException:
-            await self._brake(spec)
+            await self._brake(spec, recorder)
             raise
         if darkroom:
             await darkroom.flush()
         return result
+
+    def _for_loop(self, spec: EpisodeSpec, recorder: Recorder) -> EpisodeSpec:
+        return recorder.located(spec)
 
     async def _attend(self, team: Team, darkroom: Darkroom | None, recorder: Recorder) -> Result:
         spec = team.spec
@@ -147,13 +150,17 @@ class Station:
         assert isinstance(message, Ended)
         return replace(message.result, outage=cycle.outage)
 
-    async def _brake(self, spec: EpisodeSpec) -> None:
+    async def _brake(self, spec: EpisodeSpec, recorder: Recorder) -> None:
         """However the runner leaves an episode, the robot stops before its loop is ended."""
         if self._loop and self._loop[0].alive:
             self._send(Deliver(spec.id, Abort("interrupted")))
             with trio.move_on_after(_BRAKE_S, shield=True):
-                while not isinstance(await self._receive(spec), Ended):
-                    pass
+                while not isinstance(message := await self._receive(spec), Ended):
+                    self._keep(message, recorder)
+                self._keep(message, recorder)
+
+    def _keep(self, message: FromLoop, recorder: Recorder) -> None:
+        """What the loop says while it brakes. A simulated episode is simply run again."""
 
     def _send(self, message: ToLoop) -> None:
         assert self._loop is not None

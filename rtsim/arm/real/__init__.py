@@ -1,0 +1,1 @@
+"""A real arm, of any make: all that lies between a world and a maker's small `Driver`."""

@@ -1,0 +1,88 @@
+"""What a maker's arm must offer: an entry point in the group `rtsim.arms` names a `Driver`.
+
+Limits, care, the journal, replay and mixed reality all lie above it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple, Protocol
+
+import msgspec
+
+Joints = tuple[float, ...]
+
+
+class Taper(msgspec.Struct, frozen=True):
+    """A joint `d` from `lower` or `upper` may approach it at `sqrt(2 deceleration d) - offset`."""
+
+    lower: Joints
+    upper: Joints
+    deceleration: Joints
+    offset: Joints
+
+
+class Rating(msgspec.Struct, frozen=True):
+    """What the maker allows each joint, in radians and seconds. No scenario can raise it."""
+
+    lower: Joints
+    upper: Joints
+    speed: Joints
+    acceleration: Joints
+    jerk: Joints
+    taper: Taper | None = None
+
+
+class Reading(NamedTuple):
+    period_s: float
+    """Since the last reading, by the arm's own clock."""
+    positions: Sequence[float]
+    velocities: Sequence[float]
+    following: tuple[Sequence[float], Sequence[float]] | None = None
+    """The velocities and accelerations that the arm has gone on to by itself, if it has missed a
+    command and guessed. The next command continues from those."""
+
+
+class Hand(Protocol):
+    """A parallel gripper, made with its arm's address in a process of its own. Calls may block."""
+
+    def __init__(self, address: str) -> None: ...
+
+    def width(self) -> float: ...
+
+    def open(self, width_m: float, speed_m_s: float) -> None: ...
+
+    def close(self, width_m: float, speed_m_s: float, force_n: float) -> None:
+        """Close, and hold whatever is there. Finding nothing is not a failure."""
+
+
+class Driver(ABC):
+    """Made with the address after the colon, and any settings in brackets as keyword strings.
+
+    Making one connects, and moves nothing. Any exception is a fault, which ends the run. The arm
+    must stop by itself when commands cease, since nothing else can act once this process is dead.
+    Import the maker's library in `__init__`, so that the class loads without it.
+    """
+
+    cycle_s: ClassVar[float] = 0.001
+    """A whole number of the world's ticks."""
+    rating: ClassVar[Rating | None] = None
+    """With none, the limits are those of the scenario's `[robot]`."""
+    hand: ClassVar[type[Hand] | None] = None
+
+    @abstractmethod
+    def __init__(self, address: str) -> None: ...
+
+    @abstractmethod
+    def read(self) -> Reading:
+        """Wait for the next cycle, or take the newest if it has begun. It works before `start`."""
+
+    @abstractmethod
+    def start(self) -> None:
+        """Take control. Each `read` is then answered by one `write`."""
+
+    @abstractmethod
+    def write(self, velocities: list[float]) -> None: ...
+
+    @abstractmethod
+    def stop(self) -> None:
+        """Give control up. The arm has been brought to rest."""

@@ -1,0 +1,229 @@
+"""The live connection to an arm: a reading comes in, a command goes out, ticks get samples.
+
+A reading is answered at once, from the setpoints of the tick before. So the world's work comes
+after the command, and has the rest of the cycle.
+"""
+
+import contextlib
+import math
+import time
+from array import array
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from rtsim import registry
+from rtsim.arm.real.derating import Bounds
+from rtsim.arm.real.driver import Driver, Reading
+from rtsim.arm.real.gripping import Gripper
+from rtsim.arm.real.samples import Sample, Wish, sample_type
+from rtsim.arm.real.shaper import Shaper
+from rtsim.episode.entries import Sensed
+from rtsim.episode.spec import ArmSpec
+from rtsim.errors import RtsimError
+from rtsim.loop.priority import keep_priority
+from rtsim.sensing import Array
+
+ASTRAY_RAD = 0.15
+"""An arm this far from its setpoints is not under control. A reflex comes long before."""
+LONGEST_PERIOD_S = 1.0
+"""After a longer gap, catching up would only make the next."""
+
+_NUDGED_RAD = 0.01
+_GRIPPER_CYCLES = 10
+_SETTLING_S, _STOP_S = 0.1, 5.0
+
+
+def describe(error: BaseException) -> str:
+    return " ".join(str(error).split()) or repr(error)
+
+
+def open_driver(terms: ArmSpec) -> Driver:
+    try:
+        return registry.load("arm", terms.driver)(terms.address, **terms.options)
+    except RtsimError:
+        raise
+    except Exception as error:
+        raise RtsimError(f"cannot connect to {terms.label}: {describe(error)}") from None
+
+
+@contextlib.contextmanager
+def connect(terms: ArmSpec) -> Iterator["Link"]:
+    """However the block is left, the arm is at rest and out of control afterwards."""
+    with contextlib.ExitStack() as stack:
+        gripper = None
+        if terms.gripper and not terms.shadow:  # first, or it would inherit a driver's priority
+            gripper = stack.enter_context(contextlib.closing(Gripper(terms)))
+            gripper.connect()
+        ordinary = stack.callback(keep_priority())
+        link = Link(terms, open_driver(terms), gripper)
+        stack.callback(link.close)
+        ordinary()  # a world may have to be compiled, which must not starve the machine
+        yield link
+
+
+class Link:
+    """A `Source`. After a fault it raises nothing, and goes on giving samples of a still arm."""
+
+    def __init__(self, terms: ArmSpec, driver: Driver, gripper: Gripper | None) -> None:
+        self.fault: str | None = None
+        self.halted = False
+        self.read_at = 0.0
+        """When the latest reading came, by `time.perf_counter`."""
+        self.missed = 0
+        self.work_s = array("f")
+        """The processor time of each cycle, the driver's included."""
+        self._terms, self._driver, self._gripper = terms, driver, gripper
+        self._begun = self._in_control = self._lost = False
+        self._cycles, self._worked_s = 0, 0.0
+        self._drivers_priority = keep_priority()
+        try:
+            reading = driver.read()
+        except Exception as error:
+            raise RtsimError(f"cannot read {terms.label}: {describe(error)}") from None
+        dof = len(reading.positions)
+        self._type, self._measured = sample_type(dof), np.array(reading.positions, float)
+        if not np.isfinite(self._measured).all():
+            raise RtsimError(f"{terms.label} gives its joints as {reading.positions}")
+        self._sent = [0.0] * dof
+        self._wish = Wish(gripper.done_m if gripper else 0.0)
+        self.first = self._latest = self._sample(0.0, reading)
+        self._waiting: deque[Sample] = deque()
+        self._log, self._logged = [self.first.tobytes()], 0
+
+    def attach(
+        self, bounds: Bounds, setpoints: Array, wish: Wish, tick_hz: int, gripper_m_s: float
+    ) -> None:
+        """Say what it is to follow: a `Drive`'s setpoints."""
+        dof = len(self._measured)
+        self._shaper, self._bounds = Shaper(bounds, self._terms.cycle_s), bounds
+        self._wanted, self._wish = (setpoints[:dof], setpoints[dof + 2 :]), wish
+        self._tick_hz, self._gripper_m_s = tick_hz, gripper_m_s
+        self._cycle_ticks = max(1, round(self._terms.cycle_s * tick_hz))
+
+    @property
+    def behind(self) -> bool:
+        """Whether the next tick has its sample already."""
+        return bool(self._waiting) or self._lost
+
+    def wait(self) -> float:
+        """As a `Pacer`. The ticks of cycles that were missed are late, and are caught up."""
+        if not self.behind:
+            try:
+                self._exchange()
+            except Exception as error:
+                self._lose(error)
+        if not self._waiting:
+            self._latest = self._latest.copy()
+            for field in ("period_s", "velocities", "sent"):
+                self._latest[field] = 0.0
+            self._latest["halted"] = 1.0
+            self._waiting.append(self._latest)
+        return max(len(self._waiting) - self._cycle_ticks, 0) / self._tick_hz
+
+    def sample(self, tick: int) -> Sample:
+        sample = self._waiting.popleft()
+        self._log.append(sample.tobytes())
+        return sample
+
+    def take_sensed(self) -> Sensed:
+        """The samples that the world has had since the last call."""
+        log, self._log = self._log, []
+        place, self._logged = self._logged, self._logged + len(log)
+        return Sensed(place, len(self._measured), b"".join(log))
+
+    def rest(self) -> None:
+        """Brake along the line that it is on, and give up control. It needs nothing of a world."""
+        if not self._in_control:
+            return
+        shaper, cycle_s = self._shaper, self._terms.cycle_s
+        start = shaper.sent[0].copy()
+        slowing_s = float((np.abs(start) / self._bounds.acceleration).max())
+        try:
+            for cycle in range(round((slowing_s + _STOP_S) / cycle_s)):
+                spent_s = cycle * cycle_s
+                if spent_s > slowing_s + _SETTLING_S and not shaper.sent.any():
+                    break
+                self._take(self._driver.read())
+                share = max(0.0, 1 - spent_s / slowing_s) if slowing_s else 0.0
+                shaper.follow(self._measured, self._measured, start * share, 0.0, False)
+                self._driver.write(shaper.sent[0].tolist())
+            self._driver.stop()
+        except Exception as error:
+            self._lose(error)
+        self._in_control = False
+
+    def close(self) -> None:
+        self.rest()
+        del self._driver  # an arm takes one connection, which ends with the last reference
+
+    def _exchange(self) -> None:
+        driver, terms = self._driver, self._terms
+        if not self._begun:
+            self._begin()
+        reading = driver.read()
+        self.read_at, worked_s = time.perf_counter(), time.thread_time()
+        self._take(reading)
+        # The first period is since the arm was last looked at, which is not the episode's time.
+        period_s = reading.period_s if self._cycles else terms.cycle_s
+        if not 0 <= period_s < LONGEST_PERIOD_S:
+            raise RtsimError(f"{period_s:g} s passed between two readings")
+        if self._in_control:
+            error = self._shaper.follow(self._measured, *self._wanted, period_s, self._wish.free)
+            self._sent = self._shaper.sent[0].tolist()
+            driver.write(self._sent)
+            if error > ASTRAY_RAD:
+                self._fail(f"the arm is {error:.2f} rad from where it was sent")
+        if self._cycles:
+            self.work_s.append(worked_s - self._worked_s)
+        self._cycles, self._worked_s = self._cycles + 1, worked_s
+        if self._gripper and not self.halted and self._cycles % _GRIPPER_CYCLES == 0:
+            try:
+                self._gripper.serve(self._wish.opening_m, self._gripper_m_s)
+            except (RtsimError, OSError, ValueError) as error:
+                self._fail(describe(error))
+        self._queue(self._sample(period_s, reading), max(1, round(period_s * self._tick_hz)))
+
+    def _begin(self) -> None:
+        self._begun = True
+        self._drivers_priority()
+        if not self._terms.shadow:
+            moved = np.abs(np.subtract(self._driver.read().positions, self._measured)).max()
+            if not moved < _NUDGED_RAD:
+                raise RtsimError(f"it moved by {moved:.2f} rad while the episode was made ready")
+            self._driver.start()
+            self._in_control = True
+
+    def _take(self, reading: Reading) -> None:
+        if not math.isfinite(sum(reading.positions) + sum(reading.velocities)):
+            raise RtsimError("its reading is not a number")
+        self._measured[:] = reading.positions
+        if reading.following and np.isfinite(reading.following).all():
+            self._shaper.sent[:] = reading.following
+
+    def _sample(self, period_s: float, reading: Reading) -> Sample:
+        hand, wished_m = self._gripper, self._wish.opening_m
+        fingers = (hand.width_m, hand.done_m) if hand else (math.nan, wished_m)
+        joints = (*reading.positions, *reading.velocities, *self._sent)
+        return np.frombuffer(array("f", (period_s, *joints, *fingers, self.halted)), self._type)[0]
+
+    def _queue(self, sample: Sample, ticks: int) -> None:
+        before, self._latest = self._latest, sample
+        if ticks > 1:
+            self.missed += max(0, round(ticks / self._cycle_ticks) - 1)
+            between = np.array([before] * (ticks - 1))
+            shares = np.arange(1, ticks)[:, None] / ticks
+            for field in ("positions", "velocities"):
+                between[field] += shares * (sample[field] - before[field])
+            between["period_s"] = 0.0
+            self._waiting.extend(between)
+        self._waiting.append(sample)
+
+    def _fail(self, fault: str) -> None:
+        self.fault, self.halted = self.fault or fault, True
+
+    def _lose(self, error: Exception) -> None:
+        """Nothing more is sent, and the arm stops by itself."""
+        self._fail(f"the arm failed: {describe(error)}")
+        self._lost, self._in_control = True, False

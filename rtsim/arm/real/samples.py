@@ -1,0 +1,70 @@
+"""What a world is told of a real arm on each tick. The journal keeps these, and replays them."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from rtsim.episode.entries import Entry, Sensed
+from rtsim.errors import RtsimError
+
+Sample = Any
+"""One record of `sample_type`."""
+
+
+@functools.cache
+def sample_type(dof: int) -> np.dtype[Any]:
+    """All are 32-bit, which is as fine as an arm reports, and a world sees nothing finer."""
+    return np.dtype(
+        [
+            ("period_s", "<f4"),  # 0 on a tick with no reading, which is filled in from its ends
+            ("positions", "<f4", (dof,)),
+            ("velocities", "<f4", (dof,)),
+            ("sent", "<f4", (dof,)),  # the velocities with which the reading was answered
+            ("width_m", "<f4"),  # the gripper's, when it last stood still
+            ("gripped_m", "<f4"),  # the last opening that it was asked for and has finished
+            ("halted", "<f4"),  # 1 once the episode has broken
+        ]
+    )
+
+
+@dataclass
+class Wish:
+    """What the world wants of the arm, besides its setpoints."""
+
+    opening_m: float
+    """As a sample would hold it."""
+    free: bool = False
+    """Whether the leases let it move."""
+
+
+class Source(Protocol):
+    @property
+    def first(self) -> Sample:
+        """The arm as it was found."""
+
+    def sample(self, tick: int) -> Sample:
+        """For the tick that is being stepped, counting from 0."""
+
+
+class Tape:
+    """A journal's samples, as a `Source`. It needs no driver."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        parts = [entry for entry in entries if isinstance(entry, Sensed)]
+        if not parts or any(len(p.samples) % sample_type(parts[0].dof).itemsize for p in parts):
+            raise RtsimError("its journal lacks the arm's samples, or parts of them")
+        data = b"".join(part.samples for part in parts)
+        self.samples = np.frombuffer(data, sample_type(parts[0].dof))
+        """The first, and then one for each tick."""
+
+    @property
+    def first(self) -> Sample:
+        return self.samples[0]
+
+    def sample(self, tick: int) -> Sample:
+        if tick + 1 >= len(self.samples):
+            raise RtsimError("its journal has too few of the arm's samples")
+        return self.samples[tick + 1]

@@ -1,0 +1,118 @@
+"""The loop inside a real arm's control cycle."""
+
+import io
+import os
+import time
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import msgpack
+import numpy as np
+from msgspec.structs import replace
+
+from rtsim import registry
+from rtsim.arm.real.link import Link
+from rtsim.episode.entries import Entry, Result, Timing
+from rtsim.episode.episode import Episode
+from rtsim.episode.inputs import Abort
+from rtsim.episode.spec import EpisodeSpec
+from rtsim.loop.clock import DeviceClock, Listen
+from rtsim.loop.loop import Loop
+from rtsim.wire.codec import encode
+
+FLAG_DRIFT = 0.2
+"""Latencies are measured on this machine's clock and charged on the arm's, so they must agree."""
+
+_READY_S = 250e-6
+"""The loop listens to its peers until this long before a reading is due, and then only for that."""
+_KEPT_PARCELS = 300
+"""Half a minute of the journal: far more than can be on its way to a runner that dies."""
+
+
+def attach(spec: EpisodeSpec, link: Link) -> Episode:
+    suite = registry.load("world", spec.scenario.world)
+    world = suite.build_around(spec.scenario, spec.difficulty, spec.seed, spec.arm, link)
+    robot = world.robot
+    gripper_m_s = robot.arm.gripper.speed
+    link.attach(world.bounds, robot.servo.setpoints, robot.wish, world.tick_hz, gripper_m_s)
+    return Episode(spec, world)
+
+
+class ArmClock(DeviceClock):
+    """A tick is late when the arm says that its cycle has gone by."""
+
+    def __init__(self, episode: Episode, link: Link) -> None:
+        super().__init__(episode.world.tick_hz, link)
+        assert episode.spec.arm
+        self.link, self._episode, self._cycle_s = link, episode, episode.spec.arm.cycle_s
+
+    def pace(self, tick: int, limit: int, listen: Listen) -> int:
+        link, episode = self.link, self._episode
+        link.halted |= episode.broken
+        # A driver's read hears nothing else, and a verdict is to be timed when it arrives.
+        until = link.read_at + self._cycle_s - _READY_S
+        while not link.behind and (left_s := until - time.perf_counter()) > 0 and listen(left_s):
+            pass
+        super().pace(tick, limit, listen)
+        if link.fault and not episode.broken:
+            episode.apply(Abort(link.fault))
+        return 1
+
+    def timing(self) -> Timing:
+        wall_s = self.now() - self._zero
+        self.link.rest()  # before any sums: an episode may end with the arm at speed
+        timing = super().timing()
+        arm_s = len(self._lateness_s) * self._period_s
+        if not timing.flag and abs(arm_s - wall_s) > FLAG_DRIFT * max(wall_s, 1.0):
+            timing = replace(timing, flag=f"the arm's clock counted {arm_s:.1f} s in {wall_s:.1f}")
+        return replace(timing, wall_s=wall_s)
+
+
+class ArmLoop(Loop):
+    """It journals the arm's samples, and can finish that journal for a runner that has died."""
+
+    def __init__(self, episode: Episode, clock: ArmClock, *others: Any) -> None:
+        super().__init__(episode, clock, *others)
+        self._link = clock.link
+        self._parcels: deque[list[Entry]] = deque(maxlen=_KEPT_PARCELS)
+
+    def run(self) -> Result:
+        link = self._link
+        try:
+            result = super().run()
+        finally:
+            link.rest()
+        measures = {"missed_cycles": float(link.missed)}
+        if link.work_s:
+            p50, p99 = np.percentile(np.array(link.work_s) * 1e6, (50, 99)).tolist()
+            measures |= {"cycle_work_p50_us": p50, "cycle_work_p99_us": p99}
+        return replace(result, measures=result.measures | measures, fault=link.fault)
+
+    def publish(self) -> None:
+        entries = self._episode.entries
+        if (sensed := self._link.take_sensed()).samples:
+            entries.append(sensed)
+        self._parcels.append(entries[:])
+        super().publish()
+
+    def finish_journal(self, path: Path, result: Result) -> None:
+        """Add the parcels that the runner did not write, and the result."""
+        data = path.read_bytes()
+        parcels = [b"".join(map(encode, entries)) for entries in self._parcels if entries]
+        # Each has its samples' place in the episode, so none can be taken for another.
+        written = next((n for n in range(len(parcels), 0, -1) if parcels[n - 1] in data), 0)
+        if written:
+            end = data.rindex(parcels[written - 1]) + len(parcels[written - 1])
+        elif len(self._parcels) < _KEPT_PARCELS:
+            header = msgpack.Unpacker(io.BytesIO(data))
+            header.skip()
+            end = header.tell()
+        else:
+            return
+        with path.open("r+b") as file:
+            file.truncate(end)
+            file.seek(end)
+            file.write(b"".join(parcels[written:]) + encode(result))
+            file.flush()
+            os.fsync(file.fileno())
