@@ -13,7 +13,7 @@ P99_US = 300.0
 
 
 def measure_cycle(folder: Path) -> Findings:
-    columns = ("Gate", "Cycles", "Median", "p99", "Missed cycles")
+    columns = ("Gate", "Cycles", "rtsim: median", "p99", "In the driver: median", "p99", "Missed")
     findings = Findings("Processor time per control cycle, in `pick-place`", columns)
     with loopback_only(), simulator(folder, FR3.posture):
         run = rtsim.bench(
@@ -28,8 +28,10 @@ def measure_cycle(folder: Path) -> Findings:
         if row["error"]:
             raise rtsim.RtsimError(row["error"])
         measures = json.loads(row["measures"])
-        p50, p99 = measures["cycle_work_p50_us"], measures["cycle_work_p99_us"]
-        figures = f"{row['ticks']:,}", f"{p50:.0f} µs", f"{p99:.0f} µs"
-        findings.rows.append((row["gate"], *figures, f"{measures['missed_cycles']:.0f}"))
-        findings.targets[f"with the gate {row['gate']}, p99 at most {P99_US:g} µs"] = p99 <= P99_US
+        names = (f"cycle_{part}_{p}_us" for part in ("work", "driver") for p in ("p50", "p99"))
+        figures = [f"{measures[name]:.0f} µs" for name in names]
+        missed = f"{measures['missed_cycles']:.0f}"
+        findings.rows.append((row["gate"], f"{row['ticks']:,}", *figures, missed))
+        target = f"with the gate {row['gate']}, rtsim's p99 at most {P99_US:g} µs"
+        findings.targets[target] = measures["cycle_work_p99_us"] <= P99_US
     return findings

@@ -7,6 +7,7 @@ import contextlib
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,6 +73,8 @@ def main(log: str, *start: str) -> None:
             parent = os.getppid()
             while os.getppid() == parent:
                 server.run_once()
+                if not arm.tcp_connected and not arm.gripper_server.tcp_connected:
+                    time.sleep(0.02)  # it takes most of a core, for nobody
 
 
 if __name__ == "__main__":

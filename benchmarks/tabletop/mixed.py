@@ -52,7 +52,7 @@ class MixedWorld(TabletopWorld):
         return 1
 
     def physical_state(self) -> bytes:
-        return super().physical_state() + self._mirror.seal
+        return super().physical_state() + self._mirror.seal.to_bytes(4)
 
     def _seat(self, arm: ArmModel, start: Array) -> tuple[ArmModel, Array]:
         found = self._source.first["positions"].astype(float)
@@ -113,7 +113,7 @@ class Approach(MixedWorld):
 
     def _judge(self) -> None:
         robot = self.robot
-        opened = abs(self._mirror.sample["gripped_m"] - robot.arm.gripper.opening) < 0.003
+        opened = abs(self._mirror.gripped_m[0] - robot.arm.gripper.opening) < 0.003
         opened |= not robot.arm.gripper.opening
         if robot.begun and robot.still and opened and self._from_start_rad < AT_START_RAD / 2:
             self.outcome = "success"

@@ -1,7 +1,7 @@
 """`rtsim doctor`: a list of checks, each of which says what it found and how to mend it.
 
-No check uses the network, but that of an arm which is named. To add one, write a generator of findings
-and put it in `CHECKS`.
+No check uses the network, but that of an arm which is named. To add one, write a generator of
+findings and put it in `CHECKS`.
 """
 
 import importlib

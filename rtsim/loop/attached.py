@@ -17,15 +17,17 @@ from rtsim.episode.entries import Entry, Result, Timing
 from rtsim.episode.episode import Episode
 from rtsim.episode.inputs import Abort
 from rtsim.episode.spec import EpisodeSpec
-from rtsim.loop.clock import DeviceClock, Listen
+from rtsim.loop.clock import Clock, DeviceClock, Listen
 from rtsim.loop.loop import Loop
+from rtsim.loop.monitor import Monitor
+from rtsim.record.journal import read_journal
 from rtsim.wire.codec import encode
 
 FLAG_DRIFT = 0.2
 """Latencies are measured on this machine's clock and charged on the arm's, so they must agree."""
 
 _READY_S = 250e-6
-"""The loop listens to its peers until this long before a reading is due, and then only for that."""
+"""The loop listens for a verdict until this long before a reading is due."""
 _KEPT_PARCELS = 300
 """Half a minute of the journal: far more than can be on its way to a runner that dies."""
 
@@ -46,14 +48,17 @@ class ArmClock(DeviceClock):
         super().__init__(episode.world.tick_hz, link)
         assert episode.spec.arm
         self.link, self._episode, self._cycle_s = link, episode, episode.spec.arm.cycle_s
+        self.monitors: list[Monitor] = []
 
     def pace(self, tick: int, limit: int, listen: Listen) -> int:
         link, episode = self.link, self._episode
         link.halted |= episode.broken
         # A driver's read hears nothing else, and a verdict is to be timed when it arrives.
-        until = link.read_at + self._cycle_s - _READY_S
-        while not link.behind and (left_s := until - time.perf_counter()) > 0 and listen(left_s):
-            pass
+        for monitor in self.monitors:
+            while monitor.waiting and not link.behind:
+                left_s = link.read_at + self._cycle_s - _READY_S - time.perf_counter()
+                if left_s <= 0 or not listen(left_s):
+                    break
         super().pace(tick, limit, listen)
         if link.fault and not episode.broken:
             episode.apply(Abort(link.fault))
@@ -72,10 +77,12 @@ class ArmClock(DeviceClock):
 class ArmLoop(Loop):
     """It journals the arm's samples, and can finish that journal for a runner that has died."""
 
-    def __init__(self, episode: Episode, clock: ArmClock, *others: Any) -> None:
+    def __init__(self, episode: Episode, clock: Clock, *others: Any) -> None:
         super().__init__(episode, clock, *others)
-        self._link = clock.link
+        assert isinstance(clock, ArmClock)
+        self._link, clock.monitors = clock.link, self._monitors
         self._parcels: deque[list[Entry]] = deque(maxlen=_KEPT_PARCELS)
+        self._result: Result | None = None
 
     def run(self) -> Result:
         link = self._link
@@ -84,10 +91,12 @@ class ArmLoop(Loop):
         finally:
             link.rest()
         measures = {"missed_cycles": float(link.missed)}
-        if link.work_s:
-            p50, p99 = np.percentile(np.array(link.work_s) * 1e6, (50, 99)).tolist()
-            measures |= {"cycle_work_p50_us": p50, "cycle_work_p99_us": p99}
-        return replace(result, measures=result.measures | measures, fault=link.fault)
+        for name, spent_s in (("cycle_work", link.work_s), ("cycle_driver", link.driver_s)):
+            if spent_s:
+                p50, p99 = np.percentile(np.array(spent_s) * 1e6, (50, 99)).tolist()
+                measures |= {f"{name}_p50_us": p50, f"{name}_p99_us": p99}
+        self._result = replace(result, measures=result.measures | measures, fault=link.fault)
+        return self._result
 
     def publish(self) -> None:
         entries = self._episode.entries
@@ -96,8 +105,11 @@ class ArmLoop(Loop):
         self._parcels.append(entries[:])
         super().publish()
 
-    def finish_journal(self, path: Path, result: Result) -> None:
-        """Add the parcels that the runner did not write, and the result."""
+    def finish_journal(self) -> None:
+        """Add what the runner did not write. What a real arm did cannot simply be run again."""
+        arm, result = self._episode.spec.arm, self._result
+        if not (arm and arm.journal and result) or read_journal(path := Path(arm.journal)):
+            return
         data = path.read_bytes()
         parcels = [b"".join(map(encode, entries)) for entries in self._parcels if entries]
         # Each has its samples' place in the episode, so none can be taken for another.

@@ -5,7 +5,6 @@ import gc
 import time
 import traceback
 from collections.abc import Iterator
-from pathlib import Path
 
 import zmq
 from msgspec.structs import replace
@@ -38,6 +37,9 @@ class Host:
         self._runner = runner
         self._loop: Loop | None = None
         self._orphaned = False
+        self._devices = contextlib.ExitStack()
+        self._attached: ArmLoop | None = None
+        """The latest on a real arm. The runner may die before it has finished that journal."""
 
     def orphan(self) -> None:
         """The runner has died: brake, and let `serve` return. Any thread may call it."""
@@ -48,16 +50,16 @@ class Host:
     def serve(self) -> None:
         while message := self._receive():
             if isinstance(message, Begin):
-                result = self._attempt(message)
-                self._send(Ended(message.episode, result))
-                self._finish_for_runner(message.spec, result)
-                self._loop = None
+                # A driver whose link is dead may hang or abort as it closes, so that comes last.
+                with self._devices:
+                    self._send(Ended(message.episode, self._attempt(message)))
+                    self._finish_for_runner()
+        self._finish_for_runner()
 
-    def _finish_for_runner(self, spec: EpisodeSpec, result: Result) -> None:
-        """What a real arm did cannot be run again, so its journal is not left cut short."""
-        if self._orphaned and isinstance(self._loop, ArmLoop) and spec.arm and spec.arm.journal:
-            with contextlib.suppress(OSError):
-                self._loop.finish_journal(Path(spec.arm.journal), result)
+    def _finish_for_runner(self) -> None:
+        if self._orphaned and self._attached:
+            with contextlib.suppress(OSError, RtsimError):
+                self._attached.finish_journal()
 
     def _attempt(self, begin: Begin) -> Result:
         try:
@@ -69,10 +71,12 @@ class Host:
             unexpected = f"the world failed: {error!r}\n{traceback.format_exc()}"
             message = str(error) if isinstance(error, RtsimError) else unexpected
             return Result("error", self._loop.tick if self._loop else 0, error=message)
+        finally:
+            self._loop = None
 
     def _run(self, begin: Begin, sockets: contextlib.ExitStack) -> Result:
         spec = begin.spec
-        episode, clock = _open(spec, sockets)
+        episode, clock = _open(spec, self._devices)
         states = {gate: episode.state(gate) for gate in spec.monitors}
         monitors = []
         for gate in spec.monitors:
@@ -91,10 +95,9 @@ class Host:
         while not isinstance(message := self._receive(), Go):
             if message is None or (isinstance(message, Deliver) and message.episode == spec.id):
                 return Result("error", error="it never started")
-        if isinstance(clock, ArmClock):
-            self._loop = ArmLoop(episode, clock, self._runner, monitors, feed)
-        else:
-            self._loop = Loop(episode, clock, self._runner, monitors, feed)
+        kind = ArmLoop if spec.arm else Loop
+        self._loop = kind(episode, clock, self._runner, monitors, feed)
+        self._attached = self._loop if isinstance(self._loop, ArmLoop) else None
         if self._orphaned:
             return Result("error", error="it never started")
         with _collector_held(), contextlib.nullcontext() if clock.freezes else realtime_priority():

@@ -26,7 +26,7 @@ def realtime_priority() -> Iterator[None]:
 
 
 def keep_priority() -> Callable[[], None]:
-    """Returns a call that puts this thread's priority back to what it is now, if that is allowed."""
+    """A call that puts this thread's priority back to what it is now, if that is allowed."""
     if not hasattr(os, "sched_setscheduler"):
         return lambda: None
     policy, priority = os.sched_getscheduler(0), os.sched_getparam(0)

@@ -30,7 +30,7 @@ def admit(
     for gate in gates:
         if gate.inline and not registry.is_ours("gate", gate.target):
             raise InputError(
-                f"{gate.label} would share the process that brakes the arm, and could hang or crash "
+                f"{gate.label} would share the process that brakes the arm, and could crash "
                 "it; on a real arm, give it period=1ms in place of inline=true"
             )
     return arm

@@ -85,4 +85,4 @@ class Driver(ABC):
 
     @abstractmethod
     def stop(self) -> None:
-        """Give control up. The arm has been brought to rest."""
+        """Give control up, and leave the arm standing. Only after a fault may it be moving."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from rtsim.arm.kinematics import forward, new_frames, tool_pose
 from rtsim.arm.model import ArmModel
-from rtsim.compiled import direct, kernel
+from rtsim.compiled import Pinned, direct, entry_kernel, pin
 from rtsim.episode.spec import ArmSpec
 from rtsim.sensing import Array
 
@@ -13,14 +13,15 @@ _LAG_S = 0.01
 
 
 class Fence:
-    def __init__(self, arm: ArmModel, terms: ArmSpec) -> None:
+    def __init__(self, arm: ArmModel, terms: ArmSpec, command: Array) -> None:
         self._arm, self._box = arm, np.array([terms.x_m, terms.y_m, terms.z_m])
-        self._fixed = arm.chain, arm.limits, self._box, np.zeros(arm.dof), new_frames(arm)
-        self._crosses = direct(_crosses, *self._fixed, np.zeros((3, arm.dof)))
+        room = np.zeros(arm.dof), new_frames(arm)
+        self._pinned = pin((arm.chain, arm.limits, self._box, command, *room))
+        self._crosses = direct(_crosses, self._pinned)
 
-    def crossed_by(self, command: Array) -> bool:
-        """Whether a stop from `Plan.command` would take the tool out. Call it on every tick."""
-        return self._crosses(*self._fixed, command)
+    def crossed(self) -> bool:
+        """Whether a stop from `Plan.command`, as it is now, would take the tool out."""
+        return self._crosses(self._pinned)
 
     def problem(self, q: Array) -> str | None:
         point = tool_pose(self._arm, q)[:3, 3]
@@ -30,10 +31,9 @@ class Fence:
         return None
 
 
-@kernel
-def _crosses(
-    chain: Array, limits: Array, box: Array, q: Array, frames: Array, command: Array
-) -> bool:
+@entry_kernel
+def _crosses(pinned: Pinned[tuple[Array, ...]]) -> bool:
+    chain, limits, box, command, q, frames = pinned.value
     stop_s = 0.0
     for joint in range(len(q)):
         acceleration, jerk = limits[3, joint], limits[4, joint]

@@ -13,10 +13,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rtsim import registry
 from rtsim.arm.real.derating import Bounds
 from rtsim.arm.real.driver import Driver, Reading
 from rtsim.arm.real.gripping import Gripper
+from rtsim.arm.real.opening import describe, open_driver
 from rtsim.arm.real.samples import Sample, Wish, sample_type
 from rtsim.arm.real.shaper import Shaper
 from rtsim.episode.entries import Sensed
@@ -35,17 +35,8 @@ _GRIPPER_CYCLES = 10
 _SETTLING_S, _STOP_S = 0.1, 5.0
 
 
-def describe(error: BaseException) -> str:
-    return " ".join(str(error).split()) or repr(error)
-
-
-def open_driver(terms: ArmSpec) -> Driver:
-    try:
-        return registry.load("arm", terms.driver)(terms.address, **terms.options)
-    except RtsimError:
-        raise
-    except Exception as error:
-        raise RtsimError(f"cannot connect to {terms.label}: {describe(error)}") from None
+class _UnsoundError(Exception):
+    """The driver still answers, but with a reading that cannot be gone on from."""
 
 
 @contextlib.contextmanager
@@ -72,8 +63,8 @@ class Link:
         self.read_at = 0.0
         """When the latest reading came, by `time.perf_counter`."""
         self.missed = 0
-        self.work_s = array("f")
-        """The processor time of each cycle, the driver's included."""
+        self.work_s, self.driver_s = array("f"), array("f")
+        """The processor time of each cycle: outside the driver's `read` and `write`, and inside."""
         self._terms, self._driver, self._gripper = terms, driver, gripper
         self._begun = self._in_control = self._lost = False
         self._cycles, self._worked_s = 0, 0.0
@@ -88,9 +79,10 @@ class Link:
             raise RtsimError(f"{terms.label} gives its joints as {reading.positions}")
         self._sent = [0.0] * dof
         self._wish = Wish(gripper.done_m if gripper else 0.0)
-        self.first = self._latest = self._sample(0.0, reading)
-        self._waiting: deque[Sample] = deque()
-        self._log, self._logged = [self.first.tobytes()], 0
+        self._latest = self._sample(0.0, reading)
+        self.first: Sample = np.frombuffer(self._latest, self._type)[0]
+        self._waiting: deque[bytes] = deque()
+        self._log, self._logged = [self._latest], 0
 
     def attach(
         self, bounds: Bounds, setpoints: Array, wish: Wish, tick_hz: int, gripper_m_s: float
@@ -112,19 +104,23 @@ class Link:
         if not self.behind:
             try:
                 self._exchange()
+            except _UnsoundError as error:
+                # Nobody knows how fast it is now, so there is no ramp to send it.
+                if self._in_control:
+                    with contextlib.suppress(Exception):
+                        self._driver.stop()
+                self._lose(error)
             except Exception as error:
                 self._lose(error)
         if not self._waiting:
-            self._latest = self._latest.copy()
-            for field in ("period_s", "velocities", "sent"):
-                self._latest[field] = 0.0
-            self._latest["halted"] = 1.0
-            self._waiting.append(self._latest)
+            still = np.frombuffer(self._latest, self._type).copy()
+            still["period_s"] = still["velocities"] = still["sent"] = 0.0
+            still["halted"] = 1.0
+            self._waiting.append(still.tobytes())
         return max(len(self._waiting) - self._cycle_ticks, 0) / self._tick_hz
 
-    def sample(self, tick: int) -> Sample:
-        sample = self._waiting.popleft()
-        self._log.append(sample.tobytes())
+    def sample(self, tick: int) -> bytes:
+        self._log.append(sample := self._waiting.popleft())
         return sample
 
     def take_sensed(self) -> Sensed:
@@ -162,22 +158,26 @@ class Link:
         driver, terms = self._driver, self._terms
         if not self._begun:
             self._begin()
+        before_s = time.thread_time()
         reading = driver.read()
-        self.read_at, worked_s = time.perf_counter(), time.thread_time()
+        self.read_at, driver_s = time.perf_counter(), time.thread_time() - before_s
         self._take(reading)
         # The first period is since the arm was last looked at, which is not the episode's time.
         period_s = reading.period_s if self._cycles else terms.cycle_s
         if not 0 <= period_s < LONGEST_PERIOD_S:
-            raise RtsimError(f"{period_s:g} s passed between two readings")
+            raise _UnsoundError(f"{period_s:g} s passed between two readings")
         if self._in_control:
             error = self._shaper.follow(self._measured, *self._wanted, period_s, self._wish.free)
             self._sent = self._shaper.sent[0].tolist()
+            driver_s -= time.thread_time()
             driver.write(self._sent)
+            driver_s += time.thread_time()
             if error > ASTRAY_RAD:
                 self._fail(f"the arm is {error:.2f} rad from where it was sent")
         if self._cycles:
-            self.work_s.append(worked_s - self._worked_s)
-        self._cycles, self._worked_s = self._cycles + 1, worked_s
+            self.work_s.append(before_s - self._worked_s)
+            self.driver_s.append(driver_s)
+        self._cycles, self._worked_s = self._cycles + 1, before_s + driver_s
         if self._gripper and not self.halted and self._cycles % _GRIPPER_CYCLES == 0:
             try:
                 self._gripper.serve(self._wish.opening_m, self._gripper_m_s)
@@ -197,27 +197,28 @@ class Link:
 
     def _take(self, reading: Reading) -> None:
         if not math.isfinite(sum(reading.positions) + sum(reading.velocities)):
-            raise RtsimError("its reading is not a number")
+            raise _UnsoundError("its reading is not a number")
         self._measured[:] = reading.positions
         if reading.following and np.isfinite(reading.following).all():
             self._shaper.sent[:] = reading.following
 
-    def _sample(self, period_s: float, reading: Reading) -> Sample:
+    def _sample(self, period_s: float, reading: Reading) -> bytes:
         hand, wished_m = self._gripper, self._wish.opening_m
         fingers = (hand.width_m, hand.done_m) if hand else (math.nan, wished_m)
         joints = (*reading.positions, *reading.velocities, *self._sent)
-        return np.frombuffer(array("f", (period_s, *joints, *fingers, self.halted)), self._type)[0]
+        return array("f", (period_s, *joints, *fingers, self.halted)).tobytes()
 
-    def _queue(self, sample: Sample, ticks: int) -> None:
-        before, self._latest = self._latest, sample
+    def _queue(self, sample: bytes, ticks: int) -> None:
         if ticks > 1:
             self.missed += max(0, round(ticks / self._cycle_ticks) - 1)
-            between = np.array([before] * (ticks - 1))
+            ends = np.frombuffer(self._latest + sample, self._type)
+            between = ends[:1].repeat(ticks - 1)
             shares = np.arange(1, ticks)[:, None] / ticks
             for field in ("positions", "velocities"):
-                between[field] += shares * (sample[field] - before[field])
+                between[field] += shares * np.diff(ends[field], axis=0)
             between["period_s"] = 0.0
-            self._waiting.extend(between)
+            self._waiting.extend(filled.tobytes() for filled in between)
+        self._latest = sample
         self._waiting.append(sample)
 
     def _fail(self, fault: str) -> None:

@@ -4,14 +4,16 @@ The joints are the real arm's. A twin of it follows them in MuJoCo, and its fing
 props, which the real ones cannot feel.
 """
 
-import hashlib
+import zlib
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from rtsim.arm.model import ArmModel
-from rtsim.arm.real.samples import Source
+from rtsim.arm.real.samples import Source, field
+from rtsim.compiled import Pinned, direct, entry_kernel, pin
+from rtsim.sensing import Array
 from rtsim.world import Pacer
 
 
@@ -21,25 +23,39 @@ class Mirror:
     pacer: Pacer | None = None  # whoever holds the link paces the loop, and a replay is not paced
 
     def __init__(self, arm: ArmModel, model: Any, data: Any, source: Source) -> None:
-        dof = self._dof = arm.dof
+        dof = arm.dof
         self._model, self._data, self._source = model, data, source
-        self._twin = data.qpos[: dof + 2], data.qvel[: dof + 2], data.ctrl[: 2 * dof + 2]
         self.positions, self.velocities = data.qpos[: dof + 2].copy(), np.zeros(dof + 2)
         self.setpoints = np.concatenate([self.positions, np.zeros(dof)])
         self.pushes = np.zeros(dof)
-        self.sample, self.tick = source.first, 0
-        self.seal = self.sample.tobytes()
-        """A hash of every sample and setpoint so far, so that the digest misses none."""
+        self.bytes, self.tick = memoryview(bytearray(source.first.tobytes())), 0
+        """The latest sample."""
+        self.gripped_m = field(self.bytes, dof, "gripped_m")
+        self.halted = field(self.bytes, dof, "halted")
+        self.seal = zlib.crc32(self.bytes)
+        """A checksum of every sample and setpoint so far, so that the digest misses none."""
+        sensed = (np.asarray(field(self.bytes, dof, name)) for name in ("positions", "velocities"))
+        own = self.positions, self.velocities, self.setpoints
+        self._pinned = pin((*sensed, *own, data.qpos, data.qvel, data.ctrl))
+        self._reflect = direct(_reflect, self._pinned)
         self.cycle = self._cycle
 
     def _cycle(self) -> None:
-        dof, (qpos, qvel, ctrl) = self._dof, self._twin
-        self.sample = sample = self._source.sample(self.tick)
+        self.bytes[:] = sample = self._source.sample(self.tick)
         self.tick += 1
-        sealed = self.seal + sample.tobytes() + self.setpoints.tobytes()
-        self.seal = hashlib.blake2b(sealed, digest_size=16).digest()
-        ctrl[:dof] = self.positions[:dof] = sample["positions"]
-        ctrl[dof + 2 :] = self.velocities[:dof] = sample["velocities"]
-        ctrl[dof : dof + 2] = self.setpoints[dof : dof + 2]
+        self._reflect(self._pinned)
+        self.seal = zlib.crc32(self.setpoints.data, zlib.crc32(sample, self.seal))
         mujoco.mj_step(self._model, self._data)
-        self.positions[dof:], self.velocities[dof:] = qpos[dof:], qvel[dof:]
+
+
+@entry_kernel
+def _reflect(pinned: Pinned[tuple[Array, ...]]) -> None:
+    """The joints go from the sample to the twin, and the fingers the other way, a tick late."""
+    angles, rates, positions, velocities, setpoints, qpos, qvel, ctrl = pinned.value
+    dof = len(angles)
+    for joint in range(dof):
+        ctrl[joint] = positions[joint] = angles[joint]
+        ctrl[dof + 2 + joint] = velocities[joint] = rates[joint]
+    for finger in range(dof, dof + 2):
+        ctrl[finger] = setpoints[finger]
+        positions[finger], velocities[finger] = qpos[finger], qvel[finger]

@@ -7,7 +7,7 @@ import time
 import msgspec
 import trio
 
-from rtsim.arm.real.link import describe, open_driver
+from rtsim.arm.real.opening import describe, open_driver
 from rtsim.episode.spec import ArmSpec
 from rtsim.errors import InputError
 from rtsim.loop.priority import realtime_priority

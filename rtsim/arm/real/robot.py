@@ -34,8 +34,8 @@ class RealRobot(ArmRobot):
         self, arm: ArmModel, mirror: Mirror, load: Load, fastest_skill: Stopping, terms: ArmSpec
     ) -> None:
         super().__init__(arm, mirror, load, fastest_skill)
-        self.fence = Fence(arm, terms)
-        self.wish = Wish(float(mirror.sample["gripped_m"]))
+        self.fence = Fence(arm, terms, self.motion.plan.command)
+        self.wish = Wish(mirror.gripped_m[0])
         self._mirror, self._shadow, self._care = mirror, terms.shadow, _Care()
 
     @property
@@ -62,10 +62,10 @@ class RealRobot(ArmRobot):
 
     def watch(self) -> None:
         """Call after every tick."""
-        care, sample, wish = self._care, self._mirror.sample, self.wish
+        care, mirror, wish = self._care, self._mirror, self.wish
         if not care.halted:
-            care.fenced = self.fence.crossed_by(self.motion.plan.command)
-            if care.fenced or sample["halted"]:
+            care.fenced = self.fence.crossed()
+            if care.fenced or mirror.halted[0]:
                 self._halt()
         wish.free = self._scale() > 0
         step = self._now.steps[0] if self._now.steps else None
@@ -78,7 +78,7 @@ class RealRobot(ArmRobot):
             letting_go = not self._now.braked and step.opening > wish.opening_m
             if wish.free or letting_go:
                 wish.opening_m = float(np.float32(step.opening))
-        gripping = wish.opening_m != sample["gripped_m"]
+        gripping = wish.opening_m != mirror.gripped_m[0]
         if care.gripping != gripping:
             care.gripping, self._registers["poked"] = gripping, True
         if self._shadow and self.activity == "idle" and self.motion.still:
@@ -89,13 +89,13 @@ class RealRobot(ArmRobot):
     def snapshot(self) -> Any:
         mirror = self._mirror
         own = copy.copy(self._care), self.wish.opening_m, self.wish.free
-        return super().snapshot(), own, (mirror.sample, mirror.tick, mirror.seal)
+        return super().snapshot(), own, (bytes(mirror.bytes), mirror.tick, mirror.seal)
 
     def restore(self, snapshot: Any) -> None:
         playing, (care, self.wish.opening_m, self.wish.free), mirrored = snapshot
         super().restore(playing)
         self._care, mirror = copy.copy(care), self._mirror
-        mirror.sample, mirror.tick, mirror.seal = mirrored
+        mirror.bytes[:], mirror.tick, mirror.seal = mirrored
 
     def _halt(self) -> None:
         """Brake for good. No pour is tipped back, since nothing real is in the kettle."""

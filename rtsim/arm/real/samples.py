@@ -30,6 +30,12 @@ def sample_type(dof: int) -> np.dtype[Any]:
     )
 
 
+def field(sample: memoryview, dof: int, name: str) -> "memoryview[float]":
+    """A view of one field of a sample's bytes, which is far quicker to read than a record's."""
+    kind, start = sample_type(dof).fields[name][:2]  # type: ignore[index]
+    return sample[start : start + kind.itemsize].cast("f")
+
+
 @dataclass
 class Wish:
     """What the world wants of the arm, besides its setpoints."""
@@ -45,7 +51,7 @@ class Source(Protocol):
     def first(self) -> Sample:
         """The arm as it was found."""
 
-    def sample(self, tick: int) -> Sample:
+    def sample(self, tick: int) -> bytes:
         """For the tick that is being stepped, counting from 0."""
 
 
@@ -64,7 +70,7 @@ class Tape:
     def first(self) -> Sample:
         return self.samples[0]
 
-    def sample(self, tick: int) -> Sample:
+    def sample(self, tick: int) -> bytes:
         if tick + 1 >= len(self.samples):
             raise RtsimError("its journal has too few of the arm's samples")
-        return self.samples[tick + 1]
+        return self.samples[tick + 1].tobytes()
