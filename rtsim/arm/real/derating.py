@@ -56,7 +56,7 @@ def derate(arm: ArmModel, terms: ArmSpec) -> tuple[ArmModel, Bounds]:
         still = offset**2 / (2 * slowing)  # this near the taper's end, no speed is allowed
         ends = np.maximum(taper.lower, lower - still), np.minimum(taper.upper, upper + still)
     lag_s = 2 * sent[1] / sent[2] + 2 * terms.cycle_s
-    bounds = Bounds(ends[0] + _MARGIN, ends[1] - _MARGIN, *sent, slowing, offset, lag_s)
+    bounds = Bounds._make((ends[0] + _MARGIN, ends[1] - _MARGIN, *sent, slowing, offset, lag_s))
     # A plan can always stop inside its range, so at each speed it is at least so far from that
     # end. The range is narrowed until that is as far as the bounds ask for, at every speed.
     speeds = np.linspace(0, 1, 65)[:, None] * planned[0]

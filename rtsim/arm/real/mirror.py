@@ -5,6 +5,7 @@ props, which the real ones cannot feel.
 """
 
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 import mujoco
@@ -38,7 +39,7 @@ class Mirror:
         own = self.positions, self.velocities, self.setpoints
         self._pinned = pin((*sensed, *own, data.qpos, data.qvel, data.ctrl))
         self._reflect = direct(_reflect, self._pinned)
-        self.cycle = self._cycle
+        self.cycle: Callable[[], object] = self._cycle
 
     def _cycle(self) -> None:
         self.bytes[:] = sample = self._source.sample(self.tick)
