@@ -49,6 +49,7 @@ def stored(folder, journal):
     return verify(folder, journal.spec.id, journal.result.digest)
 
 
+@pytest.mark.slow
 def test_the_arm_waits_for_its_real_fingers_before_it_lifts():
     fingers = SlowFingers()
     rig = RealRig("speed=50%", hand=fingers).play(until=holding)
@@ -124,6 +125,7 @@ def test_a_shadow_run_judges_the_real_arm_and_sends_it_nothing():
     assert rig.world.robot.motion.position == pytest.approx(home() + 0.3, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_the_way_to_the_start_is_slow_rises_first_and_needs_a_lease():
     low = solve(FR3, Pose(0.36, 0.05, 0.2, 0.0).matrix(), home())
     rig = RealRig("speed=50%", start=low, gated=True, approach=True).begin("go-to-start").run(200)

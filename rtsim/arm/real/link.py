@@ -188,8 +188,10 @@ class Link:
     def _begin(self) -> None:
         self._begun = True
         self._drivers_priority()
+        self._driver.read()  # the newest that lay waiting is from when the queue filled up
+        now = self._driver.read()
         if not self._terms.shadow:
-            moved = np.abs(np.subtract(self._driver.read().positions, self._measured)).max()
+            moved = np.abs(np.subtract(now.positions, self._measured)).max()
             if not moved < _NUDGED_RAD:
                 raise RtsimError(f"it moved by {moved:.2f} rad while the episode was made ready")
             self._driver.start()
