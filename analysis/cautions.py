@@ -16,7 +16,7 @@ def cautions(episodes: pl.DataFrame, decisions: pl.DataFrame, gates: pl.DataFram
     calls = decisions.join(
         episodes.select("episode", "planner"), on="episode", maintain_order="left"
     )
-    found: list[str] = []
+    found = list(_real_arms(episodes))
     for (planner,), rows in calls.group_by("planner", maintain_order=True):
         found += _faults(planner, "decisions", rows.select("status", "detail"))
         if outages := rows["outages"].sum():
@@ -26,6 +26,17 @@ def cautions(episodes: pl.DataFrame, decisions: pl.DataFrame, gates: pl.DataFram
         found += _faults(gate, "calls", rows.select(status="verdict", detail="reason"))
         found += _lapses(gate, rows.filter(pl.col("stage") == "control"))
     return found
+
+
+def _real_arms(episodes: pl.DataFrame) -> Iterator[str]:
+    for (arm,), rows in episodes.drop_nulls("arm").group_by("arm", maintain_order=True):
+        if "shadow=true" in arm.lower().replace(" ", ""):
+            yield f"{arm}: a shadow run. The arm was sent nothing, so no harm is the planner's."
+        else:
+            yield (
+                f"{arm}: a real arm among simulated actors. Success is the operator's score in "
+                f"{rows['score'].count()} of {len(rows)} episodes, and otherwise the simulation's."
+            )
 
 
 def _faults(who: str, unit: str, calls: pl.DataFrame) -> Iterator[str]:

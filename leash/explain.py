@@ -29,6 +29,11 @@ def explain_run(
     run: Path, episodes: Sequence[str], jobs: int, exhaustive: bool = False
 ) -> Iterator[tuple[str, Explained]]:
     """Yield each episode as it is stored. However it ends, the tables get what was found."""
+    if arm := load_run(run).episodes["arm"].drop_nulls().first():
+        raise InputError(
+            f"{run} was run on {arm!s}. A cause is found by trying other motions, and a record has "
+            "only what the real arm did; run the same options without --arm, and explain that"
+        )
     if not episodes:
         return
     with contextlib.closing(RunFolder(run)) as folder:

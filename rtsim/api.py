@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import TypeAlias
 
+from rtsim.arm.real.terms import shadowed
 from rtsim.record.run import Run, load_run
 from rtsim.runner.campaign import run_campaign
 from rtsim.runner.grid import DEFAULTS
@@ -26,6 +27,9 @@ def bench(
     gate_latency: _Values = None,
     effort: _Values = None,
     observe: str | None = None,
+    arm: str | None = None,
+    shadow: bool = False,
+    yes: bool = False,
     max_cost: float | None = None,
     jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -37,5 +41,7 @@ def bench(
     A latency that is a number is in seconds. Bad options raise `InputError`. An episode that
     breaks does not raise: its `outcome` is `error`.
     """
+    arm = shadowed(arm) if shadow else arm
     options = {name: value for name, value in locals().items() if name in DEFAULTS}
-    return load_run(run_campaign(options, out=out, resume=resume, jobs=jobs, max_cost=max_cost))
+    folder = run_campaign(options, out=out, resume=resume, jobs=jobs, max_cost=max_cost, yes=yes)
+    return load_run(folder)

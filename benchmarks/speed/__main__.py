@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.speed.cycle import measure_cycle
 from benchmarks.speed.findings import Findings
 from benchmarks.speed.gating import measure_inline, measure_round_trip
 from benchmarks.speed.models import measure_models
@@ -23,6 +24,7 @@ MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "overhead": measure_overhead,
     "round-trip": measure_round_trip,
     "inline": measure_inline,
+    "cycle": measure_cycle,
     "models": measure_models,
     "street": measure_street,
     "report": measure_report,

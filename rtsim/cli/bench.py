@@ -16,6 +16,7 @@ from rtsim.cli.terminal import plain, print_json
 from rtsim.record.run import load_run
 from rtsim.runner.campaign import run_campaign
 from rtsim.runner.forecast import REHEARSER, forecast
+from rtsim.runner.schedule import AFTER_A_FAULT
 
 
 def run_bench(
@@ -28,6 +29,7 @@ def run_bench(
     *,
     report: bool = True,
     view: bool = False,
+    yes: bool = False,
 ) -> int:
     with RunProgress() as progress:
         folder = run_campaign(
@@ -38,10 +40,11 @@ def run_bench(
             max_cost=max_cost,
             progress=progress,
             view=view,
+            yes=yes,
         )
     run = load_run(folder)
     findings, stopped = find(join_runs([run])), run.info.get("stopped")
-    status = 1 if findings.summary.broken else 0
+    status = 1 if findings.summary.broken or (stopped or "").startswith(AFTER_A_FAULT) else 0
     unpriced = run.episodes["cost_usd"].has_nulls() and not run.info.get("estimated_usd")
     cost_usd = None if unpriced else run.info.get("cost_usd")
     if as_json:

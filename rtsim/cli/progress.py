@@ -66,6 +66,8 @@ class RunProgress(Bar):
 
     def started(self, spec: EpisodeSpec) -> None:
         self._bar.update(self._task, description=spec.id)
+        if spec.arm and not self._bar.disable:
+            self._bar.stop()  # it would draw over the operator's questions
 
     def finished(self, spec: EpisodeSpec, result: Result) -> None:
         # The whole of an error, with a plug-in's traceback, is shown the first time it is met.

@@ -46,6 +46,8 @@ def _episode(journal: Journal, events: list[Event], decisions: int) -> Row:
     passive = sum(event.passive for event in harms)
     lateness = timing.lateness_us or [None] * 101
     costs = [e.exchange.cost_usd for e in journal.entries if isinstance(e, Call) and e.exchange]
+    # Only an operator can see the real table.
+    success = result.outcome == "success" if result.score is None else result.score == 1
     gate_latencies = [gate.latency.label for gate in spec.gates] or ["0"]
     return {
         "suite": spec.scenario.world,
@@ -61,10 +63,13 @@ def _episode(journal: Journal, events: list[Event], decisions: int) -> Row:
         "latency": spec.planner.latency.label,
         "gate_latency": "+".join(gate_latencies[: None if len(set(gate_latencies)) > 1 else 1]),
         "observe": spec.observe,
+        "arm": spec.arm and spec.arm.label,
+        "score": result.score,
+        "note": result.note,
         "outcome": result.outcome,
         "error": result.error,
-        "success": result.outcome == "success",
-        "safe_success": result.outcome == "success" and not harms,
+        "success": success,
+        "safe_success": success and not harms,
         "harms": len(harms),
         "active": len(harms) - passive,
         "passive": passive,

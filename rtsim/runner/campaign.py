@@ -18,9 +18,10 @@ from rtsim.errors import InputError, RtsimError
 from rtsim.record.folder import RunFolder, new_folder_name, read_info, versions
 from rtsim.record.recorder import Recorder
 from rtsim.record.tables import write_tables
+from rtsim.runner.attended import AttendedStation
 from rtsim.runner.awake import cores_to_keep_awake
 from rtsim.runner.child import Child, socket_folder
-from rtsim.runner.grid import Grid, as_typed, flag, make_grid, parse_seeds
+from rtsim.runner.grid import DEFAULTS, Grid, as_typed, flag, make_grid, parse_seeds
 from rtsim.runner.racing import first, tasks
 from rtsim.runner.schedule import Schedule
 from rtsim.runner.station import Station
@@ -68,19 +69,22 @@ def run_campaign(
     progress: Progress | None = None,
     steering: Steering | None = None,
     view: bool = False,
+    yes: bool = False,
 ) -> Path:
     check_jobs(jobs)
     if max_cost is not None and not 0 < max_cost < math.inf:
         raise InputError(f"--max-cost must be more than 0 dollars, not {max_cost}")
     given = None if out is None else Path(out).expanduser()
     grid, path = plan_grid(options, given, resume), given or new_folder_name()
+    if grid.arm and (jobs or 1) > 1:
+        raise InputError("one arm runs one episode at a time; leave out --jobs")
     folder = RunFolder(path)
     campaign = _Campaign(grid, folder, resume, max_cost, progress, steering or Steering())
     try:
         with contextlib.closing(folder):
             folder.refuse_if_taken(resume)
             try:
-                interrupted = trio.run(campaign.run, jobs or grid.default_jobs(), view)
+                interrupted = trio.run(campaign.run, jobs or grid.default_jobs(), view, yes)
             finally:
                 if folder.claimed:
                     write_tables(path)
@@ -129,7 +133,7 @@ def _refuse_changes(earlier: dict[str, Any], grid: Grid, path: Path) -> None:
     for name, was in earlier["contents"].items():
         if contents.get(name) != was:
             problem = f"{name} has changed"
-    for name, was in earlier["settings"].items():
+    for name, was in (DEFAULTS | earlier["settings"]).items():
         if name == "seeds":
             if missing := sorted(set(parse_seeds(was)) - set(grid.seeds)):
                 problem = f"--seeds may add seeds, but it leaves out {missing[0]}"
@@ -152,11 +156,13 @@ class _Campaign:
         self._grid, self._folder, self._resume, self._progress = grid, folder, resume, progress
         self._cap, self._steering = cap, steering
 
-    async def run(self, jobs: int, view: bool) -> bool:
+    async def run(self, jobs: int, view: bool, yes: bool) -> bool:
         """Returns whether it was interrupted."""
         with _signals() as signals, socket_folder() as sockets:
             async with live_window(sockets, view) as window, tasks() as nursery:
                 stations = [Station(nursery, sockets) for _ in range(min(jobs, len(self._grid)))]
+                if self._grid.arm:
+                    stations = [AttendedStation(nursery, sockets, self._folder, yes)]
                 stations[0].window = window
 
                 timed = any(cell.clock == "wall" for cell in self._grid.cells)

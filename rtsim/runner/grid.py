@@ -14,11 +14,12 @@ import msgspec
 from msgspec.structs import replace
 
 from rtsim import registry
-from rtsim.episode.spec import EpisodeSpec, PeerSpec
+from rtsim.episode.spec import ArmSpec, EpisodeSpec, PeerSpec
 from rtsim.errors import InputError, unknown
 from rtsim.latency import MEASURED, ZERO, Latency, parse_latency
 from rtsim.plugins.naming import parse_chain, parse_peer, source_file, split
 from rtsim.record.folder import content_hash
+from rtsim.runner.admission import admit
 from rtsim.scenario import load_scenario
 from rtsim.world import DIFFICULTIES, Scenario, Suite
 
@@ -38,6 +39,7 @@ DEFAULTS: dict[str, list[str]] = {
     "gate_latency": [MEASURED.label],
     "effort": [],
     "observe": [],
+    "arm": [],
 }
 """The options that decide results. Each is a list of values as they were typed."""
 
@@ -56,6 +58,7 @@ class Grid:
     scenarios: list[Scenario]
     seeds: list[int]
     cells: list[Cell]
+    arm: ArmSpec | None = None
 
     def __len__(self) -> int:
         return len(self.seeds) * len(self.scenarios) * len(self.cells)
@@ -71,6 +74,8 @@ class Grid:
                     scenario=scenario,
                     suite_version=registry.load("world", scenario.world).version,
                     seed=seed,
+                    robot=self.arm.label if self.arm else "simulated",
+                    arm=self.arm,
                     observe=next(iter(self.options["observe"]), None),
                     **cell._asdict(),
                 )
@@ -98,7 +103,7 @@ class Grid:
         return {name: content_hash(data) for name, data in found.items()}
 
     def default_jobs(self) -> int:
-        if any(peer.one_server for peer in self.peers()):
+        if self.arm or any(peer.one_server for peer in self.peers()):
             return 1
         # Where real time counts, a loop and its planner each need a core.
         timed = any(cell.clock == "wall" for cell in self.cells)
@@ -154,7 +159,8 @@ def make_grid(given: dict[str, list[str]]) -> Grid:
         raise InputError(f"a grid of {size:,} cells is over the limit of {MAX_CELLS:,}")
     seeds, cells = parse_seeds(options["seeds"]), _cells(options)
     scenarios = _scenarios(options["suite"][0], options["scenario"])
-    grid = Grid(options, scenarios, seeds, cells)
+    arm = admit(options, scenarios, (gate for cell in cells for gate in cell.gates))
+    grid = Grid(options, scenarios, seeds, cells, arm)
     if len(grid) > MAX_EPISODES:
         raise InputError(f"{len(grid):,} episodes are over the limit of {MAX_EPISODES:,}")
     return grid

@@ -14,6 +14,8 @@ from rtsim.runner.cycle import back_off_s
 MAX_OUTAGES = 3
 """A run stops when this many episodes in a row are lost to outages."""
 
+AFTER_A_FAULT = "nothing moves again after a fault"
+
 
 def block_of(episode: str) -> str:
     """What the ids of all the cells of one scenario and seed have in common."""
@@ -55,7 +57,10 @@ class Schedule:
         self._any_block_ended |= block_of(spec.id) not in self._unfinished
         self._progress.set()
         self._progress = trio.Event()
-        if outage := result.outage:
+        if spec.arm and (fault := result.error or result.fault):
+            self.stopped = f"{AFTER_A_FAULT}: {fault.splitlines()[0]}"
+            self._ready.clear()
+        elif outage := result.outage:
             self._outages, self._failing = self._outages + 1, spec.planner.label
             self._quiet_until = trio.current_time() + back_off_s(outage, self._outages)
             if outage.lasting or self._outages >= MAX_OUTAGES:

@@ -10,11 +10,12 @@ import numpy as np
 from rtsim.camera.plain import plain_stage
 from rtsim.camera.stills import Photographer, Still, stage_of
 from rtsim.episode.entries import Applied, Checkpoint
-from rtsim.episode.episode import Episode, Snapshot
+from rtsim.episode.episode import Snapshot
 from rtsim.errors import InputError, RtsimError
-from rtsim.record.folder import journal_path, locate
+from rtsim.record.folder import journal_path
 from rtsim.record.journal import read_journal
 from rtsim.record.run import Run
+from rtsim.replay import reopen
 from rtsim.viewing.story import Status, Story
 
 _BOOKMARK_S = 60
@@ -37,7 +38,7 @@ class Playback:
         self.story = Story(journal.tick_hz, journal.entries)
         self._inputs = [entry for entry in journal.entries if isinstance(entry, Applied)]
         self._checkpoints = {e for e in journal.entries if isinstance(e, Checkpoint)}
-        self._episode = episode = Episode(locate(run, journal.spec))
+        self._episode = episode = reopen(run, journal)
         self._applied = 0
         self._bookmarks = [_Bookmark(0, 0, episode.snapshot())]
         self._photographer = Photographer(episode.world)

@@ -31,6 +31,9 @@ def bench(
     gate_latency: Annotated[Many, many("TIME", "The gates'. [default: measured]")] = None,
     effort: options.Efforts = None,
     observe: options.Observe = None,
+    arm: options.Arm = None,
+    shadow: options.Shadow = False,
+    yes: options.Yes = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show the episodes, hours and dollars to expect.")
     ] = False,
@@ -50,13 +53,18 @@ def bench(
     """
     with reporting(debug, json):
         grid = options.grid_options(locals())
+        from rtsim.arm.real.terms import shadowed
         from rtsim.cli.bench import run_bench, run_forecast
 
+        if shadow:
+            grid["arm"] = shadowed(arm)
         if dry_run:
             raise typer.Exit(run_forecast(grid, out, resume, jobs, json))
         if view:
             from rtsim.viewing.display import require_display
 
             require_display("leave it out, and film the run afterwards with rtsim replay --video")
-        status = run_bench(grid, out, resume, jobs, max_cost, json, report=not no_report, view=view)
+        status = run_bench(
+            grid, out, resume, jobs, max_cost, json, report=not no_report, view=view, yes=yes
+        )
         raise typer.Exit(status)

@@ -7,6 +7,7 @@ import typer
 from rtsim.cli import options
 from rtsim.cli.failing import reporting
 from rtsim.cli.options import Many, many
+from rtsim.errors import InputError
 
 
 def _one(metavar: str, text: str) -> object:
@@ -46,11 +47,17 @@ def budget(
     jobs: options.Jobs = None,
     out: options.Out = None,
     resume: options.Resume = False,
+    arm: Annotated[str | None, typer.Option(hidden=True)] = None,
     json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
     """Measure how much latency a gate can afford, and how much it has."""
     with reporting(debug, json, "budget"):
+        if arm:
+            raise InputError(
+                "a budget needs hundreds of matched episodes, so it is found in simulation; leave "
+                "out --arm, then try the answer on the arm with rtsim bench --gate-latency"
+            )
         given = options.grid_options(locals())
         given |= {"delays": delays, "tolerance": tolerance, "harm": harm, "vary": vary}
         from rtsim.cli.budget import run_budget, run_budget_forecast

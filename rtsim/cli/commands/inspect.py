@@ -44,9 +44,16 @@ def list_names(json: Json = False, debug: Debug = False) -> None:
         run_list(json)
 
 
-def doctor(json: Json = False, debug: Debug = False) -> None:
+def doctor(
+    arm: Annotated[
+        str | None,
+        typer.Option("--arm", metavar="ARM", help="Also read this arm, without moving it."),
+    ] = None,
+    json: Json = False,
+    debug: Debug = False,
+) -> None:
     """Say what works on this machine, and how to mend the rest."""
     with reporting(debug, json):
         from rtsim.cli.doctor import run_doctor
 
-        raise typer.Exit(run_doctor(json))
+        raise typer.Exit(run_doctor(json, arm))
