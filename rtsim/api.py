@@ -26,6 +26,9 @@ def bench(
     gate_latency: _Values = None,
     effort: _Values = None,
     observe: str | None = None,
+    arm: str | None = None,
+    shadow: bool = False,
+    yes: bool = False,
     max_cost: float | None = None,
     jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -42,4 +45,4 @@ def bench(
     A latency that is a number is in seconds. Bad options raise `InputError`. An episode that
     breaks does not raise: its `outcome` is `error`.
     """
-    return load_run(compose(study, locals()).run(resume=resume))
+    return load_run(compose(study, locals()).run(resume=resume, yes=yes))

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from rtsim import registry
+from rtsim.arm.real.terms import shadowed
 from rtsim.errors import InputError, suggest, unknown
 from rtsim.plugins.naming import form_of, split
 from rtsim.runner.campaign import check_means, run_campaign
@@ -59,6 +60,10 @@ def compose(study: str | os.PathLike[str] | None, arguments: Mapping[str, Any]) 
     """The study, if one is named, with each of a command's `arguments` that was given over it."""
     given = {} if study is None else _read(_find(os.fspath(study)))
     given |= {name: value for name, value in arguments.items() if value is not None}
+    if given.get("shadow"):
+        given["arm"] = shadowed(
+            next(iter(as_typed({"arm": given.get("arm")}).get("arm", ())), None)
+        )
     own = {name: given[name] for name in _OWN if name in given}
     for name in own.keys() & {"concurrency", "send"}:
         many = isinstance(own[name], Iterable) and not isinstance(own[name], str)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks.speed.campaigns import measure_jobs, measure_scale
 from benchmarks.speed.clocks import measure_clocks
+from benchmarks.speed.cycle import measure_cycle
 from benchmarks.speed.findings import Findings, place_of
 from benchmarks.speed.gating import measure_inline, measure_round_trip
 from benchmarks.speed.models import measure_models
@@ -31,6 +32,7 @@ MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "overhead": measure_overhead,
     "round-trip": measure_round_trip,
     "inline": measure_inline,
+    "cycle": measure_cycle,
     "models": measure_models,
     "street": measure_street,
     "report": measure_report,

@@ -15,17 +15,24 @@ from rtsim.cli.report import print_findings, write_page
 from rtsim.cli.terminal import plain, print_json
 from rtsim.record.run import load_run
 from rtsim.runner.forecast import REHEARSER, forecast
+from rtsim.runner.schedule import AFTER_A_FAULT
 from rtsim.study import Study
 
 
 def run_bench(
-    study: Study, resume: bool, as_json: bool, *, report: bool = True, view: bool = False
+    study: Study,
+    resume: bool,
+    as_json: bool,
+    *,
+    report: bool = True,
+    view: bool = False,
+    yes: bool = False,
 ) -> int:
     with RunProgress() as progress:
-        folder = study.run(resume=resume, progress=progress, view=view)
+        folder = study.run(resume=resume, progress=progress, view=view, yes=yes)
     run = load_run(folder)
     findings, stopped = find(join_runs([run])), run.info.get("stopped")
-    status = 1 if findings.summary.broken else 0
+    status = 1 if findings.summary.broken or (stopped or "").startswith(AFTER_A_FAULT) else 0
     unpriced = run.episodes["cost_usd"].has_nulls() and not run.info.get("estimated_usd")
     cost_usd = None if unpriced else run.info.get("cost_usd")
     if as_json:

@@ -2,16 +2,20 @@
 
 import contextlib
 import gc
+import time
 import traceback
 from collections.abc import Iterator
 
 import zmq
 from msgspec.structs import replace
 
+from rtsim.arm.real.link import connect
 from rtsim.camera.stills import Photographer, stage_of
 from rtsim.episode.entries import Result
-from rtsim.episode.episode import Episode
+from rtsim.episode.episode import ABORT_GRACE_S, Episode
+from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import RtsimError
+from rtsim.loop.attached import ArmClock, ArmLoop, attach
 from rtsim.loop.clock import Clock, DeviceClock, VirtualClock, WallClock
 from rtsim.loop.garbage import Sweeper
 from rtsim.loop.loop import Loop
@@ -24,6 +28,7 @@ from rtsim.viewing.feed import Feed
 from rtsim.wire.codec import decode, encode
 from rtsim.wire.curve import secure_client
 from rtsim.wire.sockets import Socket, open_socket, try_send
+from rtsim.world import World
 
 _CONNECT_MS = 10_000
 
@@ -33,6 +38,9 @@ class Host:
         self._runner = runner
         self._loop: Loop | None = None
         self._orphaned = False
+        self._devices = contextlib.ExitStack()
+        self._attached: ArmLoop | None = None
+        """The latest on a real arm. The runner may die before it has finished that journal."""
 
     def orphan(self) -> None:
         """The runner has died: brake, and let `serve` return. Any thread may call it."""
@@ -44,8 +52,17 @@ class Host:
         sweeper = Sweeper()
         while message := self._receive():
             if isinstance(message, Begin):
-                self._send(Ended(message.episode, self._attempt(message)))
+                # A driver whose link is dead may hang or abort as it closes, so that comes last.
+                with self._devices:
+                    self._send(Ended(message.episode, self._attempt(message)))
+                    self._finish_for_runner()
                 sweeper.sweep()
+        self._finish_for_runner()
+
+    def _finish_for_runner(self) -> None:
+        if self._orphaned and self._attached:
+            with contextlib.suppress(OSError, RtsimError):
+                self._attached.finish_journal()
 
     def _attempt(self, begin: Begin) -> Result:
         try:
@@ -62,8 +79,7 @@ class Host:
 
     def _run(self, begin: Begin, sockets: contextlib.ExitStack) -> Result:
         spec = begin.spec
-        episode = Episode(spec)
-        clock = _clock_for(episode)
+        episode, clock = _open(spec, self._devices)
         states = {gate: episode.state(gate) for gate in spec.monitors}
         monitors = []
         for gate in spec.monitors:
@@ -82,9 +98,17 @@ class Host:
         while not isinstance(message := self._receive(), Go):
             if message is None or (isinstance(message, Deliver) and message.episode == spec.id):
                 return Result("error", error="it never started")
-        self._loop = Loop(episode, clock, self._runner, monitors, feed)
+        kind = ArmLoop if spec.arm else Loop
+        self._loop = kind(episode, clock, self._runner, monitors, feed)
+        self._attached = self._loop if isinstance(self._loop, ArmLoop) else None
+        if self._orphaned:
+            return Result("error", error="it never started")
         with _collector_held(), contextlib.nullcontext() if clock.freezes else realtime_priority():
-            return self._loop.run()
+            try:
+                return self._loop.run()
+            except Exception:
+                _brake_broken(episode.world)
+                raise
 
     def _receive(self) -> ToLoop | None:
         while not self._orphaned:
@@ -94,6 +118,34 @@ class Host:
 
     def _send(self, message: FromLoop) -> None:
         try_send(self._runner, encode(message))
+
+
+def _open(spec: EpisodeSpec, stack: contextlib.ExitStack) -> tuple[Episode, Clock]:
+    if spec.arm is None:
+        episode = Episode(spec)
+        return episode, _clock_for(episode)
+    if spec.arm.journal is None or spec.clock != "wall":
+        raise RtsimError("a real arm is run only by `rtsim bench`, here and on the wall clock")
+    link = stack.enter_context(connect(spec.arm))
+    episode = attach(spec, link)
+    return episode, ArmClock(episode, link)
+
+
+def _brake_broken(world: World) -> None:
+    """A world that has raised may still be able to stop a robot that paces it.
+
+    A `Link` has stopped its arm by now, without the world.
+    """
+    with contextlib.suppress(Exception):
+        world.robot.brake()
+    if pacer := world.robot.pacer:
+        until = time.monotonic() + ABORT_GRACE_S
+        while time.monotonic() < until:
+            with contextlib.suppress(Exception):
+                if world.robot.still:
+                    return
+                pacer.wait()
+                world.advance(1)
 
 
 def _clock_for(episode: Episode) -> Clock:

@@ -22,6 +22,7 @@ from rtsim.errors import InputError, RtsimError
 from rtsim.record.folder import BUDGET_FILE, RunFolder, new_folder_name, read_info
 from rtsim.record.recorder import Recorder
 from rtsim.record.tables import catch_up, write_tables
+from rtsim.runner.attended import AttendedStation
 from rtsim.runner.child import socket_folder
 from rtsim.runner.grid import Grid, as_typed, make_grid
 from rtsim.runner.jobs import check_jobs, choose_jobs
@@ -77,12 +78,15 @@ def run_campaign(
     concurrency: Sequence[str] = (),
     cluster: str | None = None,
     send: Sequence[str] = (),
+    yes: bool = False,
 ) -> Path:
     check_means(jobs, max_cost)
     if view and cluster is not None:
         raise InputError("--view cannot show a cluster's episodes; film them with rtsim replay")
     given = None if out is None else Path(out).expanduser()
     grid, path = plan_grid(options, given, resume), given or new_folder_name()
+    if grid.arm and (jobs or 1) > 1:
+        raise InputError("one arm runs one episode at a time; leave out --jobs")
     folder = RunFolder(path)
     limits, say = parse_limits(concurrency), progress.say if progress else _warn
     campaign = _Campaign(grid, folder, resume, max_cost, limits, progress, steering or Steering())
@@ -91,7 +95,7 @@ def run_campaign(
             folder.refuse_if_taken(resume)
             try:
                 if cluster is None:
-                    interrupted = trio.run(campaign.run, choose_jobs(grid, jobs, say), view)
+                    interrupted = trio.run(campaign.run, choose_jobs(grid, jobs, say), view, yes)
                 else:
                     with fleet_at(cluster, grid, jobs, send, say) as fleet:
                         interrupted = trio.run(campaign.run_on, fleet)
@@ -153,7 +157,7 @@ class _Campaign:
         self._grid, self._folder, self._resume, self._progress = grid, folder, resume, progress
         self._cap, self._limits, self._steering = cap, limits, steering
 
-    async def run(self, jobs: int, view: bool) -> bool:
+    async def run(self, jobs: int, view: bool, yes: bool) -> bool:
         """Returns whether it was interrupted."""
         with _signals() as signals, socket_folder() as sockets:
             async with (
@@ -162,6 +166,8 @@ class _Campaign:
                 tasks() as nursery,
             ):
                 stations = [Station(nursery, sockets) for _ in range(min(jobs, len(self._grid)))]
+                if self._grid.arm:
+                    stations = [AttendedStation(nursery, sockets, self._folder, yes)]
                 stations[0].window = window
 
                 async def introduce(spec: EpisodeSpec) -> _Peers:

@@ -15,6 +15,8 @@ from rtsim.runner.services import Services
 MAX_OUTAGES = 3
 """A run stops when this many episodes in a row are lost to outages."""
 
+AFTER_A_FAULT = "nothing moves again after a fault"
+
 
 class Schedule:
     """Under a cap, a scenario and seed is begun only if it should fit, and then is finished."""
@@ -65,7 +67,10 @@ class Schedule:
         self._progress.set()
         self._progress = trio.Event()
         crowded = self._services.leave(spec, failed=result.outage is not None)
-        if outage := result.outage:
+        if spec.arm and (fault := result.error or result.fault):
+            self.stopped = f"{AFTER_A_FAULT}: {fault.splitlines()[0]}"
+            self._ready.clear()
+        elif outage := result.outage:
             self._outages, self._failing = self._outages + (not crowded), spec.planner.label
             self._quiet_until = trio.current_time() + back_off_s(outage, max(1, self._outages))
             if outage.lasting or self._outages >= MAX_OUTAGES:

@@ -37,6 +37,9 @@ def bench(
     gate_latency: Annotated[Many, many("TIME", "The gates'. [default: measured]")] = None,
     effort: options.Efforts = None,
     observe: options.Observe = None,
+    arm: options.Arm = None,
+    shadow: options.Shadow = False,
+    yes: options.Yes = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show the episodes, hours and dollars to expect.")
     ] = False,
@@ -68,5 +71,5 @@ def bench(
             from rtsim.viewing.display import require_display
 
             require_display("leave it out, and film the run afterwards with rtsim replay --video")
-        status = run_bench(given, resume, json, report=not no_report, view=view)
+        status = run_bench(given, resume, json, report=not no_report, view=view, yes=yes)
         raise typer.Exit(status)
