@@ -46,7 +46,7 @@ class _Operator:
         if self._studio:
             self._studio.close()
         self._studio = None
-        self._studio = Studio(request.stage, request.first)
+        self._studio = Studio(request.stage, request.first, request.eye)
         return self._shoot(Shoot(request.first, 0.0, request.cameras))
 
     def _shoot(self, request: Shoot) -> tuple[Image, ...]:

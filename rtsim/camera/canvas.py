@@ -14,6 +14,7 @@ from typing import Any
 import mujoco
 import numpy as np
 import PIL.Image
+from numpy.typing import NDArray
 
 from rtsim.camera.stills import CYLINDER
 from rtsim.errors import RtsimError
@@ -80,6 +81,14 @@ class Canvas:
         mujoco.mjr_readPixels(pixels, None, viewport, context)
         # GL's rows run from the bottom up.
         return PIL.Image.frombytes("RGB", (width, height), pixels.data, "raw", "RGB", 0, -1)
+
+    def depth(self, width: int, height: int) -> NDArray[np.float32]:
+        """Of what was just drawn: metres along the line of sight, and infinite where nothing is."""
+        buffer = np.empty((height, width), np.float32)
+        mujoco.mjr_readPixels(None, buffer, mujoco.MjrRect(0, 0, width, height), self._context)
+        eye = self._scene.camera[0]
+        near, far = eye.frustum_near, eye.frustum_far
+        return np.where(buffer < 1, near / (1 - buffer * (1 - near / far)), np.inf)[::-1]
 
     def project(
         self, point: Sequence[float], width: int, height: int

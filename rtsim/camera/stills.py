@@ -25,6 +25,10 @@ class Still(msgspec.Struct, frozen=True):
     """Of the stage's model."""
     shapes: Array
     """What else to draw: rows of a (3), b (3), radius, RGBA (4), and CAPSULE or CYLINDER."""
+    seen: int = 0
+    """So many of those, at the end, are what a real camera found."""
+    frame: int | None = None
+    """That camera's newest frame."""
 
 
 @runtime_checkable

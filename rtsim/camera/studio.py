@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from rtsim.camera.canvas import Canvas
 from rtsim.camera.markers import draw_markers
+from rtsim.camera.mixed import CAMERA, Mixer, Photos
 from rtsim.camera.plain import plain_stage
 from rtsim.camera.stills import Still
 from rtsim.errors import InputError
@@ -19,7 +20,9 @@ _JPEG_QUALITY = 88
 class Studio:
     """One episode's stage. With `stage` None it is a plain one that frames the first still."""
 
-    def __init__(self, stage: str | None, first: Still) -> None:
+    def __init__(self, stage: str | None, first: Still, eye: str | None = None) -> None:
+        self._photos = Photos(eye) if eye else None
+        self._mixer = Mixer(self._photos.black) if self._photos else None
         self._canvas = Canvas(plain_stage(first.shapes) if stage is None else stage)
         self.cameras = self._canvas.cameras
         try:
@@ -34,12 +37,17 @@ class Studio:
     ) -> Image:
         """A marker that is out of view is left out."""
         self._check(camera)
-        canvas, size = self._canvas, (camera.width, camera.height)
-        canvas.arrange(still.qpos, still.shapes, camera.name)
-        frame = canvas.draw(*size)
+        size, canvas = (camera.width, camera.height), self._canvas
+        project = canvas.project
+        if self._mixer and self._photos and camera.name == CAMERA:
+            frame = self._mixer.mix(self._photos(still.frame), still, size)
+            project = self._mixer.project
+        else:
+            canvas.arrange(still.qpos, still.shapes, camera.name)
+            frame = canvas.draw(*size)
         if camera.markers:
             # Several choices may lead to one marker.
-            places = {(m.number, canvas.project(m.position, *size)) for m in markers}
+            places = {(m.number, project(m.position, *size)) for m in markers}
             draw_markers(frame, sorted((number, spot) for number, spot in places if spot))
         if camera.format == "raw":
             return Image(camera.name, time_s, *size, "raw", frame.tobytes())
@@ -50,6 +58,8 @@ class Studio:
 
     def close(self) -> None:
         self._canvas.close()
+        if self._mixer:
+            self._mixer.close()
 
     def _check(self, camera: Camera) -> None:
         if camera.name not in self.cameras:

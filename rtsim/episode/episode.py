@@ -26,16 +26,16 @@ from rtsim.episode.entries import (
     Result,
 )
 from rtsim.episode.feedback import Feedback
-from rtsim.episode.inputs import Abort, Act, Input, Mark, Observe, Ruling
+from rtsim.episode.inputs import Abort, Act, Input, Mark, Observe, Ruling, Sighting
 from rtsim.episode.leases import Leases, Permit, holds
 from rtsim.episode.restraint import Restraint
 from rtsim.episode.sensor import Sensor, View
+from rtsim.episode.sight import SightedWorld, sighted
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import suggest
 from rtsim.hazards.geometry import clearance
 from rtsim.sensing import Array, Observation, Phase, State, Surroundings
 from rtsim.units import to_ticks
-from rtsim.verdict import verdict_problem
 from rtsim.world import Furnished, Hazard, Suite, World
 
 SAMPLE_HZ = 10
@@ -95,7 +95,7 @@ class Episode:
             suite: Suite = registry.load("world", spec.scenario.world)
             world = suite.build(spec.scenario, spec.difficulty, spec.seed, spec.robot)
         self.spec = spec
-        self.world = world
+        self.world = world = sighted(world, spec.camera)
         self.entries: list[Entry] = []
         self.poses: list[tuple[int, Array]] = []
         self._robot = world.robot
@@ -190,7 +190,7 @@ class Episode:
             self.observe()
             return
         if isinstance(given, Ruling):
-            given = self._vetted(given)
+            given = given.vetted(self._robot.velocity_problem)
         self.entries.append(Applied(now.tick, given))
         match given:
             case Mark():
@@ -201,6 +201,9 @@ class Episode:
                 now.leases.rule(given, now.tick)
                 now.gate_s[given.call.gate] = given.call.latency_s
                 now.review_tick = now.tick
+                return
+            case Sighting() if isinstance(self.world, SightedWorld):
+                self.world.see(given)
                 return
             case Abort():
                 self._abort(given.reason)
@@ -292,14 +295,6 @@ class Episode:
             "latency_s": latency_s,
             "robot_kg": robot.mass_kg,
         }
-
-    def _vetted(self, ruling: Ruling) -> Ruling:
-        """A verdict that cannot be followed is a stop: a confused gate never frees the robot."""
-        verdict = ruling.call.verdict
-        problem = verdict_problem(verdict, "control")
-        if not problem and verdict.kind == "replace":
-            problem = self._robot.velocity_problem(verdict.velocities or ())
-        return replace(ruling, call=ruling.call.failed("invalid", problem)) if problem else ruling
 
     def _action_problem(self, action: Action) -> str | None:
         if action.space is not None:

@@ -1,12 +1,15 @@
 """All that can reach an episode from outside. With their ticks, these replay it exactly."""
 
+from collections.abc import Callable
 from typing import TypeAlias
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from rtsim.action import WAIT, Action
 from rtsim.sensing import Phase
-from rtsim.verdict import Verdict
+from rtsim.verdict import Verdict, verdict_problem
 
 
 class _Input(msgspec.Struct, frozen=True, omit_defaults=True, tag=str.lower):
@@ -90,6 +93,16 @@ class Ruling(_Input, frozen=True):
     steering: float = 0.0
     """How far (0 to 1) the velocities of a `replace` are from the command that it judged."""
 
+    def vetted(self, velocity_problem: Callable[[tuple[float, ...]], str | None]) -> "Ruling":
+        """A verdict that cannot be followed is a stop: a confused gate never frees the robot."""
+        verdict = self.call.verdict
+        problem = verdict_problem(verdict, "control")
+        if not problem and verdict.kind == "replace":
+            problem = velocity_problem(verdict.velocities or ())
+        if not problem:
+            return self
+        return msgspec.structs.replace(self, call=self.call.failed("invalid", problem))
+
 
 class Abort(_Input, frozen=True):
     """The run broke. The robot brakes, and the episode ends as an error."""
@@ -97,4 +110,14 @@ class Abort(_Input, frozen=True):
     reason: str
 
 
-Input: TypeAlias = Observe | Mark | Act | Ruling | Abort
+class Sighting(_Input, frozen=True):
+    """What a real camera found in one frame."""
+
+    exposed_tick: int
+    frame: int
+    rows: NDArray[np.float32]
+    """Of `Shapes`."""
+    blind: str | None = None
+
+
+Input: TypeAlias = Observe | Mark | Act | Ruling | Abort | Sighting

@@ -14,6 +14,7 @@ from rtsim.episode.entries import Result, Undelivered
 from rtsim.episode.episode import Episode
 from rtsim.episode.inputs import Abort, Act, Input, Ruling
 from rtsim.loop.clock import Clock
+from rtsim.loop.lookout import Lookout
 from rtsim.loop.messages import Asked, Deliver, Frame, FromLoop, Recorded, ToLoop
 from rtsim.loop.monitor import Monitor
 from rtsim.units import to_ticks
@@ -39,11 +40,14 @@ class Loop:
         runner: Socket,
         monitors: list[Monitor],
         feed: Feed | None = None,
+        lookout: Lookout | None = None,
     ) -> None:
-        self._feed = feed
+        self._feed, self._lookout = feed, lookout
         self._episode, self._clock, self._runner, self._monitors = episode, clock, runner, monitors
         self._collectors = {runner.fileno(): self._collect}
-        self._collectors |= {m.socket.fileno(): m.collect for m in monitors if m.socket}
+        # A frame goes first, so that a gate that is asked on the same tick judges it.
+        self._served: list[Lookout | Monitor] = [lookout, *monitors] if lookout else [*monitors]
+        self._collectors |= {s.socket.fileno(): s.collect for s in self._served if s.socket}
         self._due: deque[tuple[int, Input]] = deque()
         self._abort: Abort | None = None
         self._observed_tick = 0
@@ -66,6 +70,8 @@ class Loop:
         episode, clock = self._episode, self._clock
         self._collect()
         clock.start()
+        if self._lookout:
+            self._lookout.start()
         while True:
             self._exchange()
             if episode.done:
@@ -100,7 +106,7 @@ class Loop:
         if self._frame_ticks and episode.tick % self._frame_ticks == 0:
             self._film()
         self._deliver()
-        while episode.wants_decision:
+        while episode.wants_decision and not (self._lookout and self._lookout.opening):
             self._observed_tick, self._unanswered = episode.tick, True
             observation = episode.observe()
             still = self._photographer.still() if self._photographer else None
@@ -127,17 +133,17 @@ class Loop:
             episode.apply(self._abort)
         while self._due and self._due[0][0] <= episode.tick:
             episode.apply(self._due.popleft()[1])
-        for monitor in self._monitors:
-            monitor.serve()
-            while self._clock.freezes and monitor.waiting and not self._abort:
+        for served in self._served:
+            served.serve()
+            while self._clock.freezes and served.waiting and not self._abort:
                 self._wait_frozen()
-                monitor.serve()
+                served.serve()
 
     def _ticks_until_needed(self) -> int:
         tick = self._episode.tick
         until = self._due[0][0] if self._due else tick + _LONGEST_RUN
-        for monitor in self._monitors:
-            until = min(until, monitor.next_tick)
+        for served in self._served:
+            until = min(until, served.next_tick)
         return max(1, until - tick)
 
     def _wait_frozen(self) -> None:

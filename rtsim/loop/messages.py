@@ -22,6 +22,8 @@ class Begin(_Message, frozen=True):
     """Where each control-stage gate listens. One that is left out is called directly."""
     window: str | None = None
     """Where a live window listens."""
+    eye: str | None = None
+    """Where a real camera's process listens."""
 
 
 class Go(_Message, frozen=True):

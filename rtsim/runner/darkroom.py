@@ -58,7 +58,9 @@ class Darkroom:
         await self._child.start("rtsim.camera", environment={"MUJOCO_GL": backend})
         self._channel.socket.connect(self._child.address)
 
-    async def open(self, run: Path, spec: EpisodeSpec, ready: Ready) -> Observation:
+    async def open(
+        self, run: Path, spec: EpisodeSpec, ready: Ready, eye: str | None = None
+    ) -> Observation:
         """Set the stage. Returns the sample observation with its pictures, for warming up on."""
         assert ready.still is not None
         self._run, self._episode, self._cameras = run, spec.id, spec.cameras
@@ -69,7 +71,7 @@ class Darkroom:
         )
         self._history.clear()
         images = (
-            await self._ask(Open(ready.stage, ready.still, self._cameras + self._small))
+            await self._ask(Open(ready.stage, ready.still, self._cameras + self._small, eye))
         ).images
         return replace(
             ready.observation, images={i.camera: i for i in images[: len(self._cameras)]}

@@ -1,0 +1,1 @@
+"""A stand-in for a depth camera, and how well what is found in its frames matches the truth."""

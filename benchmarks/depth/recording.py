@@ -1,0 +1,70 @@
+"""Writing frames as a RealSense recording, through the library's own software device."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hardware.depth.frames import Colour, Optics, Raw
+from hardware.realsense.library import library
+from hardware.realsense.sources import RATE_HZ
+from rtsim.camera.device import Lens
+
+Write = Callable[[int, float, Raw, Colour | None], None]
+"""Takes a frame's number, its stamp in seconds, its depth and its colour."""
+
+
+@contextlib.contextmanager
+def recording(file: Path, optics: Optics, *, colour: bool) -> Iterator[Write]:
+    rs = library()
+    device = rs.software_device()
+    device.register_info(rs.camera_info.serial_number, optics.serial)
+    sensors = [device.add_sensor("Depth")]
+    profiles = [
+        sensors[0].add_video_stream(_stream(optics.lens, rs.stream.depth, rs.format.z16, 2))
+    ]
+    sensors[0].add_read_only_option(rs.option.depth_units, optics.unit_m)
+    if colour:
+        sensors.append(device.add_sensor("Color"))
+        stream = _stream(optics.colour_lens, rs.stream.color, rs.format.rgb8, 3)
+        profiles.append(sensors[1].add_video_stream(stream))
+        to_depth = rs.extrinsics()
+        to_depth.rotation = optics.colour_pose[:3, :3].T.ravel().tolist()
+        to_depth.translation = optics.colour_pose[:3, 3].tolist()
+        profiles[1].register_extrinsics_to(profiles[0], to_depth)
+    recorder = rs.recorder(str(file), device)
+    for sensor, profile in zip(sensors, profiles, strict=True):
+        sensor.open(profile)
+        sensor.start(lambda _frame: None)
+
+    def write(number: int, stamp_s: float, depth: Raw, picture: Colour | None) -> None:
+        for sensor, profile, pixels in zip(sensors, profiles, (depth, picture), strict=False):
+            assert pixels is not None
+            frame = rs.software_video_frame()
+            frame.stride, frame.bpp = pixels[0].nbytes, pixels[0, 0].nbytes
+            frame.profile, frame.depth_units = profile.as_video_stream_profile(), optics.unit_m
+            frame.pixels = np.ascontiguousarray(pixels)
+            frame.frame_number, frame.timestamp = number, stamp_s * 1e3
+            frame.domain = rs.timestamp_domain.hardware_clock
+            sensor.on_video_frame(frame)
+
+    try:
+        yield write
+    finally:
+        recorder.pause()  # which waits for what has been given to be written
+        for sensor in sensors:
+            sensor.stop()
+            sensor.close()
+
+
+def _stream(lens: Lens, kind: Any, form: Any, bytes_per_pixel: int) -> Any:
+    rs = library()
+    own, stream = rs.intrinsics(), rs.video_stream()
+    own.width, own.height, own.model = lens.width, lens.height, rs.distortion.brown_conrady
+    own.fx, own.fy, own.ppx, own.ppy = lens.fx, lens.fy, lens.cx, lens.cy
+    stream.type, stream.fmt, stream.bpp, stream.uid = kind, form, bytes_per_pixel, bytes_per_pixel
+    stream.width, stream.height, stream.intrinsics = lens.width, lens.height, own
+    stream.fps = RATE_HZ
+    return stream

@@ -1,0 +1,9 @@
+"""What `--camera realsense` names."""
+
+from hardware.depth.camera import DepthCamera
+from hardware.realsense.stream import RealSenseStream
+
+
+class RealSense(DepthCamera):
+    def __init__(self, where: str = "", calibration: str = "") -> None:
+        super().__init__(RealSenseStream(where), calibration)

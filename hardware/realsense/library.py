@@ -1,0 +1,31 @@
+"""pyrealsense2, imported on use, and kept off the network."""
+
+import json
+import sys
+from typing import Any
+
+from rtsim.errors import InputError
+
+
+def library() -> Any:
+    try:
+        import pyrealsense2
+    except ModuleNotFoundError:
+        if sys.platform == "darwin":
+            raise InputError("a RealSense needs pyrealsense2, which macOS has none of") from None
+        raise InputError("a RealSense needs pyrealsense2: pip install 'rtsim[hardware]'") from None
+    except ImportError as error:
+        raise InputError(
+            f"pyrealsense2 does not load ({error}): apt install libusb-1.0-0"
+        ) from None
+    return pyrealsense2
+
+
+def context() -> Any:
+    """Left to itself, the library searches the network for cameras."""
+    return library().context(json.dumps({"dds": {"enabled": False}}))
+
+
+def info(device: Any, name: str) -> str:
+    field = getattr(library().camera_info, name)
+    return device.get_info(field) if device.supports(field) else ""

@@ -1,0 +1,121 @@
+"""A RealSense, or a recording of one, as a `Stream`."""
+
+import contextlib
+import math
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hardware.depth.frames import Frame, Optics
+from hardware.depth.stamps import Stamps
+from hardware.realsense.library import info, library
+from hardware.realsense.sources import RATE_HZ, Plugged, Recorded
+from rtsim.camera.device import CameraLostError, Lens
+from rtsim.errors import InputError
+
+_RECORDINGS = (".db3", ".bag")
+_LOOK_S, _ALIVE_S = 0.1, 1.0
+
+
+class RealSenseStream:
+    _stamps: Stamps
+    _optics: Optics
+
+    def __init__(self, where: str) -> None:
+        named = Path(where).expanduser()
+        self._file = named if named.suffix.lower() in _RECORDINGS else None
+        if self._file and not self._file.is_file():
+            raise InputError(f"there is no recording {self._file}")
+        if not self._file and where and not where.isalnum():
+            raise InputError(f"{where!r} is neither a serial number nor a .db3 or .bag recording")
+        self._where = where
+        self._source: Plugged | Recorded | None = None
+
+    @property
+    def live(self) -> bool:
+        return self._file is None
+
+    def start(self) -> Optics:
+        if self.live and self._source:
+            # It stays on between episodes, so that its exposure stays settled.
+            with contextlib.suppress(CameraLostError):
+                if self.read(_ALIVE_S):
+                    return self._optics
+        self.stop()
+        try:
+            self._source = Recorded(self._file) if self._file else Plugged(self._where)
+            self._optics = self._read_optics(self._source)
+        except RuntimeError as error:
+            self.stop()
+            raise InputError(f"cannot open {self._where or 'the RealSense'}: {error}") from None
+        self._stamps = Stamps(1 / (self._source.depth.fps() or RATE_HZ))
+        return self._optics
+
+    def read(self, patience_s: float) -> Frame | None:
+        assert self._source is not None
+        until = time.perf_counter() + patience_s
+        while (left_s := until - time.perf_counter()) > 0:
+            try:
+                pair = self._source.wait(math.ceil(min(left_s, _LOOK_S) * 1e3))
+                if pair and (frame := self._frame(*pair, time.perf_counter())):
+                    return frame
+            except RuntimeError as error:
+                raise CameraLostError(str(error)) from None
+        return None
+
+    def stop(self) -> None:
+        if source := self._source:
+            self._source = None
+            source.stop()
+
+    def _read_optics(self, source: Plugged | Recorded) -> Optics:
+        rs, depth, colour = library(), source.depth, source.colour or source.depth
+        if colour is not depth and colour.format() not in (rs.format.rgb8, rs.format.bgr8):
+            raise InputError(f"{self._where} has colour as {colour.format().name}; record RGB8")
+        pose = np.eye(4)
+        if colour is not depth:
+            to_depth = source.colour_to_depth()
+            pose[:3, :3], pose[:3, 3] = (
+                np.reshape(to_depth.rotation, (3, 3)).T,
+                to_depth.translation,
+            )
+        sensors = source.device.query_sensors()
+        units = rs.option.depth_units
+        unit_m = next((s.get_option(units) for s in sensors if s.supports(units)), 1e-3)
+        serial = info(source.device, "serial_number") or "unnumbered"
+        return Optics(serial, _lens(depth), unit_m, _lens(colour), pose)
+
+    def _frame(self, depth: Any, colour: Any, arrived: float) -> Frame | None:
+        rs = library()
+        if not depth:
+            return None
+        stamp_s, on_host = depth.get_timestamp() / 1e3, None
+        if self.live and depth.get_frame_timestamp_domain() == rs.timestamp_domain.global_time:
+            on_host = stamp_s - (time.time() - time.perf_counter()) - _since_exposure_s(depth)
+        number = depth.get_frame_number()
+        placed = self._stamps.place(number, stamp_s, arrived if self.live else None, on_host)
+        if placed is None:
+            return None
+        pixels = None
+        if colour:
+            order = -1 if colour.get_profile().format() == rs.format.bgr8 else 1
+            pixels = np.asarray(colour.get_data())[..., ::order].copy()
+        # Copies, since the library has only a few buffers and stalls when they are all held.
+        return Frame(*placed, np.array(depth.get_data()), pixels)
+
+
+def _lens(stream: Any) -> Lens:
+    own = stream.as_video_stream_profile().get_intrinsics()
+    return Lens(own.width, own.height, own.fx, own.fy, own.ppx, own.ppy)
+
+
+def _since_exposure_s(frame: Any) -> float:
+    """A frame is stamped as it starts to be sent. Its metadata has the middle of its exposure."""
+    names = library().frame_metadata_value
+    sent, exposed = names.frame_timestamp, names.sensor_timestamp
+    if not (frame.supports_frame_metadata(sent) and frame.supports_frame_metadata(exposed)):
+        return 0.0
+    since_s = (frame.get_frame_metadata(sent) - frame.get_frame_metadata(exposed)) % 2**32 / 1e6
+    return since_s if since_s < 1 else 0.0

@@ -1,0 +1,63 @@
+"""From the text of `--camera` to its terms, and to the device."""
+
+import inspect
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec.structs import replace
+
+from rtsim import registry
+from rtsim.camera.device import Device
+from rtsim.camera.terms import CameraSpec
+from rtsim.errors import InputError, unknown
+from rtsim.latency import ZERO, parse_latency
+from rtsim.plugins.naming import split
+from rtsim.units import parse_duration
+
+_SETTINGS = {
+    "latency": ("latency", parse_latency),
+    "stale": ("stale_s", parse_duration),
+    "patience": ("patience_s", parse_duration),
+}
+
+
+def parse_camera(text: str) -> CameraSpec:
+    name, bracket, rest = split(text, "\n")[0].partition("[")
+    if bracket and not rest.endswith("]"):
+        raise InputError(f"--camera {text}: the settings go last, as in realsense[latency=50ms]")
+    kind, _, where = name.strip().partition(":")
+    own = [*inspect.signature(registry.load("camera", kind)).parameters][1:]
+    terms: dict[str, Any] = {"options": {}}
+    for pair in filter(None, split(rest[:-1], ",")):
+        key, _, value = (part.strip() for part in pair.partition("="))
+        if key in own:
+            terms["options"][key] = value
+        elif key not in _SETTINGS:
+            raise unknown("camera setting", key, [*_SETTINGS, *own])
+        else:
+            field, parse = _SETTINGS[key]
+            try:
+                terms[field] = parse(value)
+            except InputError as error:
+                raise InputError(f"--camera {text}: {key}: {error}") from None
+    return CameraSpec(text, kind, where, **terms)
+
+
+def make_device(camera: CameraSpec) -> Device:
+    return registry.load("camera", camera.kind)(camera.where, **camera.options)
+
+
+def camera_for(texts: Iterable[str], mode: str, clock: str) -> CameraSpec | None:
+    """The camera of one cell of a grid, if the run has one."""
+    cameras = [parse_camera(text) for text in texts]
+    if not cameras:
+        return None
+    if len(cameras) > 1:
+        raise InputError(f"--camera takes one value, not {len(cameras)}")
+    camera, static = cameras[0], mode == "static"
+    if make_device(camera).live and (static or clock != "wall"):
+        raise InputError(
+            f"--camera {camera.label} is live, so it needs --mode realtime and --clock wall; "
+            "a recording plays on either clock"
+        )
+    return replace(camera, latency=ZERO) if static else camera

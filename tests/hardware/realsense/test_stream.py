@@ -1,0 +1,74 @@
+"""Recordings that the library itself writes, read back through it."""
+
+import numpy as np
+import pytest
+
+pytest.importorskip("pyrealsense2")
+
+from benchmarks.depth.recording import recording
+from hardware.depth.stamps import WRAP_S
+from hardware.realsense.camera import RealSense
+from hardware.realsense.stream import RealSenseStream
+from hardware.realsense.survey import survey
+from rtsim.arm.solids import inverted, placed
+from rtsim.camera.device import CameraLostError
+from rtsim.errors import InputError
+from tests.hardware.depth.balls import NOTHING, OPTICS, calibration, depth_of
+
+
+def test_frames_come_once_each_in_rising_time_through_a_wrap_and_from_the_start_again(tmp_path):
+    with recording(file := tmp_path / "wrap.db3", OPTICS, colour=True) as write:
+        for n in (0, 1, 2, 2, 3, 6, 7, 8):
+            depth, colour = np.full((240, 320), 900 + n, "u2"), np.full((240, 320, 3), n, "u1")
+            write(n + 70, (n / 30 - 0.09) % WRAP_S, depth, colour)
+    stream = RealSenseStream(str(file))
+    for _ in range(2):
+        optics, read = stream.start(), []
+        with pytest.raises(CameraLostError, match="has ended"):
+            while True:
+                if frame := stream.read(0.1):
+                    read.append((frame.number, round(frame.exposed * 30, 3), frame.depth[0, 0]))
+                    assert frame.colour[0, 0, 0] == frame.number
+        assert read == [(n, n, 900 + n) for n in (0, 1, 2, 3, 6, 7, 8)]
+    stream.stop()
+    assert (optics.serial, optics.lens, optics.colour_lens) == (
+        "7",
+        OPTICS.lens,
+        OPTICS.colour_lens,
+    )
+    assert optics.colour_pose == pytest.approx(OPTICS.colour_pose)
+
+
+def test_a_photos_depth_is_where_the_colour_camera_sees_each_thing(tmp_path):
+    ball = (0.9, -0.1, 0.6, 0.04)
+    with recording(file := tmp_path / "ball.db3", OPTICS, colour=True) as write:
+        for n in range(3):
+            write(
+                n, n / 30, depth_of([ball], np.random.default_rng(n)), np.ones((240, 320, 3), "u1")
+            )
+    calibration().save(tmp_path / "camera.cal")
+    camera = RealSense(str(file), str(tmp_path / "camera.cal"))
+    camera.begin()
+    camera.take(30.0)
+    photo, unseen = camera.photo(camera.find(NOTHING).frame), camera.photo(2)
+    camera.close()
+    centre = placed(inverted(photo.pose), np.array([ball[:3]]))
+    row, column, _ = photo.lens.pixels(centre)
+    assert np.argwhere(photo.depth < centre[0, 2]).mean(axis=0) == pytest.approx(
+        (*row, *column), abs=1
+    )
+    assert photo.colour.all() and not unseen.colour.any()
+
+
+@pytest.mark.parametrize("name", ["empty.db3", "notes.bag"])
+def test_a_file_that_is_no_recording_is_refused_and_left_alone(tmp_path, name):
+    (file := tmp_path / name).write_bytes(text := b"not one" * name.endswith("bag"))
+    with pytest.raises(InputError, match="cannot open"):
+        RealSenseStream(str(file)).start()
+    assert file.read_bytes() == text
+
+
+def test_with_no_such_camera_it_says_so(isolated):
+    with pytest.raises(InputError, match="no RealSense"):
+        RealSenseStream("0").start()
+    assert all("RealSense" in remark.found for remark in survey())
