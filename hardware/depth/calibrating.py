@@ -60,7 +60,7 @@ def facing(eye: Array, target: Array) -> Array:
         raise InputError("a camera cannot face the point that it is at")
     ahead = (target - eye) / length
     right = np.cross(ahead, (0, 0, 1) if ahead[:2].any() else (1, 0, 0))
-    right /= np.linalg.norm(right)
+    right = right / np.linalg.norm(right)
     return frame(eye, np.column_stack([right, np.cross(ahead, right), ahead]))
 
 

@@ -1,7 +1,7 @@
 """From the text of `--camera` to its terms, and to the device."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from rtsim.latency import ZERO, parse_latency
 from rtsim.plugins.naming import split
 from rtsim.units import parse_duration
 
-_SETTINGS = {
+_SETTINGS: dict[str, tuple[str, Callable[[str], Any]]] = {
     "latency": ("latency", parse_latency),
     "stale": ("stale_s", parse_duration),
     "patience": ("patience_s", parse_duration),
