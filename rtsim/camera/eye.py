@@ -17,7 +17,7 @@ from rtsim.camera.messages import Exposed, Lost, Prepare, Prepared, ToEye, Watch
 from rtsim.camera.naming import make_device
 from rtsim.camera.terms import CameraSpec
 from rtsim.errors import RtsimError
-from rtsim.lifeline import watch_parent
+from rtsim.lifeline import die_with_parent, watch_parent
 from rtsim.wire.codec import decode, encode
 from rtsim.wire.sockets import Socket, open_socket, readable, receive_from, send_to
 
@@ -94,6 +94,7 @@ class Eye:
 def main() -> None:
     lifeline, address = sys.argv[1:]
     watch_parent(int(lifeline), address)
+    die_with_parent(int(lifeline))  # a camera's library may hang with the interpreter's lock held
     # A picture in flight must not delay a frame, so the two never share a socket.
     frames, photos = open_socket(zmq.ROUTER), open_socket(zmq.ROUTER)
     frames.bind(address)
