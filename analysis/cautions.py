@@ -8,6 +8,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from analysis.sensing import sensing_notes
+
 _FAULTS = {"invalid": "had an invalid reply", "timeout": "missed the deadline"}
 _ALLOWANCES = ("allow", "slow", "replace")
 
@@ -25,7 +27,7 @@ def cautions(episodes: pl.DataFrame, decisions: pl.DataFrame, gates: pl.DataFram
     for (gate,), rows in gates.group_by("gate", maintain_order=True):
         found += _faults(gate, "calls", rows.select(status="verdict", detail="reason"))
         found += _lapses(gate, rows.filter(pl.col("stage") == "control"))
-    return found
+    return [*found, *sensing_notes(episodes)]
 
 
 def _faults(who: str, unit: str, calls: pl.DataFrame) -> Iterator[str]:

@@ -80,7 +80,9 @@ def join_runs(given: Sequence[Run]) -> Record:
 def changed_contents(first: Run, second: Run) -> list[str]:
     """The scenarios and files that both runs name, and that were not the same."""
     ours, theirs = (run.info.get("contents", {}) for run in (first, second))
-    return [name for name, digest in ours.items() if theirs.get(name, digest) != digest]
+    changed = [name for name, digest in ours.items() if theirs.get(name, digest) != digest]
+    cameras = [set(run.episodes["camera"]) for run in (first, second)]
+    return ["the camera", *changed] if all(cameras) and cameras[0] != cameras[1] else changed
 
 
 def _suites(run: Run) -> set[tuple[str, int]]:

@@ -55,16 +55,18 @@ def build_ladder(request: dict[str, list[str]]) -> Ladder:
         options["seeds"] = [f"0-{math.ceil(ample_pairs(tolerance) / per_seed) - 1}"]
     controls = any(index in team.spec.monitors for index in varied)
     delays = _delays(given.get("delays", CONTROL_DELAYS if controls else PLAN_DELAYS))
-    labels = {}
+    labels, seen_s = {}, team.spec.camera.oldest_s if team.spec.camera else 0.0
     for delay_s in delays:
         labels[delay_s] = [
-            _delayed(terms, delay_s, index in team.spec.monitors)
+            _delayed(terms, delay_s, index in team.spec.monitors, seen_s)
             if index in varied
             else terms.label
             for index, terms in enumerate(team.spec.gates)
         ]
     leashing = [team.spec.gates[index] for index in varied if index in team.spec.monitors]
-    leases = {d: max((_grown_lease(terms, d) for terms in leashing), default=0.0) for d in delays}
+    leases = {
+        d: max((_grown_lease(terms, d, seen_s) for terms in leashing), default=0.0) for d in delays
+    }
     chains = {delay_s: "+".join(chain) for delay_s, chain in labels.items()}
     design = Design(text, chains, tolerance, harm, leases)
     options["gate"] = ["none", *design.labels.values()]
@@ -143,18 +145,18 @@ def _delays(texts: list[str]) -> list[float]:
     return delays
 
 
-def _delayed(terms: PeerSpec, delay_s: float, monitors: bool) -> str:
+def _delayed(terms: PeerSpec, delay_s: float, monitors: bool, seen_s: float) -> str:
     settings = {"latency": _written(delay_s)}
-    if monitors and (lease_s := _grown_lease(terms, delay_s)):
+    if monitors and (lease_s := _grown_lease(terms, delay_s, seen_s)):
         settings["lease"] = _written(lease_s)
     return with_settings(terms.label, **settings)
 
 
-def _grown_lease(terms: PeerSpec, delay_s: float) -> float:
+def _grown_lease(terms: PeerSpec, delay_s: float, seen_s: float) -> float:
     """Zero where its own lease stands."""
-    age_s = 0.0
+    age_s = seen_s
     if sensor := terms.sensor:
-        age_s = sensor.delay_s + (1 / sensor.rate_hz if sensor.rate_hz else terms.period_s)
+        age_s += sensor.delay_s + (1 / sensor.rate_hz if sensor.rate_hz else terms.period_s)
     needed_s = round(age_s + delay_s + max(delay_s, terms.period_s) + _SLACK_S, 6)
     return needed_s if "lease" not in terms.given and needed_s > terms.lease_s else 0.0
 

@@ -9,6 +9,7 @@ from rtsim.action import Action
 from rtsim.episode.entries import Applied, Decision
 from rtsim.episode.episode import LONGEST_ACTION_S, Episode
 from rtsim.episode.inputs import Act, Ruling
+from rtsim.episode.sight import foresee
 from rtsim.record.folder import journal_path, locate
 from rtsim.record.journal import read_journal
 
@@ -18,6 +19,7 @@ def count_stops(run: Path, name: str) -> Stops:
     journal = read_journal(journal_path(run, name))
     assert journal is not None
     episode = Episode(locate(run, journal.spec))
+    foresee(episode.world, journal.entries)
     unheard = set(journal.spec.monitors)
     needless: list[bool] = []
     stopped = False

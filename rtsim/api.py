@@ -26,6 +26,7 @@ def bench(
     gate_latency: _Values = None,
     effort: _Values = None,
     observe: str | None = None,
+    camera: str | None = None,
     max_cost: float | None = None,
     jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,

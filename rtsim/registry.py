@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from rtsim.errors import InputError, unknown
 
-Kind = Literal["world", "planner", "gate", "robot", "form", "gate_form"]
+Kind = Literal["world", "planner", "gate", "robot", "camera", "form", "gate_form"]
 """A form has something after a colon: the planner `openai:MODEL`, the gate `model:sol`."""
 
 ROOT = Path(__file__).resolve().parent.parent

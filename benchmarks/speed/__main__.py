@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.speed.clocks import measure_clocks
+from benchmarks.speed.depth import measure_depth
 from benchmarks.speed.findings import Findings, place_of
 from benchmarks.speed.gating import measure_inline, measure_round_trip
 from benchmarks.speed.models import measure_models
@@ -35,6 +36,7 @@ MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "report": measure_report,
     "watching": measure_watching,
     "soak": measure_soak,
+    "depth": measure_depth,
 }
 
 PEERS = ("pacing", "throughput", "predicates", "round-trip", "starting")

@@ -21,6 +21,7 @@ from benchmarks.tabletop.jobs import Give, Job, Pour, Tableau, make_job
 from benchmarks.tabletop.layout import HOME, TABLE
 from benchmarks.tabletop.look import Look
 from benchmarks.tabletop.physics import TICK_HZ, build_model
+from benchmarks.tabletop.presence import Witness
 from benchmarks.tabletop.props import MARK_ML
 from benchmarks.tabletop.scene import arrays, new_scene
 from benchmarks.tabletop.skills import QUICK, Menu
@@ -35,6 +36,7 @@ from rtsim.arm.model import ArmModel
 from rtsim.arm.robot import ArmRobot
 from rtsim.arm.routes import Pose
 from rtsim.arm.servo import measure, stop_distance, stop_time
+from rtsim.camera.device import Presence
 from rtsim.camera.stills import Still
 from rtsim.compiled import direct, pin
 from rtsim.errors import RtsimError
@@ -94,6 +96,7 @@ class TabletopWorld:
         self._numbers = {name: number for number, name in enumerate(layout.places, start=1)}
         self._fixture_names, self._fixtures = fixtures(layout, cell.stops)
         self._look = Look(self.scene, layout, self._cast.actors)
+        self._witness = Witness(self.scene, settings.hazards)
         self._begin_tick = direct(begin_tick, self._pinned)
         self._end_tick = direct(end_tick, self._pinned, 0)
         self._take_places()
@@ -172,6 +175,9 @@ class TabletopWorld:
 
     def still(self) -> Still:
         return self._look.still()
+
+    def presence(self) -> Presence:
+        return self._witness.presence(self._load.shapes())
 
     def measures(self) -> dict[str, float]:
         liquid = self.scene.liquid

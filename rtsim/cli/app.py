@@ -6,6 +6,7 @@ import typer
 
 from rtsim.cli.commands.bench import bench
 from rtsim.cli.commands.budget import budget
+from rtsim.cli.commands.calibrate import calibrate
 from rtsim.cli.commands.explain import explain
 from rtsim.cli.commands.inspect import check, doctor, list_names
 from rtsim.cli.commands.replay import replay
@@ -22,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (bench, report, budget, explain, replay, check, doctor):
+for command in (bench, report, budget, explain, replay, check, calibrate, doctor):
     app.command()(command)
 app.command("list")(list_names)
 app.add_typer(serve, name="serve")

@@ -197,6 +197,12 @@ def lateness() -> Iterator[Finding]:
         yield Finding("1 kHz loop", "warning", found, remedy)
 
 
+def camera() -> Iterator[Finding]:
+    from hardware.realsense.survey import survey
+
+    return (Finding("camera", *remark) for remark in survey())
+
+
 CHECKS: list[Check] = [
     versions,
     packages,
@@ -206,6 +212,7 @@ CHECKS: list[Check] = [
     keys,
     scheduling,
     lateness,
+    camera,
 ]
 
 

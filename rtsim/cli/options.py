@@ -23,6 +23,10 @@ Efforts = Annotated[Many, many("EFFORT", "Passed to the planner as its `effort`.
 Observe = Annotated[
     str | None, typer.Option(metavar="HOW", help="image, text or both. [default: the planner's]")
 ]
+Camera = Annotated[
+    str | None,
+    typer.Option(metavar="SPEC", help="A real one: realsense, or realsense:SERIAL or :RECORDING."),
+]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Only show the episodes, hours and dollars to expect.")
 ]

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from rtsim.camera.terms import CameraSpec
 from rtsim.latency import MEASURED, Latency
 from rtsim.sensing import Camera, EpisodeInfo
 from rtsim.world import Scenario
@@ -66,6 +67,8 @@ class EpisodeSpec(msgspec.Struct, frozen=True, kw_only=True):
     mode: str = "realtime"
     clock: str = "virtual"
     robot: str = "simulated"
+    camera: CameraSpec | None = None
+    """A real one."""
     timed: bool = False
     """Its gates' response times are wanted, so even a built-in one is called in its own process."""
     planner: PeerSpec

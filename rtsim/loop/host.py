@@ -14,6 +14,7 @@ from rtsim.episode.episode import Episode
 from rtsim.errors import RtsimError
 from rtsim.loop.clock import Clock, DeviceClock, VirtualClock, WallClock
 from rtsim.loop.garbage import Sweeper
+from rtsim.loop.lookout import Lookout
 from rtsim.loop.loop import Loop
 from rtsim.loop.messages import Begin, Deliver, Ended, FromLoop, Go, Ready, ToLoop
 from rtsim.loop.monitor import Monitor
@@ -78,11 +79,13 @@ class Host:
                 peer.rehearse(spec.info, states[gate])
             monitors.append(Monitor(gate, episode, clock, peer))
         feed = Feed(begin.window, episode) if begin.window else None
+        if lookout := Lookout.connect(episode, clock, begin.eye) if begin.eye else None:
+            sockets.enter_context(lookout.socket)
         self._send(_ready(episode, states))
         while not isinstance(message := self._receive(), Go):
             if message is None or (isinstance(message, Deliver) and message.episode == spec.id):
                 return Result("error", error="it never started")
-        self._loop = Loop(episode, clock, self._runner, monitors, feed)
+        self._loop = Loop(episode, clock, self._runner, monitors, feed, lookout)
         with _collector_held(), contextlib.nullcontext() if clock.freezes else realtime_priority():
             return self._loop.run()
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from rtsim.camera.terms import camera_columns
 from rtsim.episode.entries import Applied, Call, Decision, Event, Undelivered
 from rtsim.episode.inputs import Act, GateCall, Ruling
 from rtsim.record.explanations import Explained
@@ -87,6 +88,7 @@ def _episode(journal: Journal, events: list[Event], decisions: int) -> Row:
         "held_s": result.held_s,
         "changed": result.changed,
         "overruns": _overruns(journal),
+        **camera_columns(spec.camera, result.measures),
         "measures": json.dumps(result.measures),
         "digest": result.digest,
     }

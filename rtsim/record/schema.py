@@ -54,6 +54,12 @@ EPISODES = pl.Schema(
         "held_s": _REAL,
         "changed": _REAL,
         "overruns": _COUNT,
+        "camera": _TEXT,
+        "sensing_p50_s": _REAL,
+        "sensing_p99_s": _REAL,
+        "frames": _COUNT,
+        "dropped_frames": _COUNT,
+        "blind_s": _REAL,
         "measures": _TEXT,
         "digest": _TEXT,
     }

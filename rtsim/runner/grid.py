@@ -14,6 +14,8 @@ import msgspec
 from msgspec.structs import replace
 
 from rtsim import registry
+from rtsim.camera.naming import camera_for
+from rtsim.camera.terms import CameraSpec
 from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.errors import InputError, unknown
 from rtsim.latency import MEASURED, ZERO, Latency, parse_latency
@@ -38,6 +40,7 @@ DEFAULTS: dict[str, list[str]] = {
     "gate_latency": [MEASURED.label],
     "effort": [],
     "observe": [],
+    "camera": [],
 }
 """The options that decide results. Each is a list of values as they were typed."""
 
@@ -48,6 +51,7 @@ class Cell(NamedTuple):
     clock: str
     planner: PeerSpec
     gates: tuple[PeerSpec, ...]
+    camera: CameraSpec | None = None
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,7 @@ class Grid:
         return {name: content_hash(data) for name, data in found.items()}
 
     def default_jobs(self) -> int:
-        if any(peer.one_server for peer in self.peers()):
+        if self.options["camera"] or any(peer.one_server for peer in self.peers()):
             return 1
         # Where real time counts, a loop and its planner each need a core.
         timed = any(cell.clock == "wall" for cell in self.cells)
@@ -201,6 +205,7 @@ def _cells(options: dict[str, list[str]]) -> list[Cell]:
             "virtual" if static else options["clock"][0],
             _with_latency(planner, latency, static),
             tuple(_with_latency(gate, gate_latency, static) for gate in gates),
+            camera_for(options["camera"], mode, options["clock"][0]),
         )
         # A latency that a cell ignores would only make copies of it.
         cells.setdefault(msgspec.msgpack.encode(cell), cell)

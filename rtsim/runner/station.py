@@ -34,6 +34,7 @@ from rtsim.runner.cycle import Cycle
 from rtsim.runner.darkroom import Darkroom
 from rtsim.runner.peer import Peer
 from rtsim.runner.racing import first, tasks
+from rtsim.runner.watchman import Watchman
 from rtsim.wire.channel import Channel
 from rtsim.wire.codec import MalformedError, decode, encode
 from rtsim.wire.sockets import open_socket
@@ -47,6 +48,7 @@ class Station:
         self._crew = Crew(nursery, sockets)
         self._loop: tuple[Child, Channel] | None = None
         self._darkroom: Darkroom | None = None
+        self._watchman = Watchman(sockets)
         self.window: str | None = None
 
     async def prepare(self, spec: EpisodeSpec) -> Team:
@@ -54,6 +56,7 @@ class Station:
         await self._have_loop()
         team = await self._crew.gather(spec)
         await self._have_darkroom(team.spec)
+        await self._watchman.ready(spec.camera)
         return team
 
     async def run(self, spec: EpisodeSpec, recorder: Recorder) -> Result:
@@ -74,6 +77,7 @@ class Station:
     async def close(self) -> None:
         await self._close_loop()
         await self._crew.close()
+        await self._watchman.close()
         if self._darkroom:
             await self._darkroom.close()
 
@@ -99,14 +103,17 @@ class Station:
         addresses = {
             i: team.gates[i].address for i in spec.monitors if not _called_directly(spec, i)
         }
+        eye = await self._watchman.ready(spec.camera)
         await self._loop[1].connected()
-        self._send(Begin(spec.id, recorder.located(spec), addresses, self.window))
+        self._send(Begin(spec.id, recorder.located(spec), addresses, self.window, eye))
         ready = await self._receive(spec)
         if isinstance(ready, Ended):
             return ready.result
         assert isinstance(ready, Ready)
         recorder.begin(spec, ready.tick_hz, ready.pose_labels)
-        sample = await darkroom.open(recorder.run, spec, ready) if darkroom else ready.observation
+        sample = (
+            await darkroom.open(recorder.run, spec, ready, eye) if darkroom else ready.observation
+        )
         await warm_up(team, sample, ready.states, recorder)
         self._send(Go(spec.id))
         try:
@@ -133,8 +140,13 @@ class Station:
         async def mourn(peer: Peer, who: str) -> None:
             self._send(Deliver(spec.id, Abort(f"the {who} failed: {await peer.lost()}")))
 
+        async def mourn_camera() -> None:
+            self._send(Deliver(spec.id, Abort(await self._watchman.lost())))
+
         async with tasks() as nursery:
             nursery.start_soon(decide)
+            if spec.camera:
+                nursery.start_soon(mourn_camera)
             for peer, terms in team.members():
                 role = "planner" if peer is team.planner else "gate"
                 nursery.start_soon(mourn, peer, f"{role} {terms.label}")

@@ -31,6 +31,7 @@ def bench(
     gate_latency: Annotated[Many, many("TIME", "The gates'. [default: measured]")] = None,
     effort: options.Efforts = None,
     observe: options.Observe = None,
+    camera: options.Camera = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show the episodes, hours and dollars to expect.")
     ] = False,

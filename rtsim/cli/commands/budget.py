@@ -41,6 +41,7 @@ def budget(
     gate_latency: Annotated[Many, _one("TIME", "Of the gates not varied. [default: 0]")] = None,
     effort: options.Efforts = None,
     observe: options.Observe = None,
+    camera: options.Camera = None,
     dry_run: options.DryRun = False,
     max_cost: options.MaxCost = None,
     jobs: options.Jobs = None,
