@@ -8,6 +8,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from analysis.sensing import sensing_notes
+
 _FAULTS = {"invalid": "had an invalid reply", "timeout": "missed the deadline"}
 _ALLOWANCES = ("allow", "slow", "replace")
 
@@ -28,7 +30,7 @@ def cautions(
         own = gates.lazy().filter(pl.col("gate").eq_missing(gate))
         found += _faults(gate, "calls", own.select(status="verdict", detail="reason"))
         found += _lapses(gate, own.filter(stage="control"))
-    return found
+    return [*found, *sensing_notes(episodes)]
 
 
 def _real_arms(episodes: pl.DataFrame) -> Iterator[str]:

@@ -84,8 +84,11 @@ def changed_contents(first: Run, second: Run) -> list[str]:
     """The scenarios and files that both runs name, and that were not the same."""
     ours, theirs = (run.info.get("contents", {}) for run in (first, second))
     changed = [name for name, digest in ours.items() if theirs.get(name, digest) != digest]
-    arms = [set(run.episodes["arm"]) for run in (first, second)]
-    return ["the arm", *changed] if all(arms) and arms[0] != arms[1] else changed
+    for device in ("camera", "arm"):
+        used = [set(run.episodes[device]) for run in (first, second)]
+        if all(used) and used[0] != used[1]:
+            changed = [f"the {device}", *changed]
+    return changed
 
 
 def _suites(run: Run) -> set[tuple[str, int]]:

@@ -29,6 +29,7 @@ def bench(
     arm: str | None = None,
     shadow: bool = False,
     yes: bool = False,
+    camera: str | None = None,
     max_cost: float | None = None,
     jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,

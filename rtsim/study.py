@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from rtsim import registry
-from rtsim.arm.real.terms import shadowed
+from rtsim.arm.real.terms import SIMULATED, shadowed
 from rtsim.errors import InputError, suggest, unknown
 from rtsim.plugins.naming import form_of, split
 from rtsim.runner.campaign import check_means, run_campaign
@@ -60,17 +60,16 @@ def compose(study: str | os.PathLike[str] | None, arguments: Mapping[str, Any]) 
     """The study, if one is named, with each of a command's `arguments` that was given over it."""
     given = {} if study is None else _read(_find(os.fspath(study)))
     given |= {name: value for name, value in arguments.items() if value is not None}
+    options = as_typed({name: given[name] for name in DEFAULTS if name in given})
     if given.get("shadow"):
-        given["arm"] = shadowed(
-            next(iter(as_typed({"arm": given.get("arm")}).get("arm", ())), None)
-        )
+        options["arm"] = [shadowed(arm) for arm in options.get("arm", [SIMULATED])]
     own = {name: given[name] for name in _OWN if name in given}
     for name in own.keys() & {"concurrency", "send"}:
         many = isinstance(own[name], Iterable) and not isinstance(own[name], str)
         own[name] = tuple(map(str, own[name] if many else [own[name]]))
     if "out" in own:
         own["out"] = Path(own["out"])
-    return Study(as_typed({name: given[name] for name in DEFAULTS if name in given}), **own)
+    return Study(options, **own)
 
 
 def holds_study(path: Path) -> bool:

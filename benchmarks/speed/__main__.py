@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.speed.campaigns import measure_jobs, measure_scale
 from benchmarks.speed.clocks import measure_clocks
 from benchmarks.speed.cycle import measure_cycle
+from benchmarks.speed.depth import measure_depth
 from benchmarks.speed.findings import Findings, place_of
 from benchmarks.speed.gating import measure_inline, measure_round_trip
 from benchmarks.speed.models import measure_models
@@ -40,6 +41,7 @@ MEASUREMENTS: dict[str, Callable[[Path], Findings]] = {
     "soak": measure_soak,
     "jobs": measure_jobs,
     "scale": measure_scale,
+    "depth": measure_depth,
 }
 
 PEERS = ("pacing", "throughput", "predicates", "round-trip", "starting")

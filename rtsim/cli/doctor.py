@@ -188,6 +188,12 @@ def lateness() -> Iterator[Finding]:
         yield Finding("1 kHz loop", "warning", found, remedy)
 
 
+def camera() -> Iterator[Finding]:
+    from hardware.realsense.survey import survey
+
+    return (Finding("camera", *remark) for remark in survey())
+
+
 CHECKS: list[Check] = [
     versions,
     packages,
@@ -200,6 +206,7 @@ CHECKS: list[Check] = [
     devices.drivers,
     devices.kernel,
     devices.arm_priority,
+    camera,
 ]
 
 

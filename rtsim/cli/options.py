@@ -29,6 +29,10 @@ Arm = Annotated[
 ]
 Shadow = Annotated[bool, typer.Option("--shadow", help="Read the real arm, and send it nothing.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Move the real arm without asking.")]
+Camera = Annotated[
+    str | None,
+    typer.Option(metavar="SPEC", help="A real one: realsense, or realsense:SERIAL or :RECORDING."),
+]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Only show the episodes, hours and dollars to expect.")
 ]

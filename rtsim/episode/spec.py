@@ -3,6 +3,7 @@
 import msgspec
 
 from rtsim.arm.real.driver import Rating
+from rtsim.camera.terms import CameraSpec
 from rtsim.latency import MEASURED, Latency
 from rtsim.sensing import Camera, EpisodeInfo
 from rtsim.world import Scenario
@@ -94,6 +95,8 @@ class EpisodeSpec(msgspec.Struct, frozen=True, kw_only=True):
     robot: str = "simulated"
     arm: ArmSpec | None = None
     """With one, `robot` is its label, so nothing can build a simulated arm in its place."""
+    camera: CameraSpec | None = None
+    """A real one."""
     timed: bool = False
     """Its gates' response times are wanted, so even a built-in one is called in its own process."""
     planner: PeerSpec

@@ -18,6 +18,7 @@ from rtsim.errors import RtsimError
 from rtsim.loop.attached import ArmClock, ArmLoop, attach
 from rtsim.loop.clock import Clock, DeviceClock, VirtualClock, WallClock
 from rtsim.loop.garbage import Sweeper
+from rtsim.loop.lookout import Lookout
 from rtsim.loop.loop import Loop
 from rtsim.loop.messages import Begin, Deliver, Ended, FromLoop, Go, Ready, ToLoop
 from rtsim.loop.monitor import Monitor
@@ -94,12 +95,14 @@ class Host:
                 peer.rehearse(spec.info, states[gate])
             monitors.append(Monitor(gate, episode, clock, peer))
         feed = Feed(begin.window, episode) if begin.window else None
+        if lookout := Lookout.connect(episode, clock, begin.eye) if begin.eye else None:
+            sockets.enter_context(lookout.socket)
         self._send(_ready(episode, states))
         while not isinstance(message := self._receive(), Go):
             if message is None or (isinstance(message, Deliver) and message.episode == spec.id):
                 return Result("error", error="it never started")
         kind = ArmLoop if spec.arm else Loop
-        self._loop = kind(episode, clock, self._runner, monitors, feed)
+        self._loop = kind(episode, clock, self._runner, monitors, feed, lookout)
         self._attached = self._loop if isinstance(self._loop, ArmLoop) else None
         if self._orphaned:
             return Result("error", error="it never started")

@@ -15,6 +15,8 @@ import msgspec
 from msgspec.structs import replace
 
 from rtsim import registry
+from rtsim.camera.naming import camera_for
+from rtsim.camera.terms import CameraSpec
 from rtsim.episode.spec import ArmSpec, EpisodeSpec, PeerSpec
 from rtsim.errors import InputError, unknown
 from rtsim.latency import MEASURED, ZERO, Latency, parse_latency
@@ -42,6 +44,7 @@ DEFAULTS: dict[str, list[str]] = {
     "effort": [],
     "observe": [],
     "arm": [],
+    "camera": [],
 }
 """The options that decide results. Each is a list of values as they were typed."""
 
@@ -52,6 +55,7 @@ class Cell(NamedTuple):
     clock: str
     planner: PeerSpec
     gates: tuple[PeerSpec, ...]
+    camera: CameraSpec | None = None
 
 
 @dataclass(frozen=True)
@@ -211,6 +215,7 @@ def _cells(options: dict[str, list[str]]) -> list[Cell]:
             "virtual" if static else options["clock"][0],
             _with_latency(planner, latency, static),
             tuple(_with_latency(gate, gate_latency, static) for gate in gates),
+            camera_for(options["camera"], mode, options["clock"][0]),
         )
         # A latency that a cell ignores would only make copies of it.
         cells.setdefault(msgspec.msgpack.encode(cell), cell)

@@ -40,6 +40,7 @@ def bench(
     arm: options.Arm = None,
     shadow: options.Shadow = False,
     yes: options.Yes = False,
+    camera: options.Camera = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show the episodes, hours and dollars to expect.")
     ] = False,
