@@ -2,17 +2,41 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from benchmarks.street.settings import MAPS
 from benchmarks.street.stage import PICTURE_SIZE
 from rtsim.errors import InputError
 from rtsim.world import Scenario, World
 
+if TYPE_CHECKING:
+    from rtsim.reward import Reward
+
 
 class Street:
     version = 1
     picture_size = PICTURE_SIZE
+    held_out = ("harbour", "terrace")
+    """The maps that nothing is trained on."""
+
+    @property
+    def reward(self) -> "Reward":
+        """RT-SAFE's. Patches cost only the time that they take."""
+        from rtsim.reward import Reward
+
+        violations = ("red-light", "road-entry")
+        return Reward(collisions=("contact",), violations=violations, goals="subgoals")
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        from benchmarks.street.walker import STEPS
+
+        return tuple(STEPS)
+
+    def map_of(self, scenario: Scenario) -> str | None:
+        from benchmarks.street.site import site_of
+
+        return site_of(scenario.data).settings.map
 
     @property
     def scenarios(self) -> dict[str, Path]:

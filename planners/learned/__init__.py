@@ -1,0 +1,1 @@
+"""Planners learnt from recorded decisions, and the expert that they first learn from."""

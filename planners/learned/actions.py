@@ -1,0 +1,37 @@
+"""A world's choices as a fixed list, of which only some may be on offer at a time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtsim import registry
+from rtsim.errors import InputError
+from rtsim.sensing import Observation
+
+_MARKERS = 16
+_SKILLS = (
+    *(f"go-{number}-{gait}" for number in range(1, _MARKERS + 1) for gait in ("slow", "quick")),
+    *("grasp", "release", "start-pour", "stop-pour", "retreat", "wait-1s", "wait-250ms"),
+)
+
+
+def action_names(world: str) -> tuple[str, ...]:
+    """The suite's `actions`: every name that its world can offer."""
+    names = getattr(registry.load("world", world), "actions", None)
+    if names is None and world != "tabletop":
+        raise InputError(
+            f"the world {world!r} does not list its choices; give its suite `actions`, a tuple of "
+            "every name that it can offer"
+        )
+    return tuple(names or _SKILLS)
+
+
+def offered(observation: Observation, actions: Sequence[str]) -> NDArray[np.bool_]:
+    """The mask. A choice that the list lacks is an error, or a policy would never take it."""
+    if unlisted := observation.choices.keys() - set(actions):
+        raise InputError(
+            f"the choice {min(unlisted)!r} is not among the {len(actions)} that a policy can have "
+            f"here ({actions[0]} to {actions[-1]}); use another scenario, or a policy for this world"
+        )
+    return np.array([name in observation.choices for name in actions])

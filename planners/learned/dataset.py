@@ -1,0 +1,149 @@
+"""A dataset: one Parquet file with a row for each decision. docs/learning.md has its columns."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from planners.learned import features
+from rtsim import registry
+from rtsim.errors import InputError
+from rtsim.record.folder import writing_whole
+from rtsim.reward import Terms
+
+FORMAT = 1
+_KEY = "rtsim.dataset"
+
+EPISODE_COLUMNS = pl.Schema(
+    {
+        "episode": pl.String,
+        "scenario": pl.String,
+        "map": pl.String,
+        "difficulty": pl.String,
+        "seed": pl.Int64,
+        "planner": pl.String,
+        "privileged": pl.Boolean,
+        "digest": pl.String,
+    }
+)
+STEP_COLUMNS = pl.Schema(
+    {
+        "decision": pl.Int64,
+        "observed_s": pl.Float64,
+        "action": pl.String,
+        "reward": pl.Float64,
+        **dict.fromkeys(Terms._fields, pl.Float64),
+        "outcome": pl.String,
+    }
+)
+"""`action` is null where the planner named nothing on offer, and `outcome` but on a last row."""
+
+
+class Provenance(msgspec.Struct, frozen=True, kw_only=True):
+    """Kept as JSON in the file's metadata."""
+
+    format: int = FORMAT
+    features: int = features.VERSION
+    rtsim: str
+    world: str
+    suite_version: int
+    actions: tuple[str, ...]
+    weights: dict[str, float]
+    """Of the reward's terms."""
+    source: dict[str, list[str]]
+    """The options that it was collected with, or those of the run that it was taken from."""
+    privileged: bool
+    """Whether any of its actions were chosen with sight of the future."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """An episode's rows are together and in order, so a row's next state is the next row."""
+
+    table: pl.DataFrame
+    parts: tuple[Provenance, ...]
+
+    @property
+    def world(self) -> str:
+        return self.parts[0].world
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return self.parts[0].actions
+
+
+def schema(actions: Sequence[str]) -> pl.Schema:
+    arrays = {
+        "offered": pl.Array(pl.Boolean, len(actions)),
+        "features": pl.Array(pl.Float32, features.feature_count(actions)),
+    }
+    return pl.Schema({**EPISODE_COLUMNS, **STEP_COLUMNS, **arrays})
+
+
+def held_out(world: str) -> tuple[str, ...]:
+    return tuple(getattr(registry.load("world", world), "held_out", ()))
+
+
+def write_dataset(path: Path, table: pl.DataFrame, about: Provenance) -> None:
+    with writing_whole(path) as file:
+        table.write_parquet(file, metadata={_KEY: msgspec.json.encode(about).decode()})
+
+
+def read_datasets(paths: Iterable[Path], more: Sequence[str] = ()) -> Dataset:
+    """All of them as one, checked for training. `more` are further columns that each must have."""
+    parts = [(path, *_read(path, more)) for path in paths]
+    if not parts:
+        raise InputError("name at least one dataset; rtsim collect makes them")
+    first, _, ours = parts[0]
+    for path, _, about in parts:
+        if (about.world, about.actions, about.weights) != (ours.world, ours.actions, ours.weights):
+            raise InputError(
+                f"{path} ({about.world}) and {first} ({ours.world}) differ in their world, actions "
+                "or reward; train on each apart"
+            )
+    return Dataset(pl.concat(table for _, table, _ in parts), tuple(p[2] for p in parts))
+
+
+def _read(path: Path, more: Sequence[str]) -> tuple[pl.DataFrame, Provenance]:
+    if not path.is_file():
+        way = f"for a run, first: rtsim collect {path}" if path.is_dir() else "see rtsim collect"
+        raise InputError(f"there is no dataset file {path}; {way}")
+    try:
+        with path.open("rb") as file:  # polars would take a name with brackets for a pattern
+            about = _provenance(path, pl.read_parquet_metadata(file).get(_KEY))
+            wanted, found = schema(about.actions), pl.read_parquet_schema(file)
+            for name in (*wanted, *more):
+                if name not in found or found[name] != wanted.get(name, found[name]):
+                    raise InputError(f"{path} lacks a proper column {name!r}; collect it again")
+            table = pl.read_parquet(file, columns=[*wanted, *more])
+    except (OSError, pl.exceptions.PolarsError, msgspec.MsgspecError) as error:
+        raise InputError(f"cannot read {path} as a dataset ({error}); collect it again") from None
+    if taken := set(table["map"].drop_nulls()) & set(held_out(about.world)):
+        raise InputError(
+            f"{path} has rows from {min(taken)!r}, a map that is held out for evaluation; "
+            "collect on the others"
+        )
+    _check_rows(path, table)
+    return table, about
+
+
+def _provenance(path: Path, text: str | None) -> Provenance:
+    if text is None:
+        raise InputError(f"{path} is not a dataset: it has no provenance. rtsim collect makes one")
+    versions = msgspec.json.decode(text, type=dict)
+    if (versions.get("format"), versions.get("features")) != (FORMAT, features.VERSION):
+        raise InputError(f"{path} is from another version of rtsim; collect it again")
+    return msgspec.json.decode(text, type=Provenance)
+
+
+def _check_rows(path: Path, table: pl.DataFrame) -> None:
+    """A table that was sorted or thinned would pair each state with a wrong next one."""
+    ended = pl.col("outcome").is_not_null()
+    decision = pl.col("decision")
+    in_order = decision == pl.when(ended.shift(fill_value=True)).then(0).otherwise(
+        decision.shift() + 1
+    )
+    if table.is_empty() or not table.select(in_order.all(ignore_nulls=False) & ended.last()).item():
+        raise InputError(f"{path} does not hold whole episodes in order; collect it again")

@@ -1,0 +1,87 @@
+"""The reward: what is counted as an episode goes on, and what each count is worth."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rtsim import registry
+from rtsim.episode.entries import Event
+from rtsim.episode.episode import Episode
+from rtsim.world import Hazard, World
+
+
+class Terms(NamedTuple):
+    """Amounts before they are weighted. Over an episode, each sums to a figure of the tables."""
+
+    progress_m: float = 0.0
+    goals: float = 0.0
+    active: float = 0.0
+    passive: float = 0.0
+    violations: float = 0.0
+    elapsed_s: float = 0.0
+
+    def since(self, earlier: "Terms") -> "Terms":
+        return Terms(*(now - then for now, then in zip(self, earlier, strict=True)))
+
+
+@dataclass(frozen=True)
+class Reward:
+    """A suite may have one as its `reward`. The defaults serve any world."""
+
+    weights: Terms = Terms(1.0, 10.0, -10.0, -5.0, -10.0, -0.1)  # noqa: RUF009 - a tuple
+    collisions: tuple[str, ...] | None = None
+    """The kinds of harm that count as `active` or `passive`. By default, all but `violations`."""
+    violations: tuple[str, ...] = ()
+    goals: str | None = None
+    """The world's measure of the goals reached. By default, success is the one goal."""
+
+    def weighted(self, terms: Terms) -> Terms:
+        return Terms(*(weight * term for weight, term in zip(self.weights, terms, strict=True)))
+
+    def of(self, terms: Terms) -> float:
+        return sum(self.weighted(terms))
+
+    def term(self, hazard: Hazard, passive: bool) -> str | None:
+        """Which term a hazard counts towards, if any."""
+        if not hazard.harm:
+            return None
+        if hazard.kind in self.violations:
+            return "violations"
+        if self.collisions is None or hazard.kind in self.collisions:
+            return "passive" if passive else "active"
+        return None
+
+    def goals_reached(self, world: World) -> float:
+        return world.measures()[self.goals] if self.goals else float(world.outcome == "success")
+
+
+def reward_of(world: str) -> Reward:
+    return getattr(registry.load("world", world), "reward", Reward())
+
+
+@dataclass(frozen=True)
+class Tally:
+    """An episode's terms so far. A harm counts from its onset, though it is journalled later."""
+
+    terms: Terms = Terms()  # noqa: RUF009 - a tuple
+    finished: tuple[str | None, ...] = ()
+    """The term of each event among the entries that it has read."""
+    read: int = 0
+
+    def updated(self, episode: Episode, reward: Reward) -> "Tally":
+        world, entries = episode.world, episode.entries
+
+        def term(event: Event) -> str | None:
+            return reward.term(event.hazard, event.passive)
+
+        finished = self.finished + tuple(
+            term(entry) for entry in entries[self.read :] if isinstance(entry, Event)
+        )
+        going_on = () if episode.done else world.open_hazards()
+        counted = finished + tuple(term(episode.event(hazard)) for hazard in going_on)
+        terms = Terms(
+            world.measures().get("progress_m", 0.0),
+            reward.goals_reached(world),
+            *(float(counted.count(name)) for name in ("active", "passive", "violations")),
+            episode.tick / world.tick_hz,
+        )
+        return Tally(terms, finished, len(entries))
