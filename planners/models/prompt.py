@@ -4,7 +4,7 @@ A choice's `progress`, `hazards` and `due_s` are left out too: they are the worl
 and a model that was shown them would be scored on reading advice.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -18,6 +18,7 @@ from rtsim.textfile import read_text
 PLACEHOLDERS = ("task", "facts", "scene", "recent", "harms", "choices")
 MAX_PROMPT_BYTES = 64 * 1024
 
+_MARK = "<picture>"
 _SEE_PICTURES = "The pictures show the scene. A number drawn in one is a marker."
 
 
@@ -56,7 +57,13 @@ class Prompt:
 
 def transcript(parts: Iterable[Part]) -> str:
     """The prompt as it is recorded, with a mark where each picture was."""
-    return "\n".join(part if isinstance(part, str) else "<picture>" for part in parts)
+    return "\n".join(part if isinstance(part, str) else _MARK for part in parts)
+
+
+def from_transcript(text: str, pictures: Sequence[bytes]) -> tuple[Part, ...]:
+    """The parts again. Pictures come first, so a mark in anyone's own words stays text."""
+    *labels, last = text.split(f"\n{_MARK}\n", len(pictures))
+    return (*(part for pair in zip(labels, pictures, strict=True) for part in pair), last)
 
 
 def _pictures(observation: Observation) -> list[Part]:

@@ -1,0 +1,68 @@
+"""An adapter's folder, and the file in it that says how it was made."""
+
+from pathlib import Path
+from typing import Annotated, Literal, TypeAlias
+
+import msgspec
+
+from rtsim.errors import InputError
+from rtsim.record.folder import write_whole
+from rtsim.textfile import read_text
+
+FORMAT = 1
+MANIFEST, WEIGHTS, CHECKPOINT = "tuning.json", "adapter_model.safetensors", "checkpoint.safetensors"
+
+View: TypeAlias = Literal["image", "text", "both"]
+
+_MAX_BYTES = 64 << 20
+
+
+class Recipe(msgspec.Struct, frozen=True, kw_only=True):
+    """All that decides the weights after a given number of steps."""
+
+    base: str
+    method: Literal["bc", "rl"]
+    observe: View
+    seed: Annotated[int, msgspec.Meta(ge=0)] = 0
+    batch: Annotated[int, msgspec.Meta(ge=1)] = 16
+    learning_rate: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1e-4
+    rank: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 16
+    critic_steps: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    datasets: tuple[str, ...]
+    """A hash of each."""
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    recipe: Recipe
+    base_fingerprint: str
+    versions: dict[str, str]
+    world: str
+    privileged: bool
+    """Whether it learnt from actions that were chosen with sight of the future."""
+    examples: int
+    losses: tuple[float, ...] = ()
+    """One for each step that the adapter has had, on that step's batch before it was taken."""
+
+    @property
+    def steps(self) -> int:
+        return len(self.losses)
+
+
+def is_adapter(path: Path) -> bool:
+    return (path / MANIFEST).is_file()
+
+
+def read_manifest(folder: Path) -> Manifest:
+    file = folder / MANIFEST
+    text = read_text(file, what="adapter's manifest", max_bytes=_MAX_BYTES)
+    try:
+        if msgspec.json.decode(text, type=dict).get("format") != FORMAT:
+            raise InputError(f"{file} is from another version of rtsim; train it again")
+        return msgspec.json.decode(text, type=Manifest)
+    except msgspec.MsgspecError as error:
+        raise InputError(f"{file} is damaged ({error}); restore it, or train again") from None
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    write_whole(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")

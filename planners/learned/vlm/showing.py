@@ -1,0 +1,55 @@
+"""A dataset's columns of what a model planner would be shown."""
+
+from typing import Self
+
+import polars as pl
+
+from planners.models.prompt import Prompt, transcript
+from rtsim.episode.episode import Episode
+from rtsim.sensing import Observation
+from rtsim.viewfinder import Viewfinder, native_camera
+
+IMAGES = "images"
+VIEWS = ("image", "text", "both")
+"""The values of `--observe`."""
+
+
+def prompt_column(observe: str) -> str:
+    return f"prompt_{observe}"
+
+
+class Showing:
+    """For one episode. Every wording is kept, since pictures are too dear to make again for each."""
+
+    def __init__(self, episode: Episode, *, images: bool, prompts: bool) -> None:
+        self._episode, self._prompt = episode, Prompt()
+        self._viewfinder = Viewfinder() if images else None
+        self._camera = native_camera(episode.spec.scenario.world)
+        self._views = [view for view in VIEWS if prompts and (images or view == "text")]
+        self.schema = pl.Schema({prompt_column(view): pl.String() for view in self._views})
+        if images:
+            self.schema[IMAGES] = pl.List(pl.Binary)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._viewfinder:
+            self._viewfinder.close()
+
+    def watch(self, episode: Episode) -> None:
+        """Call it after every advance."""
+        if self._viewfinder:
+            self._viewfinder.watch(episode)
+
+    def row(self, observation: Observation) -> dict[str, object]:
+        """The episode must stand where it was observed."""
+        if self._viewfinder:
+            observation = self._viewfinder.show(self._episode, observation, self._camera)
+        row: dict[str, object] = {
+            prompt_column(view): transcript(self._prompt.parts(observation, view))
+            for view in self._views
+        }
+        if self._viewfinder:
+            row[IMAGES] = [i.data for i in (*observation.history, *observation.images.values())]
+        return row

@@ -1,0 +1,196 @@
+"""`rtsim train --base`: LoRA on a dataset's prompts, by cloning or by advantage-weighted cloning."""
+
+import contextlib
+import fcntl
+import hashlib
+import math
+import os
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any, cast
+
+import msgspec
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from planners.learned.vlm.extra import need_extra
+from planners.learned.vlm.lessons import Lessons
+from planners.learned.vlm.manifest import (
+    CHECKPOINT,
+    Manifest,
+    Recipe,
+    View,
+    is_adapter,
+    read_manifest,
+    write_manifest,
+)
+from planners.learned.vlm.showing import VIEWS
+from rtsim.errors import InputError, unknown
+from rtsim.runner.grid import flag
+from rtsim.seeding import stream
+from rtsim.sensing import Array
+
+EPOCHS = 3
+CHECKPOINT_S = 60.0
+
+_LIBRARIES = ("rtsim", "torch", "transformers", "peft")
+
+
+def tune(
+    datasets: Sequence[Path],
+    out: Path,
+    *,
+    base: str,
+    method: str = "bc",
+    seed: int = 0,
+    resume: bool = False,
+    epochs: int | None = None,
+    steps: int | None = None,
+    observe: str | None = None,
+    batch: int | None = None,
+    learning_rate: float | None = None,
+    rank: int | None = None,
+    critic_steps: int | None = None,
+    device: str | None = None,
+    report: Callable[[int, int, float], None] = lambda done, total, loss: None,
+) -> Manifest:
+    """Write an adapter to the folder `out`. A setting that is None takes its default."""
+    need_extra()
+    for name, value, valid in (("method", method, ("bc", "rl")), ("view", observe, VIEWS)):
+        if value is not None and value not in valid:
+            raise unknown(name, value, valid)
+    if epochs is not None and steps is not None:
+        raise InputError("--epochs and --steps both say how long to tune; keep one")
+    for name, count in (("epochs", epochs), ("steps", steps)):
+        if count is not None and count < 1:
+            raise InputError(f"--{name} must be 1 or more, not {count}")
+    lessons = Lessons(datasets, cast(View | None, observe))
+    folder = Path(base).expanduser()
+    recipe = _recipe(
+        base=str(folder.resolve()) if folder.is_dir() else base,
+        method=method,
+        observe=lessons.observe,
+        seed=seed,
+        batch=batch,
+        learning_rate=learning_rate,
+        rank=rank,
+        critic_steps=critic_steps,
+        datasets=[*map(_hash, datasets)],
+    )
+    total = steps or (epochs or EPOCHS) * math.ceil(len(lessons) / recipe.batch)
+    with _claimed(out):
+        earlier = _earlier(out, recipe, resume)
+        return _run(lessons, recipe, out, earlier, total, device or "", report)
+
+
+def batch_at(step: int, count: int, recipe: Recipe) -> list[int]:
+    """Which of `count` examples a step takes. Each epoch has them all once, in its own order."""
+    epoch, place = divmod(step, math.ceil(count / recipe.batch))
+    order = stream(recipe.seed, "tuning", "order", epoch).permutation(count)
+    return order[place * recipe.batch :][: recipe.batch].tolist()
+
+
+def _run(
+    lessons: Lessons,
+    recipe: Recipe,
+    out: Path,
+    earlier: Manifest | None,
+    total: int,
+    device: str,
+    report: Callable[[int, int, float], None],
+) -> Manifest:
+    from planners.learned.vlm.learner import Learner
+
+    learner = Learner(recipe, device)
+    if earlier and earlier.base_fingerprint != learner.base_fingerprint:
+        raise InputError(f"{recipe.base} has other weights than {out} began with; use a new --out")
+    manifest = Manifest(
+        recipe=recipe,
+        base_fingerprint=learner.base_fingerprint,
+        versions={name: metadata.version(name) for name in _LIBRARIES},
+        world=lessons.dataset.world,
+        privileged=any(part.privileged for part in lessons.dataset.parts),
+        examples=len(lessons),
+    )
+    checkpoint = out / CHECKPOINT
+    weights = learner.load(checkpoint) if checkpoint.exists() else _weights(lessons, recipe)
+    if (done := max(len(learner.losses), earlier.steps if earlier else 0)) > total:
+        raise InputError(f"{out} has had {done} steps, more than {total}; ask for more of them")
+    if not earlier:
+        write_manifest(out, manifest)
+    saved = -math.inf
+    for step in range(len(learner.losses), total):
+        chosen = batch_at(step, len(lessons), recipe)
+        loss = learner.step([(lessons[index], float(weights[index])) for index in chosen])
+        if step + 1 == total or time.monotonic() - saved >= CHECKPOINT_S:
+            learner.save(checkpoint, weights)
+            saved = time.monotonic()
+        report(step + 1, total, loss)
+    learner.save_adapter(out)
+    manifest = replace(manifest, losses=tuple(learner.losses))
+    write_manifest(out, manifest)
+    return manifest
+
+
+def _weights(lessons: Lessons, recipe: Recipe) -> Array:
+    if recipe.method == "bc":
+        return np.ones(len(lessons))
+    from planners.learned.training import advantages
+
+    return lessons.weights(advantages(lessons.dataset, recipe.seed, recipe.critic_steps))
+
+
+def _recipe(**given: Any) -> Recipe:
+    try:
+        return msgspec.convert({k: v for k, v in given.items() if v is not None}, Recipe)
+    except msgspec.ValidationError as error:
+        name = re.findall(r"\$\.(\w+)", str(error))[-1]
+        wanted = str(error).partition(" - at")[0].replace("`", "").lower()
+        raise InputError(f"{flag(name)} cannot be {given[name]!r}: {wanted}") from None
+
+
+def _earlier(out: Path, recipe: Recipe, resume: bool) -> Manifest | None:
+    """The tuning that is to be carried on, if any."""
+    if not is_adapter(out):
+        if any(out.iterdir()):
+            raise InputError(f"{out} holds other files; give --out a new folder")
+        return None
+    if not resume:
+        raise InputError(f"{out} holds a tuning; add --resume to go on, or give a new --out")
+    earlier = read_manifest(out)
+    for name, then in asdict(earlier.recipe).items():
+        if then == (now := getattr(recipe, name)) or name == "base":  # a model may have moved
+            continue
+        change = "other datasets" if name == "datasets" else f"{flag(name)} {then}, not {now}"
+        raise InputError(f"{out} began with {change}; resume as it began, or give a new --out")
+    return earlier
+
+
+@contextlib.contextmanager
+def _claimed(out: Path) -> Iterator[None]:
+    """Keep the folder to one writer. If it is new and nothing gets written, it goes again."""
+    new = not out.exists()
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(out, os.O_RDONLY)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {out}: {error.strerror}") from None
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            new = False
+            raise InputError(f"another tuning is writing to {out}; give a new --out") from None
+        yield
+    finally:
+        os.close(descriptor)
+        if new and not any(out.iterdir()):
+            out.rmdir()
+
+
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
