@@ -49,7 +49,6 @@ class Viewfinder:
         self._staged: tuple[Episode, Camera] | None = None
         self._filming: tuple[Episode, Photographer] | None = None
         self._frames: deque[Frame] = deque(maxlen=HISTORY_FRAMES)
-        weakref.finalize(self, self._exits.close)
 
     def watch(self, episode: Episode) -> None:
         """Call it after every advance, for frames of the action that is playing."""
@@ -91,6 +90,7 @@ class Viewfinder:
             self._portal = portal
             self._darkroom = portal.call(_Unstored, sockets)
             self._exits.callback(portal.call, self._darkroom.close)
+            weakref.finalize(self, self._exits.close)  # last made, so first run at exit
             self._call(self._darkroom.start)
         return self._darkroom
 

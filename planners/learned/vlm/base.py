@@ -1,4 +1,4 @@
-"""Loading the model that an adapter goes on: from safetensors alone, and with no code of its own."""
+"""Loading the model that an adapter goes on: from safetensors alone, with no code of its own."""
 
 import hashlib
 from pathlib import Path

@@ -19,7 +19,7 @@ def prompt_column(observe: str) -> str:
 
 
 class Showing:
-    """For one episode. Every wording is kept, since pictures are too dear to make again for each."""
+    """For one episode. Every wording is kept, since pictures are too dear to make for each."""
 
     def __init__(self, episode: Episode, *, images: bool, prompts: bool) -> None:
         self._episode, self._prompt = episode, Prompt()

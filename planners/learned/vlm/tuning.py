@@ -1,4 +1,4 @@
-"""`rtsim train --base`: LoRA on a dataset's prompts, by cloning or by advantage-weighted cloning."""
+"""`rtsim train --base`: LoRA on a dataset's prompts, by plain or advantage-weighted cloning."""
 
 import contextlib
 import fcntl
