@@ -61,7 +61,7 @@ class Stepper:
     ) -> None:
         if spec.gates:
             raise InputError("a stepper runs no gates; use bench")
-        self.episode, self._watch = Episode(spec), watch
+        self.episode, self.watch = Episode(spec), watch
         self.reward = reward or reward_of(spec.scenario.world)
         self._tally = Tally()
         self._draws = self._latencies(0)
@@ -124,8 +124,8 @@ class Stepper:
     def _advance(self, limit: int) -> None:
         self.episode.advance(limit)
         self.episode.poses.clear()
-        if self._watch:
-            self._watch(self.episode)
+        if self.watch:
+            self.watch(self.episode)
 
 
 def restep(

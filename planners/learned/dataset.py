@@ -1,5 +1,6 @@
 """A dataset: one Parquet file with a row for each decision. docs/learning.md has its columns."""
 
+import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -111,13 +112,13 @@ def _read(path: Path, more: Sequence[str]) -> tuple[pl.DataFrame, Provenance]:
         way = f"for a run, first: rtsim collect {path}" if path.is_dir() else "see rtsim collect"
         raise InputError(f"there is no dataset file {path}; {way}")
     try:
-        with path.open("rb") as file:  # polars would take a name with brackets for a pattern
-            about = _provenance(path, pl.read_parquet_metadata(file).get(_KEY))
-            wanted, found = schema(about.actions), pl.read_parquet_schema(file)
-            for name in (*wanted, *more):
-                if name not in found or found[name] != wanted.get(name, found[name]):
-                    raise InputError(f"{path} lacks a proper column {name!r}; collect it again")
-            table = pl.read_parquet(file, columns=[*wanted, *more])
+        data = path.read_bytes()  # polars would take a name with brackets for a pattern
+        about = _provenance(path, pl.read_parquet_metadata(io.BytesIO(data)).get(_KEY))
+        wanted, found = schema(about.actions), pl.read_parquet_schema(data)
+        for name in (*wanted, *more):
+            if name not in found or found[name] != wanted.get(name, found[name]):
+                raise InputError(f"{path} lacks a proper column {name!r}; collect it again")
+        table = pl.read_parquet(data, columns=[*wanted, *more])
     except (OSError, pl.exceptions.PolarsError, msgspec.MsgspecError) as error:
         raise InputError(f"cannot read {path} as a dataset ({error}); collect it again") from None
     if taken := set(table["map"].drop_nulls()) & set(held_out(about.world)):

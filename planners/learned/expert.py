@@ -1,0 +1,153 @@
+"""The planner that tries its choices on snapshots, and so knows what will happen.
+
+No real planner can. Its name says so, because its name is what every table and report shows.
+"""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from rtsim import registry
+from rtsim.action import Action
+from rtsim.errors import InputError
+from rtsim.latency import ZERO
+from rtsim.reward import Reward, reward_of
+from rtsim.scenario import load_scenario
+from rtsim.sensing import Choice, EpisodeInfo, Observation
+from rtsim.stepper import Stepper, episode_spec
+from rtsim.units import to_ticks
+from rtsim.world import World
+
+MAX_DEPTH = 4
+
+_FAILURE = 100.0
+_LONGEST_ACTION_S = 60.0
+
+
+class PrivilegedExpert:
+    """Privileged: it sees the future. It searches ahead on a twin of the episode's world."""
+
+    def __init__(self, depth: int = 2, scenario: str = "") -> None:
+        """`scenario` is the file, for one that is not built in."""
+        if not 1 <= depth <= MAX_DEPTH:
+            raise InputError(f"depth is from 1 to {MAX_DEPTH} decisions, not {depth}")
+        self._depth, self._file = depth, scenario
+        self._episode: EpisodeInfo | None = None
+        self._twin: Stepper | None = None
+
+    def reset(self, episode: EpisodeInfo) -> None:
+        self._episode, self._twin = episode, None
+
+    def plan(self, observation: Observation) -> str:
+        if self._twin is None or observation.decision == 0:
+            self._twin = self._new_twin()
+        elif observation.recent and not self._twin.done:
+            self._twin.step(observation.recent[-1].action, observation.latency_s)
+        if not _same(self._twin.observation, observation):
+            raise InputError(
+                "the privileged expert's twin has parted from the world; "
+                "run it with --clock virtual, and with no gate or lead"
+            )
+        return self.choose(self._twin.episode.world, observation)
+
+    def choose(self, world: World, observation: Observation) -> str:
+        """For a caller that holds the world itself, as it was observed. It is left as it was."""
+        assert self._episode is not None, "reset comes first"
+        search = _Search(world, reward_of(self._episode.world), observation.latency_s)
+        observed = world.snapshot()
+        try:
+            tick = to_ticks(observation.time_s, world.tick_hz)
+            return search.best(observation.choices, search.think(tick), self._depth, aims=True)[0]
+        finally:
+            world.restore(observed)
+
+    def _new_twin(self) -> Stepper:
+        assert (episode := self._episode) is not None, "reset comes first"
+        built_in = registry.load("world", episode.world).scenarios
+        if self._file:
+            scenario = load_scenario(Path(self._file).expanduser())
+        elif episode.scenario in built_in:
+            scenario = load_scenario(built_in[episode.scenario], episode.scenario)
+        else:
+            raise InputError(
+                f"the privileged expert needs the file of {episode.scenario!r} to build its twin: "
+                "'privileged-expert[scenario=FILE.toml]'"
+            )
+        return Stepper(episode_spec(scenario, ZERO, episode.seed, episode.difficulty))
+
+
+def _same(ours: Observation, theirs: Observation) -> bool:
+    return (
+        (ours.decision, ours.time_s) == (theirs.decision, theirs.time_s)
+        and np.array_equal(ours.robot.rows, theirs.robot.rows)
+        and np.array_equal(ours.actors.rows, theirs.actors.rows)
+    )
+
+
+class _Search:
+    """Branch and bound. Harm only lowers a choice's worth, so most need never be tried.
+
+    A choice is worth its `progress`, less the reward's penalties through it and the wait for the
+    next answer, less those of the least harmful way on from there.
+    """
+
+    def __init__(self, world: World, reward: Reward, latency_s: float) -> None:
+        self._world, self._reward = world, reward
+        self._latency_ticks = to_ticks(latency_s, world.tick_hz)
+
+    def best(
+        self, choices: dict[str, Choice], tick: int, depth: int, aims: bool
+    ) -> tuple[str, float]:
+        """With the world as it is when the answer lands. Unless it `aims`, only harm counts."""
+        weights = self._reward.weights
+        hopes = {
+            name: weights.progress_m * choice.progress + weights.elapsed_s * choice.duration_s
+            for name, choice in choices.items()
+        }
+        landed, chosen, most = self._world.snapshot(), next(iter(choices)), -math.inf
+        for name in sorted(hopes, key=hopes.__getitem__, reverse=True):
+            hope = hopes[name] if aims else 0.0
+            if hope <= most:
+                break
+            worth = hope + self._harm(name, tick, depth, most - hope)
+            self._world.restore(landed)
+            if worth > most:
+                chosen, most = name, worth
+        return chosen, most
+
+    def think(self, tick: int) -> int:
+        end = tick + self._latency_ticks
+        while tick < end and not self._world.outcome:
+            tick += self._world.advance(end - tick)
+        return tick
+
+    def _harm(self, name: str, tick: int, depth: int, floor: float) -> float:
+        """Zero or less. Once it is down to `floor`, the rest makes no difference."""
+        world = self._world
+        if world.outcome:
+            return 0.0
+        world.robot.start(Action(name), 1.0)
+        began, end = tick, tick + to_ticks(_LONGEST_ACTION_S, world.tick_hz)
+        while world.robot.activity != "idle" and tick < end and not world.outcome:
+            tick += world.advance(end - tick)
+        harm = self._penalties(began, passive=False) - _FAILURE * (tick == end)
+        if harm <= floor or world.outcome or tick == end:
+            return harm
+        choices = world.choices() if depth > 1 else {}
+        landed = self.think(tick)
+        harm += self._penalties(tick, passive=True)
+        if harm <= floor or world.outcome or not choices:
+            return harm
+        return harm + self.best(choices, landed, depth - 1, aims=False)[1]
+
+    def _penalties(self, since_tick: int, passive: bool) -> float:
+        """A harm that the reward leaves out, such as a trip, is shunned as a passive one is."""
+        world, reward = self._world, self._reward
+        harms = [
+            hazard
+            for hazard in (*world.take_hazards(), *world.open_hazards())
+            if hazard.harm and hazard.start_s > since_tick / world.tick_hz
+        ]
+        total = sum(getattr(reward.weights, reward.term(h, passive) or "passive") for h in harms)
+        return total - _FAILURE * (world.outcome not in (None, "success"))

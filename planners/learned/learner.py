@@ -1,0 +1,99 @@
+"""One step of behaviour cloning, or of conservative Q-learning. Only this file needs PyTorch.
+
+The RL is CQL (Kumar, Zhou, Tucker and Levine, 2020) over double Q-learning, with each step's
+discount raised to the seconds that it took.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from planners.learned.policy import Weights, score, shapes
+from planners.learned.settings import Settings
+from planners.learned.transitions import Transitions
+from rtsim.seeding import stream
+
+VALUE_UNIT = 10.0
+"""Of reward, for each unit of the network's output while it trains."""
+
+_FOLLOWING = 0.02
+"""How far the target network moves towards the trained one at each step."""
+_MOMENTS = ("exp_avg", "exp_avg_sq", "step")
+
+
+class Learner:
+    """A step's batch and rate follow from its number, so `state` is all that a resumption needs."""
+
+    def __init__(self, data: Transitions, settings: Settings) -> None:
+        self._data, self._settings = data, settings
+        self._features, self._offered = map(torch.from_numpy, (data.features, data.offered))
+        self._weights = {
+            name: torch.tensor(_initial(name, shape, settings.seed), requires_grad=True)
+            for name, shape in shapes(data.offered.shape[1]).items()
+        }
+        self._target = {name: array.detach().clone() for name, array in self._weights.items()}
+        self._optimiser = torch.optim.AdamW(
+            self._weights.values(), weight_decay=settings.decay, fused=True
+        )
+
+    def step(self, number: int) -> float:
+        """Returns the batch's loss."""
+        data, settings = self._data, self._settings
+        rows = stream(settings.seed, "batch", number).choice(data.usable, settings.batch)
+        actions = torch.from_numpy(data.actions[rows])
+        scores = self._scores(self._weights, rows)
+        if settings.method == "bc":
+            loss = functional.cross_entropy(scores, actions)
+        else:
+            taken = scores.gather(1, actions[:, None])[:, 0]
+            doubt = functional.cross_entropy(VALUE_UNIT * scores, actions) / VALUE_UNIT
+            loss = functional.mse_loss(taken, self._targets(rows)) + settings.conservatism * doubt
+        rate = settings.learning_rate * (1 + math.cos(math.pi * number / settings.steps)) / 2
+        self._optimiser.param_groups[0]["lr"] = rate
+        self._optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        self._optimiser.step()
+        for name, array in self._target.items():
+            array.lerp_(self._weights[name].detach(), _FOLLOWING)
+        return loss.item()
+
+    def weights(self) -> Weights:
+        """After RL they give values in the reward's own units."""
+        unit = VALUE_UNIT if self._settings.method == "rl" else 1.0
+        return {
+            name: array.detach().numpy() * np.float32(unit if name.startswith("out") else 1)
+            for name, array in self._weights.items()
+        }
+
+    def state(self) -> Weights:
+        arrays = {}
+        for name, array in self._weights.items():
+            moments = {moment: self._optimiser.state[array][moment] for moment in _MOMENTS}
+            for part, value in {"weights": array, "target": self._target[name], **moments}.items():
+                arrays[f"{part}.{name}"] = value.detach().numpy().copy()
+        return arrays
+
+    def restore(self, state: Weights) -> None:
+        for name, array in self._weights.items():
+            array.data = torch.tensor(state[f"weights.{name}"])
+            self._target[name] = torch.tensor(state[f"target.{name}"])
+            self._optimiser.state[array] = {m: torch.tensor(state[f"{m}.{name}"]) for m in _MOMENTS}
+
+    def _scores(self, weights: dict[str, torch.Tensor], rows: np.ndarray) -> torch.Tensor:
+        return score(weights, self._features[rows]).masked_fill(~self._offered[rows], -math.inf)
+
+    @torch.no_grad()
+    def _targets(self, rows: np.ndarray) -> torch.Tensor:
+        data = self._data
+        following = np.where(data.discounts[rows] > 0, rows + 1, rows)
+        best = self._scores(self._weights, following).argmax(1, keepdim=True)
+        values = self._scores(self._target, following).gather(1, best)[:, 0]
+        rewards, discounts = map(torch.from_numpy, (data.rewards[rows], data.discounts[rows]))
+        return rewards / VALUE_UNIT + discounts * values
+
+
+def _initial(name: str, shape: tuple[int, ...], seed: int) -> np.ndarray:
+    spread = 0.0 if name.endswith("bias") else 0.1
+    return stream(seed, "initial", name).normal(0.0, spread, shape).astype(np.float32)

@@ -1,0 +1,78 @@
+"""`learned` and `learned:PATH`."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from planners.learned.features import Encoder
+from planners.learned.policy import FILE, Policy, load_policy
+from rtsim.errors import InputError
+from rtsim.seeding import stream
+from rtsim.sensing import EpisodeInfo, Observation
+
+SHIPPED = Path(__file__).with_name("street.safetensors")
+
+
+class Learned:
+    """A trained policy. With no path, the one that the street's study makes."""
+
+    def __init__(
+        self, name: str = "learned", /, sample: bool = False, base: str = "", device: str = ""
+    ) -> None:
+        """`base` and `device` are for a model's adapter."""
+        _, colon, place = name.partition(":")
+        if colon and not place:
+            raise InputError("learned: needs the folder that rtsim train wrote: learned:PATH")
+        path = Path(place).expanduser() if place else SHIPPED
+        self._planner: Any
+        if _is_adapter(path):
+            from planners.learned.vlm import AdapterPlanner
+
+            self._planner = AdapterPlanner(path, sample=sample, base=base, device=device)
+        elif base or device:
+            raise InputError(f"base and device are for an adapter, and {name} is none; omit them")
+        else:
+            self._planner = _Small(load_policy(path), sample)
+        self.needs = getattr(self._planner, "needs", None)
+
+    def connect(self) -> Any:
+        return getattr(self._planner, "connect", lambda: None)()
+
+    def reset(self, episode: EpisodeInfo) -> Any:
+        return self._planner.reset(episode)
+
+    def plan(self, observation: Observation) -> Any:
+        return self._planner.plan(observation)
+
+
+def _is_adapter(path: Path) -> bool:
+    if not path.is_dir() or (path / FILE).exists():
+        return False
+    from planners.learned.vlm import is_adapter
+
+    return is_adapter(path)
+
+
+class _Small:
+    def __init__(self, policy: Policy, sample: bool) -> None:
+        self._policy, self._sample = policy, sample
+        self.reset(EpisodeInfo(policy.card.world, "", "hard", 0))
+
+    def reset(self, episode: EpisodeInfo) -> None:
+        card = self._policy.card
+        if episode.world != card.world:
+            raise InputError(
+                f"this policy was trained for the {card.world}, and cannot plan on the "
+                f"{episode.world}; give --suite {card.world}, or train one with rtsim train"
+            )
+        self._encoder = Encoder(card.actions)
+        self._random = stream(episode.seed, "learned planner", episode.scenario)
+
+    def plan(self, observation: Observation) -> str:
+        encoded, mask = self._encoder.encode(observation)
+        scores = np.where(mask, self._policy.scores(encoded), -math.inf)
+        if self._sample:  # with Gumbel noise, the greatest is a draw from the softmax
+            scores = scores + self._random.gumbel(size=len(scores))
+        return self._policy.card.actions[int(scores.argmax())]

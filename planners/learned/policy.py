@@ -1,0 +1,105 @@
+"""The small policy: one network that scores each action from its features and the scene's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from planners.learned import features
+from rtsim.errors import InputError
+from rtsim.record.folder import write_whole
+
+FORMAT = 1
+FILE = "policy.safetensors"
+WIDTH = 64
+
+_KEY = "rtsim"
+_About = TypeVar("_About")
+Weights = dict[str, NDArray[np.float32]]
+
+
+class Card(msgspec.Struct, frozen=True, kw_only=True):
+    """What a policy is for and how it was made. It is JSON in the file's metadata."""
+
+    format: int = FORMAT
+    features: int = features.VERSION
+    rtsim: str
+    world: str
+    actions: tuple[str, ...]
+    settings: dict[str, Any]
+    data: dict[str, int]
+    """How many decisions it learnt from, by planner."""
+    data_hash: str
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    card: Card
+    weights: Weights
+
+    def scores(self, encoded: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Log odds after cloning, and values after RL."""
+        return score(self.weights, encoded)
+
+
+def shapes(actions: int) -> dict[str, tuple[int, ...]]:
+    return {
+        "scene": (len(features.SCENE), WIDTH),
+        "choice": (len(features.CHOICE), WIDTH),
+        "action": (actions, WIDTH),
+        "hidden": (WIDTH, WIDTH),
+        "hidden_bias": (WIDTH,),
+        "out": (WIDTH,),
+        "out_bias": (1,),
+    }
+
+
+def score(weights: Mapping[str, Any], encoded: Any) -> Any:
+    """For numpy's arrays and PyTorch's alike, so that what is trained is what is run."""
+    split = len(features.SCENE)
+    scene = encoded[..., None, :split]
+    choices = encoded[..., split:].reshape(*encoded.shape[:-1], -1, len(features.CHOICE))
+    first = (choices @ weights["choice"] + (scene @ weights["scene"] + weights["action"])).clip(
+        min=0
+    )
+    second = (first @ weights["hidden"] + weights["hidden_bias"]).clip(min=0)
+    return second @ weights["out"] + weights["out_bias"]
+
+
+def save_policy(path: Path, policy: Policy) -> None:
+    write_arrays(path, policy.weights, policy.card)
+
+
+def load_policy(path: Path) -> Policy:
+    """From its file, or the folder that `rtsim train` wrote."""
+    file = path / FILE if path.is_dir() else path
+    if not file.is_file():
+        raise InputError(f"there is no policy at {path}; rtsim train makes one")
+    weights, card = read_arrays(file, Card)
+    if (card.format, card.features) != (FORMAT, features.VERSION):
+        raise InputError(f"{file} is from another version of rtsim; train it again")
+    sound = all(np.isfinite(array).all() for array in weights.values())
+    if not sound or {name: a.shape for name, a in weights.items()} != shapes(len(card.actions)):
+        raise InputError(f"{file} does not hold a policy's weights; name a {FILE}, or train again")
+    return Policy(card, weights)
+
+
+def write_arrays(path: Path, arrays: Weights, about: object) -> None:
+    write_whole(path, safetensors.numpy.save(arrays, {_KEY: msgspec.json.encode(about).decode()}))
+
+
+def read_arrays(path: Path, kind: type[_About]) -> tuple[Weights, _About]:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            about = msgspec.json.decode((file.metadata() or {}).get(_KEY, "{}"), type=kind)
+            return {name: file.get_tensor(name) for name in file.keys()}, about  # noqa: SIM118
+    except (OSError, TypeError, safetensors.SafetensorError, msgspec.MsgspecError) as error:
+        raise InputError(
+            f"{path} is damaged, or was not written by rtsim train ({error}); train again"
+        ) from None

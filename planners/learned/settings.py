@@ -1,0 +1,44 @@
+"""What decides a small policy's weights, besides its data."""
+
+import math
+from dataclasses import dataclass
+
+from rtsim.errors import InputError, unknown
+
+METHODS = ("bc", "rl")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults were chosen on the street's training maps. The last four are of `rl` alone."""
+
+    method: str = "bc"
+    seed: int = 0
+    steps: int = 6000
+    batch: int = 256
+    learning_rate: float = 2e-3
+    decay: float = 0.1
+    discount: float = 0.97
+    """For each second of world time."""
+    conservatism: float = 0.05
+    caution: float = 1.0
+    """Multiplies the reward's penalties for harm."""
+    failure: float = 60.0
+    """Charged when an episode fails, for the rest of the task, which the discount hides."""
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise unknown("method", self.method, METHODS)
+        for name, sound, wanted in (
+            ("seed", 0 <= self.seed < 2**63, "zero or more"),
+            ("steps", 1 <= self.steps < 2**31, "1 or more"),
+            ("batch", 1 <= self.batch <= 2**16, "from 1 to 65536"),
+            ("learning_rate", 0 < self.learning_rate <= 1, "above 0, and 1 at most"),
+            ("discount", 0 < self.discount < 1, "between 0 and 1"),
+            ("conservatism", 0 <= self.conservatism < math.inf, "zero or more"),
+            ("caution", 0 <= self.caution < math.inf, "zero or more"),
+            ("failure", 0 <= self.failure < math.inf, "zero or more"),
+        ):
+            if not sound:
+                flag = f"--{name.replace('_', '-')}"
+                raise InputError(f"{flag} must be {wanted}, not {getattr(self, name)}")

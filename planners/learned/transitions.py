@@ -1,0 +1,62 @@
+"""A dataset as the arrays that training draws from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from planners.learned.dataset import Dataset
+from planners.learned.settings import Settings
+from rtsim.errors import InputError
+
+_TRUNCATED = ("timeout", "out-of-decisions")
+
+
+@dataclass(frozen=True, eq=False)
+class Transitions:
+    """A row for each of the dataset's."""
+
+    features: NDArray[np.float32]
+    offered: NDArray[np.bool_]
+    actions: NDArray[np.int64]
+    """-1 where none on offer was played."""
+    rewards: NDArray[np.float32]
+    discounts: NDArray[np.float32]
+    """Of the next row's value. Zero where the episode ended."""
+    usable: NDArray[np.int64]
+    """The rows to learn from."""
+
+
+def transitions(dataset: Dataset, settings: Settings) -> Transitions:
+    weights, outcome = dataset.parts[0].weights, pl.col("outcome")
+    numbers = {name: number for number, name in enumerate(dataset.actions)}
+
+    def worth(*terms: str) -> pl.Expr:
+        return pl.sum_horizontal(pl.col(term) * weights[term] for term in terms)
+
+    discount = (
+        pl.when(outcome.is_null()).then(settings.discount ** pl.col("elapsed_s")).otherwise(0)
+    )
+    # Passive harm comes before its own row's action, which cannot change it. It is moved to the row
+    # before, whose action chose where to stand: the best policy is the same, and the noise less.
+    harm = worth("active", "violations") + discount * worth("passive").shift(-1, fill_value=0)
+    failed = ~outcome.is_in(["success", *_TRUNCATED]).fill_null(True)
+    reward = worth("progress_m", "goals", "elapsed_s") + settings.caution * harm
+    action = pl.col("action").replace_strict(numbers, default=-1, return_dtype=pl.Int64)
+    # An episode that was cut short has no next state, and yet its future was not worth nothing.
+    cut_short = outcome.is_in(_TRUNCATED).fill_null(False) & (settings.method == "rl")
+    table = dataset.table.select(
+        "features",
+        "offered",
+        action=action.fill_null(-1),
+        reward=(reward - settings.failure * failed).cast(pl.Float32),
+        discount=discount.cast(pl.Float32),
+        usable=(action.fill_null(-1) >= 0) & ~cut_short,
+    )
+    *arrays, usable = (column.to_numpy(writable=True) for column in table)
+    if not usable.any():
+        raise InputError(
+            "no decision in the data played a named choice; collect from another planner"
+        )
+    return Transitions(*arrays, np.flatnonzero(usable))

@@ -1,0 +1,92 @@
+"""`rtsim collect`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from analysis.words import counted
+from leash.workers import each_episode, interruptible
+from planners.learned import collecting
+from planners.learned.collecting import Extras, Source
+from rtsim.cli.progress import Bar, RunProgress
+from rtsim.cli.terminal import plain, print_json
+from rtsim.errors import InputError
+from rtsim.runner.campaign import check_jobs, run_campaign
+from rtsim.runner.grid import cores, flag
+
+_DEFAULTS = {"planner": "privileged-expert", "latency": "3s"}
+
+
+def run_collect(
+    run: Path | None,
+    options: dict[str, Any],
+    out: Path,
+    extras: Extras,
+    max_cost: float | None,
+    jobs: int | None,
+    as_json: bool,
+) -> None:
+    check_jobs(jobs)
+    out, given = out.expanduser(), {name: v for name, v in options.items() if v is not None}
+    if run and given:
+        raise InputError(f"a run has its settings already; leave out {flag(min(given))}, or {run}")
+    _make_room(out)
+    if run:
+        source = collecting.from_run(run.expanduser(), extras)
+    else:
+        source = _from_planners(_DEFAULTS | given, out, extras, max_cost, jobs)
+    workers = min(jobs or cores(), len(source.episodes))
+    with interruptible(), Bar("collecting", len(source.episodes)) as bar:
+
+        def spread(
+            work: Callable[[str], pl.DataFrame], episodes: Sequence[str]
+        ) -> Iterator[tuple[str, pl.DataFrame]]:
+            here = ((episode, work(episode)) for episode in episodes)
+            for done in each_episode(work, episodes, workers) if workers > 1 else here:
+                bar.advance()
+                yield done
+
+        table = collecting.collect(source, out, spread)
+    episodes, privileged = len(source.episodes), int(table["privileged"].sum())
+    if as_json:
+        counts = {"episodes": episodes, "decisions": table.height, "privileged": privileged}
+        print_json({"dataset": str(out), **counts, "left_out": source.left_out})
+        return
+    lines = [f"{out} has {counted(table.height, 'decision')} of {counted(episodes, 'episode')}."]
+    if privileged:
+        lines.append(f"{privileged:,} are privileged: they were made with sight of the future.")
+    lines += [f"Left out: {why}." for why in source.left_out]
+    print(plain("\n".join(lines)).plain)
+
+
+def _make_room(out: Path) -> None:
+    try:
+        if out.exists():
+            raise InputError(f"{out} exists; give --out a new file")
+        out.parent.mkdir(parents=True, exist_ok=True)
+        out.touch()  # so that a place that cannot be written costs no episodes
+        out.unlink()
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}; choose another --out") from None
+
+
+def _from_planners(
+    options: dict[str, Any], out: Path, extras: Extras, max_cost: float | None, jobs: int | None
+) -> Source:
+    grid = collecting.training_grid(options)
+    if collecting.steps_here(grid):
+        return collecting.from_planners(grid, extras)
+    # Its calls may be slow or paid for, so they are kept, and a second try goes on from them.
+    folder = out.with_name(f"{out.name}.run")
+    with RunProgress() as progress:
+        run_campaign(
+            grid.options | {name: None for name, values in grid.options.items() if not values},
+            out=folder,
+            resume=True,
+            jobs=jobs,
+            max_cost=max_cost,
+            progress=progress,
+        )
+    return collecting.from_run(folder, extras)

@@ -1,0 +1,86 @@
+"""The options of `rtsim collect` and `rtsim train`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rtsim.cli import options
+from rtsim.cli.failing import reporting
+from rtsim.cli.options import Many, many
+
+
+def _option(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+
+
+def collect(
+    out: Annotated[Path, _option("FILE", "The Parquet file to write.")],
+    run: Annotated[
+        Path | None, typer.Argument(metavar="[RUN]", help="A run to take, in place of a planner.")
+    ] = None,
+    planner: Annotated[Many, many("SPEC", "As for bench. [default: privileged-expert]")] = None,
+    suite: Annotated[str | None, _option("NAME", "The world. [default: street]")] = None,
+    scenario: Annotated[Many, many("NAME", "Or a .toml file. [default: all not held out]")] = None,
+    difficulty: options.Difficulties = None,
+    seeds: Annotated[Many, many("SEEDS", "As in 0, 0-9 or 1,5. [default: 0]")] = None,
+    latency: Annotated[Many, many("TIME", "The planner's. [default: 3s]")] = None,
+    observe: options.Observe = None,
+    images: Annotated[bool, typer.Option("--images", help="Keep what a model would see.")] = False,
+    prompts: Annotated[bool, typer.Option("--prompts", help="Keep what it would be told.")] = False,
+    max_cost: options.MaxCost = None,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+    debug: options.Debug = False,
+) -> None:
+    """Write a planner's decisions, or a run's, as a dataset to train on.
+
+    It never takes an episode from a map that is held out.
+    """
+    with reporting(debug, json):
+        grid = options.grid_options(locals())
+        from planners.learned.collecting import Extras
+        from rtsim.cli.collect import run_collect
+
+        run_collect(run, grid, out, Extras(images, prompts), max_cost, jobs, json)
+
+
+def train(
+    datasets: Annotated[list[Path], typer.Argument(metavar="DATASET...", help="From collect.")],
+    out: Annotated[Path, _option("FOLDER", "For the policy and its checkpoint.")],
+    method: Annotated[
+        str | None, _option("bc|rl", "Behaviour cloning, or offline RL. [default: bc]")
+    ] = None,
+    seed: Annotated[int | None, _option("N", "[default: 0]")] = None,
+    steps: Annotated[int | None, _option("N", "Of the optimiser.")] = None,
+    batch: Annotated[int | None, _option("N", "Decisions in a step.")] = None,
+    learning_rate: Annotated[float | None, _option("RATE", "AdamW's.")] = None,
+    discount: Annotated[float | None, _option("FACTOR", "rl: for each second.")] = None,
+    conservatism: Annotated[
+        float | None, _option("WEIGHT", "rl: how closely it keeps to the data's actions.")
+    ] = None,
+    caution: Annotated[
+        float | None, _option("FACTOR", "rl: multiplies the penalties for harm.")
+    ] = None,
+    failure: Annotated[float | None, _option("COST", "rl: of an episode that fails.")] = None,
+    base: Annotated[
+        str | None, _option("MODEL", "Tune this vision-language model with LoRA instead.")
+    ] = None,
+    epochs: Annotated[int | None, _option("N", "With --base: passes over the data.")] = None,
+    rank: Annotated[int | None, _option("N", "With --base: LoRA's.")] = None,
+    observe: Annotated[str | None, _option("HOW", "With --base: image, text or both.")] = None,
+    critic_steps: Annotated[int | None, _option("N", "With --base and rl: the critic's.")] = None,
+    device: Annotated[str | None, _option("NAME", "With --base: cpu, cuda or mps.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,
+    json: options.Json = False,
+    debug: options.Debug = False,
+) -> None:
+    """Train a planner on datasets. Run it with --planner learned:FOLDER.
+
+    docs/learning.md has the defaults.
+    """
+    given = dict(locals())
+    with reporting(debug, json):
+        from rtsim.cli.train import run_train
+
+        run_train(datasets, out, given, resume, json)
