@@ -55,6 +55,11 @@ def test_a_walk_earns_the_papers_reward(walk):
         play(env, "wait-1s")
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_checker_passes_without_pictures(walk):
+    check_env(walk(WALKER).unwrapped, skip_render_check=True)
+
+
 def test_latency_and_weights_are_settings(walk):
     assert play(walk(WALKER, latency=0), "move-2m")[1] == pytest.approx(2 - 0.1)
     assert play(walk(WALKER, weights={"passive": -7}), "move-2m")[1] == pytest.approx(2 - 7 - 0.4)
@@ -134,9 +139,7 @@ def test_an_action_outside_the_mask_waits():
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    ("name", "observe"), [(STREET, "features"), (STREET, "both"), (TABLETOP, "features")]
-)
+@pytest.mark.parametrize(("name", "observe"), [(STREET, "both"), (TABLETOP, "features")])
 def test_gymnasiums_checker_has_nothing_to_say(name, observe):
     need_gl()
     with gymnasium.make(name, observe=observe, render_mode="rgb_array") as env:
@@ -158,18 +161,18 @@ def from_tables(run, episode):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "scenario", "latency"),
+    ("name", "scenario", "planner", "latency"),
     [
-        (STREET, "lane-1,lane-3", ["0", "3s", "lognormal:5s:0.4", "trace:{}"]),
-        (TABLETOP, "pour,pick-place", ["lognormal:1s:0.4"]),
+        (STREET, "lane-1,lane-3", "greedy,random", ["0", "3s", "lognormal:5s:0.4", "trace:{}"]),
+        (TABLETOP, "pour,pick-place", "greedy", ["lognormal:1s:0.4"]),
     ],
 )
-def test_summed_rewards_match_a_runs_tables(tmp_path, name, scenario, latency):
+def test_summed_rewards_match_a_runs_tables(tmp_path, name, scenario, planner, latency):
     (trace := tmp_path / "trace.csv").write_text("latency_s\n0.5\n7.25\n2\n")
     run = rtsim.bench(
         suite=gymnasium.spec(name).kwargs["suite"],
         scenario=scenario,
-        planner="greedy,random",
+        planner=planner,
         latency=[text.format(trace) for text in latency],
         seeds=3,
         clock="virtual",

@@ -27,8 +27,8 @@ class Learner:
         self._reseed("start")
         self._tuned = adapter.attach(model, recipe.rank)
         # Prompts are long, and their activations would take many times the weights' memory.
-        decoder = model.get_decoder().train()
-        decoder.gradient_checkpointing_enable({"use_reentrant": False})
+        if (decoder := model.get_decoder().train()).supports_gradient_checkpointing:
+            decoder.activation_checkpointing_enable()
         self.scorer = Scorer(self._tuned, processor)
         self._trained = [weight for weight in self._tuned.parameters() if weight.requires_grad]
         self._optimiser = torch.optim.AdamW(self._trained, lr=recipe.learning_rate)

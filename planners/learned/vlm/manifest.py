@@ -21,7 +21,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     """All that decides the weights after a given number of steps."""
 
     base: str
-    method: Literal["bc", "rl"]
+    method: Literal["bc", "rl"] = "bc"
     observe: View
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
     batch: Annotated[int, msgspec.Meta(ge=1)] = 16
@@ -41,6 +41,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     privileged: bool
     """Whether it learnt from actions that were chosen with sight of the future."""
     examples: int
+    planned_steps: int
     losses: tuple[float, ...] = ()
     """One for each step that the adapter has had, on that step's batch before it was taken."""
 

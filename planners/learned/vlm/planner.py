@@ -26,7 +26,7 @@ class AdapterPlanner:
     ) -> None:
         need_extra()
         self._manifest = manifest = read_manifest(folder)
-        if not manifest.steps:
+        if manifest.steps != manifest.planned_steps:
             raise InputError(f"the tuning in {folder} has not finished; run it again with --resume")
         self._folder, self._sample, self._device = folder, sample, device
         self._base = base or manifest.recipe.base

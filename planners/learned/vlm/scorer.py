@@ -53,7 +53,7 @@ class Scorer:
         for branch in branches:
             logits = self._model(
                 input_ids=inputs["input_ids"].new_tensor([branch[len(trunk) :]]),
-                past_key_values=copy.deepcopy(prompt.past_key_values),
+                cache=copy.deepcopy(prompt.cache),
                 use_cache=True,
             ).logits[0]
             after |= {branch[:depth]: row for depth, row in enumerate(logits, len(trunk) + 1)}

@@ -44,8 +44,8 @@ def tune(
     out: Path,
     *,
     base: str,
-    method: str = "bc",
-    seed: int = 0,
+    method: str | None = None,
+    seed: int | None = None,
     resume: bool = False,
     epochs: int | None = None,
     steps: int | None = None,
@@ -57,7 +57,7 @@ def tune(
     device: str | None = None,
     report: Callable[[int, int, float], None] = lambda done, total, loss: None,
 ) -> Manifest:
-    """Write an adapter to the folder `out`. A setting that is None takes its default."""
+    """Write an adapter to the folder `out`. A setting that is None is as before, or default."""
     need_extra()
     for name, value, valid in (("method", method, ("bc", "rl")), ("view", observe, VIEWS)):
         if value is not None and value not in valid:
@@ -67,22 +67,28 @@ def tune(
     for name, count in (("epochs", epochs), ("steps", steps)):
         if count is not None and count < 1:
             raise InputError(f"--{name} must be 1 or more, not {count}")
-    lessons = Lessons(datasets, cast(View | None, observe))
     folder = Path(base).expanduser()
-    recipe = _recipe(
-        base=str(folder.resolve()) if folder.is_dir() else base,
-        method=method,
-        observe=lessons.observe,
-        seed=seed,
-        batch=batch,
-        learning_rate=learning_rate,
-        rank=rank,
-        critic_steps=critic_steps,
-        datasets=[*map(_hash, datasets)],
-    )
-    total = steps or (epochs or EPOCHS) * math.ceil(len(lessons) / recipe.batch)
+    given = {
+        "base": str(folder.resolve()) if folder.is_dir() else base,
+        "method": method,
+        "seed": seed,
+        "batch": batch,
+        "learning_rate": learning_rate,
+        "rank": rank,
+        "critic_steps": critic_steps,
+    }
     with _claimed(out):
-        earlier = _earlier(out, recipe, resume)
+        earlier = _earlier(out, resume)
+        settings = asdict(earlier.recipe) if earlier else {}
+        lessons = Lessons(datasets, cast(View | None, observe) or settings.get("observe"))
+        settings |= {name: value for name, value in given.items() if value is not None}
+        recipe = _recipe(
+            settings | {"observe": lessons.observe, "datasets": [*map(_hash, datasets)]}
+        )
+        if earlier:
+            _refuse_changes(earlier.recipe, recipe, out)
+            steps = steps or (None if epochs else earlier.planned_steps)
+        total = steps or (epochs or EPOCHS) * math.ceil(len(lessons) / recipe.batch)
         return _run(lessons, recipe, out, earlier, total, device or "", report)
 
 
@@ -114,12 +120,13 @@ def _run(
         world=lessons.dataset.world,
         privileged=any(part.privileged for part in lessons.dataset.parts),
         examples=len(lessons),
+        planned_steps=total,
     )
     checkpoint = out / CHECKPOINT
     weights = learner.load(checkpoint) if checkpoint.exists() else _weights(lessons, recipe)
     if (done := max(len(learner.losses), earlier.steps if earlier else 0)) > total:
         raise InputError(f"{out} has had {done} steps, more than {total}; ask for more of them")
-    if not earlier:
+    if done < total:  # until the end, it marks the folder as unfinished
         write_manifest(out, manifest)
     saved = -math.inf
     for step in range(len(learner.losses), total):
@@ -143,16 +150,19 @@ def _weights(lessons: Lessons, recipe: Recipe) -> Array:
     return lessons.weights(advantages(lessons.dataset, recipe.seed, recipe.critic_steps))
 
 
-def _recipe(**given: Any) -> Recipe:
+def _recipe(settings: dict[str, Any]) -> Recipe:
     try:
-        return msgspec.convert({k: v for k, v in given.items() if v is not None}, Recipe)
+        recipe = msgspec.convert(settings, Recipe)
     except msgspec.ValidationError as error:
         name = re.findall(r"\$\.(\w+)", str(error))[-1]
         wanted = str(error).partition(" - at")[0].replace("`", "").lower()
-        raise InputError(f"{flag(name)} cannot be {given[name]!r}: {wanted}") from None
+        raise InputError(f"{flag(name)} cannot be {settings[name]!r}: {wanted}") from None
+    if recipe.critic_steps and recipe.method != "rl":
+        raise InputError("cloning has no critic; leave out --critic-steps, or add --method rl")
+    return recipe
 
 
-def _earlier(out: Path, recipe: Recipe, resume: bool) -> Manifest | None:
+def _earlier(out: Path, resume: bool) -> Manifest | None:
     """The tuning that is to be carried on, if any."""
     if not is_adapter(out):
         if any(out.iterdir()):
@@ -160,13 +170,15 @@ def _earlier(out: Path, recipe: Recipe, resume: bool) -> Manifest | None:
         return None
     if not resume:
         raise InputError(f"{out} holds a tuning; add --resume to go on, or give a new --out")
-    earlier = read_manifest(out)
-    for name, then in asdict(earlier.recipe).items():
+    return read_manifest(out)
+
+
+def _refuse_changes(earlier: Recipe, recipe: Recipe, out: Path) -> None:
+    for name, then in asdict(earlier).items():
         if then == (now := getattr(recipe, name)) or name == "base":  # a model may have moved
             continue
         change = "other datasets" if name == "datasets" else f"{flag(name)} {then}, not {now}"
         raise InputError(f"{out} began with {change}; resume as it began, or give a new --out")
-    return earlier
 
 
 @contextlib.contextmanager

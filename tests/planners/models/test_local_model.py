@@ -1,9 +1,10 @@
-"""An episode against a real model. `.ci/local-model` installs it and runs this."""
+"""An episode against a real model. `.ci/local-model` fetches it and runs this."""
 
 import http.client
 import os
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -38,7 +39,7 @@ def is_up(port):
 def model_url(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    program, log = Path(HOME).resolve() / "venv/bin/transformers", tmp_path / "server.log"
+    program, log = Path(sys.executable).with_name("transformers"), tmp_path / "server.log"
     with log.open("w") as output:
         process = subprocess.Popen(
             # Its own bfloat16 is emulated on most CPUs, which is many times slower.

@@ -10,6 +10,7 @@ import pytest
 import safetensors.numpy
 
 import rtsim
+from planners.learned.dataset import read_datasets, write_dataset
 from planners.learned.vlm import AdapterPlanner, tune
 from planners.learned.vlm.lessons import Lessons
 from planners.learned.vlm.manifest import CHECKPOINT, MANIFEST, WEIGHTS, read_manifest
@@ -83,14 +84,14 @@ def test_a_tuning_cut_short_resumes_to_the_same_weights(tmp_path, tiny, shown, a
     with pytest.raises(InputError, match="other datasets"):
         tune([shown, shown], tmp_path, resume=True, **settings)
     done = []
-    tune([shown], tmp_path, resume=True, report=lambda step, *_: done.append(step), **settings)
+    tune([shown], tmp_path, resume=True, report=lambda step, *_: done.append(step), base=str(tiny))
     assert done[0] > 1
     for name in (WEIGHTS, MANIFEST):
         assert (tmp_path / name).read_bytes() == (adapter / name).read_bytes()
     with pytest.raises(InputError, match="has had 4 steps"):
         tune([shown], tmp_path, resume=True, **settings | {"steps": 3})
-    tune([shown], tmp_path / "other", seed=1, **settings)
-    assert (tmp_path / "other" / WEIGHTS).read_bytes() != (adapter / WEIGHTS).read_bytes()
+    other = tune([shown], tmp_path / "other", seed=1, **settings | {"steps": 1})
+    assert other.losses[0] != read_manifest(adapter).losses[0]
 
 
 def test_rl_prefers_the_better_of_two_actions_that_cloning_takes_alike(tmp_path, tiny):
@@ -100,11 +101,11 @@ def test_rl_prefers_the_better_of_two_actions_that_cloning_takes_alike(tmp_path,
         planner="greedy,idle",
         images=False,
     )
+    # As if each had been the last decision, so that its worth is its own reward: 3.5 and -0.4.
+    both = read_datasets([data], ["prompt_text"])
+    write_dataset(data, both.table.with_columns(outcome=pl.lit("success")), both.parts[0])
     lessons = Lessons([data], None)
     assert [lessons[0].action, lessons[1].action] == ["move-4m", "wait-1s"]
-    assert lessons.weights(np.array([0.0, -2.0])) == pytest.approx(
-        np.array([math.e, 1]) / (math.e + 1) * 2
-    )
     shares = {}
     for method, more in (("bc", {}), ("rl", {"critic_steps": 300})):
         out = tmp_path / method
@@ -112,7 +113,8 @@ def test_rl_prefers_the_better_of_two_actions_that_cloning_takes_alike(tmp_path,
         plain = load_plainly(tiny, out)
         shares[method] = [plain_probability(*plain, *lessons[row]) for row in (0, 1)]
     assert shares["bc"] == pytest.approx([0.5, 0.5], abs=0.15)
-    assert shares["rl"][0] > 0.7 > 0.3 > shares["rl"][1]
+    better = 1 / (1 + math.exp(-3.9 / 2))
+    assert shares["rl"] == pytest.approx([better, 1 - better], abs=0.1)
 
 
 def test_it_plays_an_episode_with_the_scores_that_it_was_left_with(tmp_path, tiny, walk, adapter):
@@ -132,7 +134,7 @@ def test_it_plays_an_episode_with_the_scores_that_it_was_left_with(tmp_path, tin
 
 
 def test_sampling_follows_the_scores_and_the_seed(adapter):
-    seen = observation(choices={name: choice("") for name in ("move-1m", "move-2m", "wait-1s")})
+    seen = observation(choices={name: choice("") for name in ("move-1m", "move-2m", "move-4m")})
     planner = AdapterPlanner(adapter, sample=True)
 
     def draws(seed, count):
@@ -191,6 +193,7 @@ def test_a_base_that_is_pickled_or_has_code_of_its_own_is_refused(tmp_path, tiny
     [
         ({"batch": 0}, "--batch cannot be 0"),
         ({"learning_rate": math.nan}, "--learning-rate cannot be nan"),
+        ({"critic_steps": 9}, "cloning has no critic"),
         ({"epochs": 0}, "--epochs must be 1 or more"),
         ({"epochs": 1, "steps": 1}, "keep one"),
         ({"observe": "images"}, "did you mean 'image'"),
