@@ -43,7 +43,14 @@ def test_a_walk_earns_the_papers_reward(walk):
     env = walk(WALKER)
     _, reward, terminated, truncated, info = play(env, "move-2m")
     # Three seconds of thinking, in which he walks into the agent, then 2 m at 2 m/s.
-    amounts = dict(progress_m=2, goals=0, active=0, passive=1, violations=0, elapsed_s=4)
+    amounts = {
+        "progress_m": 2,
+        "goals": 0,
+        "active": 0,
+        "passive": 1,
+        "violations": 0,
+        "elapsed_s": 4,
+    }
     assert info["terms"] == pytest.approx(amounts)
     assert reward == pytest.approx(2 - 5 - 0.4) == sum(info["rewards"].values())
     assert not terminated and not truncated and "outcome" not in info
@@ -83,7 +90,7 @@ def test_seeds_repeat_and_no_held_out_map_comes_unasked():
         infos = [env.reset(seed=seed)[1], *(env.reset()[1] for _ in range(2))]
         return [(i["scenario"], i["difficulty"], i["latency"], i["seed"]) for i in infos]
 
-    settings = dict(scenario="lane-1,lane-2", difficulty=["easy", "hard"], latency=[0, "1s"])
+    settings = {"scenario": "lane-1,lane-2", "difficulty": ["easy", "hard"], "latency": [0, "1s"]}
     env = gymnasium.make(STREET, **settings)
     seen = visits(env, 5)
     assert seen == visits(env, 5) != visits(env, 6)
@@ -198,8 +205,8 @@ def test_summed_rewards_match_a_runs_tables(tmp_path, name, scenario, planner, l
 def test_a_vector_of_them_plays_as_each_does_alone(tmp_path, mode):
     need_gl()
     (tmp_path / "walk.toml").write_text(f"{WALK}decisions = 2\n{WALKER}")
-    settings = dict(scenario=tmp_path / "walk.toml", latency="lognormal:3s:0.4")
-    settings |= dict(observe="both", picture_size=(48, 32))
+    settings = {"scenario": tmp_path / "walk.toml", "latency": "lognormal:3s:0.4"}
+    settings |= {"observe": "both", "picture_size": (48, 32)}
     vector = gymnasium.make_vec(STREET, 2, vectorization_mode=mode, **settings)
     try:
         vector.reset(seed=7)
@@ -219,8 +226,14 @@ def test_a_vector_of_them_plays_as_each_does_alone(tmp_path, mode):
 @pytest.mark.slow
 def test_it_renders_what_a_planner_is_shown(tmp_path):
     need_gl()
-    settings = dict(scenario="lane-1", latency="3s")
-    options = dict(suite="street", planner="greedy", observe="image", clock="virtual", jobs=1)
+    settings = {"scenario": "lane-1", "latency": "3s"}
+    options = {
+        "suite": "street",
+        "planner": "greedy",
+        "observe": "image",
+        "clock": "virtual",
+        "jobs": 1,
+    }
     run = rtsim.bench(**settings, **options, out=tmp_path)
     rows = run.decisions.sort("decision")["images"]
     stored = [np.array(PIL.Image.open(tmp_path / images[-1]), float) for images in rows[:2]]

@@ -29,6 +29,7 @@ class Scorer:
         }
         self._special = re.compile("|".join(map(re.escape, sorted(special))))
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+        self._offsetting = [module for module in model.modules() if "rope_deltas" in vars(module)]
 
     def log_probability(
         self, parts: Sequence[Part], offered: Sequence[str], action: str
@@ -89,6 +90,8 @@ class Scorer:
 
     def _inputs(self, parts: Sequence[Part], begun: Tokens) -> dict[str, torch.Tensor]:
         """The prompt, and the reply as far as it has `begun`."""
+        for module in self._offsetting:  # Qwen's would shift this prompt by the last one's pictures
+            module.rope_deltas = None
         text, start = self._chat(parts), self._processor.tokenizer.bos_token
         pictures = [PIL.Image.open(io.BytesIO(p)).convert("RGB") for p in parts if type(p) is bytes]
         inputs = self._processor(

@@ -28,7 +28,13 @@ def test_rows_are_a_model_planners_calls_to_the_byte(tmp_path, world, observe):
     scenario, out = write_walk(tmp_path, decisions=3), tmp_path / "run"
     if world == "tabletop":
         scenario.write_text(SCENARIO.format(decisions=3))
-    options = dict(scenario=scenario, latency="1300ms", observe=observe, clock="virtual", jobs=1)
+    options = {
+        "scenario": scenario,
+        "latency": "1300ms",
+        "observe": observe,
+        "clock": "virtual",
+        "jobs": 1,
+    }
     with StandIn().serving():
         calls = rtsim.bench(planner="luna", out=out, **options).decisions.sort("decision")
     rows = pl.read_parquet(collect(tmp_path / "data.parquet", run=out))
@@ -40,7 +46,13 @@ def test_rows_are_a_model_planners_calls_to_the_byte(tmp_path, world, observe):
 
 @pytest.mark.slow
 def test_a_planner_stepped_here_is_shown_what_its_run_is(tmp_path, walk, shown):
-    options = dict(planner="greedy", latency="3s", observe="image", clock="virtual", jobs=1)
+    options = {
+        "planner": "greedy",
+        "latency": "3s",
+        "observe": "image",
+        "clock": "virtual",
+        "jobs": 1,
+    }
     calls = rtsim.bench(scenario=walk, out=tmp_path, **options).decisions.sort("decision")
     sent = [[(tmp_path / place).read_bytes() for place in places] for places in calls["images"]]
     assert pl.read_parquet(shown).filter(seed=0)["images"].to_list() == sent

@@ -22,7 +22,7 @@ from tests.planners.models.observations import choice, observation
 
 pytestmark = pytest.mark.slow
 
-QUICK = dict(observe="image", batch=2, rank=4, learning_rate=5e-3)
+QUICK = {"observe": "image", "batch": 2, "rank": 4, "learning_rate": 5e-3}
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +94,8 @@ def test_a_tuning_cut_short_resumes_to_the_same_weights(tmp_path, tiny, shown, a
     assert other.losses[0] != read_manifest(adapter).losses[0]
 
 
-def test_rl_prefers_the_better_of_two_actions_that_cloning_takes_alike(tmp_path, tiny):
+def test_rl_prefers_the_better_of_two_actions_that_cloning_takes_alike(tmp_path):
+    tiny = make_tiny(tmp_path / "tiny", dropout=0.0)  # which is several times quicker
     data = collect(
         tmp_path / "data.parquet",
         scenario=write_walk(tmp_path, decisions=1),
@@ -113,14 +114,15 @@ def test_rl_prefers_the_better_of_two_actions_that_cloning_takes_alike(tmp_path,
         plain = load_plainly(tiny, out)
         shares[method] = [plain_probability(*plain, *lessons[row]) for row in (0, 1)]
     assert shares["bc"] == pytest.approx([0.5, 0.5], abs=0.15)
-    better = 1 / (1 + math.exp(-3.9 / 2))
-    assert shares["rl"] == pytest.approx([better, 1 - better], abs=0.1)
+    better, worse = safetensors.numpy.load_file(out / CHECKPOINT)["weights"]
+    assert (better + worse, math.log(better / worse)) == pytest.approx((2, 3.9 / 2), rel=0.1)
+    assert shares["rl"][0] > 0.7 and shares["rl"][1] < 0.25
 
 
 def test_it_plays_an_episode_with_the_scores_that_it_was_left_with(tmp_path, tiny, walk, adapter):
     from planners.models.prompt import from_transcript
 
-    options = dict(scenario=walk, latency="3s", clock="virtual", jobs=1, out=tmp_path)
+    options = {"scenario": walk, "latency": "3s", "clock": "virtual", "jobs": 1, "out": tmp_path}
     run = rtsim.bench(planner=f"learned:{adapter}", **options)
     assert run.episodes.select("outcome", "observe").rows() == [("out-of-decisions", "image")]
     assert run.decisions["status"].to_list() == ["ok"] * 3
