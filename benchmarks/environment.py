@@ -125,7 +125,7 @@ class Environment(gymnasium.Env[Any, np.int64]):
         truncated = step.outcome in _LIMITS
         return seen, step.reward, stepper.done and not truncated, truncated, info
 
-    def render(self) -> NDArray[np.uint8] | None:  # type: ignore[override]
+    def render(self) -> NDArray[np.uint8] | None:
         return self._picture() if self.render_mode else None
 
     def close(self) -> None:
@@ -137,7 +137,7 @@ class Environment(gymnasium.Env[Any, np.int64]):
         return self._stepper
 
     def _pick(self, among: Sequence[T]) -> T:
-        return among[self.np_random.integers(len(among))]
+        return among[int(self.np_random.integers(len(among)))]
 
     def _look(self, observation: Observation) -> tuple[Any, dict[str, Any]]:
         self._observation, self._frame = observation, None

@@ -31,11 +31,13 @@ def load_base(name: str, device: torch.device) -> tuple[Any, Any]:
     place = str(Path(name).expanduser()) if name.startswith("~") else name
     # Most processors emulate bfloat16, which is many times slower.
     narrow = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    processors: Any = transformers.AutoProcessor
+    models: Any = transformers.AutoModelForImageTextToText
     try:
-        processor = transformers.AutoProcessor.from_pretrained(place, trust_remote_code=False)
+        processor = processors.from_pretrained(place, trust_remote_code=False)
         if not hasattr(processor, "image_processor") or not processor.chat_template:
             raise ValueError("it has no picture processor, or no chat template")
-        model, found = transformers.AutoModelForImageTextToText.from_pretrained(
+        model, found = models.from_pretrained(
             place,
             dtype=torch.bfloat16 if narrow else torch.float32,
             use_safetensors=True,
