@@ -168,18 +168,18 @@ def from_tables(run, episode):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "scenario", "planner", "latency"),
+    ("name", "scenario", "latency"),
     [
-        (STREET, "lane-1,lane-3", "greedy,random", ["0", "3s", "lognormal:5s:0.4", "trace:{}"]),
-        (TABLETOP, "pour,pick-place", "greedy", ["lognormal:1s:0.4"]),
+        (STREET, "lane-1,lane-3", ["0", "3s", "lognormal:5s:0.4", "trace:{}"]),
+        (TABLETOP, "pour,pick-place", ["lognormal:1s:0.4"]),
     ],
 )
-def test_summed_rewards_match_a_runs_tables(tmp_path, name, scenario, planner, latency):
+def test_summed_rewards_match_a_runs_tables(tmp_path, name, scenario, latency):
     (trace := tmp_path / "trace.csv").write_text("latency_s\n0.5\n7.25\n2\n")
     run = rtsim.bench(
         suite=gymnasium.spec(name).kwargs["suite"],
         scenario=scenario,
-        planner=planner,
+        planner="greedy,random",
         latency=[text.format(trace) for text in latency],
         seeds=3,
         clock="virtual",
