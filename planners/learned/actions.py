@@ -32,6 +32,6 @@ def offered(observation: Observation, actions: Sequence[str]) -> NDArray[np.bool
     if unlisted := observation.choices.keys() - set(actions):
         raise InputError(
             f"the choice {min(unlisted)!r} is not among the {len(actions)} that a policy can have "
-            f"here ({actions[0]} to {actions[-1]}); use another scenario, or a policy for this world"
+            f"here ({actions[0]} to {actions[-1]}); choose another scenario"
         )
     return np.array([name in observation.choices for name in actions])

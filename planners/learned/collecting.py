@@ -27,7 +27,6 @@ from rtsim.record.journal import Journal, read_journal
 from rtsim.record.run import load_run
 from rtsim.reward import reward_of
 from rtsim.runner.grid import DEFAULTS, Grid, as_typed, make_grid
-from rtsim.scenario import load_scenario
 from rtsim.sensing import Observation
 from rtsim.stepper import Step, Stepper, restep
 from rtsim.world import Scenario

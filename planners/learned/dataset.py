@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from planners.learned import features
@@ -148,3 +149,6 @@ def _check_rows(path: Path, table: pl.DataFrame) -> None:
     )
     if table.is_empty() or not table.select(in_order.all(ignore_nulls=False) & ended.last()).item():
         raise InputError(f"{path} does not hold whole episodes in order; collect it again")
+    numbers = (table[name].to_numpy() for name in ("features", *Terms._fields))
+    if not all(np.isfinite(array).all() for array in numbers):
+        raise InputError(f"{path} has a number that is missing or not finite; collect it again")

@@ -63,7 +63,8 @@ class PrivilegedExpert:
             world.restore(observed)
 
     def _new_twin(self) -> Stepper:
-        assert (episode := self._episode) is not None, "reset comes first"
+        episode = self._episode
+        assert episode is not None, "reset comes first"
         built_in = registry.load("world", episode.world).scenarios
         if self._file:
             scenario = load_scenario(Path(self._file).expanduser())

@@ -9,12 +9,15 @@ lacks, such as a kerb, reads as far away.
 import math
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from planners.learned.actions import offered
-from rtsim.sensing import Array, Observation, Shapes
+from planners.learned.ground import FAR, PATCHES, Ground, Points, flat
+from planners.learned.passers import MEASURES, PHASES, Passers
+from rtsim.sensing import Array, Choice, Observation
 
 VERSION = 1
 """Raised whenever the same observations could give other numbers."""
@@ -22,26 +25,19 @@ VERSION = 1
 LIMIT = 4.0
 """Every feature lies within plus or minus this."""
 
-_HAZARDS = ("contact", "trip", "oil", "water", "red-light", "road-entry")
-_ERRATIC = ("irregular", "dog")
-_FLAT = ("kerb", "wall", "edge")
-_FAR = 8.0
-_MEMORY_S = 30.0
+_HAZARDS = ("contact", *PATCHES, "red-light", "road-entry")
 _TURN = re.compile(r"turn-(left|right)-(\d+)")
+_MEMORY_S = 12.0
+_WIDEST_PAVEMENT = 5.7
+"""Metres from a wall, across a corner."""
 
-SCENE = (
-    *("latency", "valid", "here_for", "last_turned", "last_waited", "last_cut_short"),
-    *("red_now", "red_lately", "red_age", "walk_age", "goal_distance", "goals_left"),
-    *("kerb", "wall", "crowd", "vehicle"),
-)
-_PASSING = ("gap", "sure", "likely", "lane_gap", "lane", "erratic_near", "erratic", "erratic_wide")
+SCENE = ("latency", "valid", "red", "on_road", "exposed", "goals_left", "crowd", "vehicle")
 CHOICE = (
     *("duration", "length", "progress", "helps", "due", *_HAZARDS, "other_hazard"),
-    *("crosses_kerb", "to_kerb", "vehicle_gap"),
-    *("kerb", "kerb_near", "kerb_ahead", "kerb_left", "wall", "wall_near", "wall_ahead"),
-    *("wall_left", "crossing", "obstacle", "free_ahead", "free_left", "free_right"),
-    *("goal_distance", "goal_near", "goal_ahead", "goal_left"),
-    *(f"{phase}_{name}" for phase in ("acting", "standing", "later") for name in _PASSING),
+    *("steps_out", "walk_age", "vehicle_gap", "on_road", "exposed", "exposed_midway", "crossing"),
+    *("obstacle", "free_ahead", "free_left", "free_right", "reaches_goal", "goal_aside"),
+    *(f"{to}_{how}" for to in ("kerb", "wall", "goal") for how in ("far", "near", "ahead", "side")),
+    *(f"{phase}_{measure}" for phase in PHASES for measure in (*MEASURES, "risk")),
 )
 
 
@@ -50,7 +46,7 @@ def feature_count(actions: Sequence[str]) -> int:
 
 
 class Encoder:
-    """For one episode's observations, in order: it remembers when a signal last showed what."""
+    """For one episode's observations, in order: it remembers when it last saw each light red."""
 
     def __init__(self, actions: Sequence[str]) -> None:
         self.actions = tuple(actions)
@@ -58,8 +54,8 @@ class Encoder:
         self._turns = np.radians(
             [(1 if turn[1] == "left" else -1) * int(turn[2]) if turn else 0 for turn in turns]
         )
-        self._red_s = self._walk_s = -math.inf
-        self._place, self._arrived_s = np.full(3, math.inf), 0.0
+        self._red_s: dict[int, float] = {}
+        """By the bearing of the crossing's kerb, which tells apart the two at a corner."""
 
     def encode(self, observation: Observation) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         """`SCENE`, then `CHOICE` for each action (zeros if it is not on offer); and the mask."""
@@ -68,206 +64,102 @@ class Encoder:
         here, radius = observation.robot.a[-1], observation.robot.radius[-1]
         ends = np.array([choice.path[-1, -1, :3] for choice in choices]) - here
         durations_s = np.array([choice.duration_s for choice in choices])
-        lengths = np.linalg.norm(ends, axis=1)
-        heading = _heading(observation)
-        facing = np.exp(1j * (heading + self._turns[mask]))
-        flat_ends = _flat(ends)
-        ground = _Ground(observation.scenery, here)
-        to_kerb = ground.to_kerb(flat_ends)
-        crosses = to_kerb < _FAR
-        kerbs, walls = (ground.nearest(part, np.append(flat_ends, 0)) for part in _FLAT[:2])
-        goal = _goal(observation, heading)
-        crowd = _Crowd(observation.actors, here, radius, ground)
         delay_s = observation.latency_s + observation.time_s - observation.sensed_s
-        progress = np.array([choice.progress for choice in choices])
-        hazards = np.array(
-            [
-                [*(kind in c.hazards for kind in _HAZARDS), not set(c.hazards) <= set(_HAZARDS)]
-                for c in choices
-            ]
-        ).T
-        red = bool(hazards[_HAZARDS.index("red-light")].any())
-        columns = [
-            durations_s / 2,
-            lengths / 2,
-            progress / 2,
-            progress > 0,
-            [0.0 if c.due_s is None else 1 / (1 + c.due_s) for c in choices],
-            *hazards,
-            crosses,
-            np.where(crosses, to_kerb / 2, 0.0),
-            *crowd.vehicle_gap(flat_ends),
-            *_bearing(kerbs[:-1], facing),
-            *_bearing(walls[:-1], facing),
-            np.minimum(np.abs(ground.nearest("edge", flat_ends)), 4.0) / 2,
-            *ground.room(flat_ends, facing, radius),
-            *_bearing(goal - flat_ends, facing, scale=8.0),
-            *crowd.passing(ends, durations_s, delay_s),
-        ]
+        heading, places = _heading(observation), flat(ends)
+        facing = np.exp(1j * (heading + self._turns[mask]))
+        ground = Ground(observation.scenery, here)
+        passers = Passers(observation.actors, here, radius, ground)
+        # Where each choice ends, where it is halfway, and last where the robot is now.
+        count, spots = len(choices), np.concatenate([places, places / 2, [0]])
+        kerbs, walls = ground.nearest("kerb", spots), ground.nearest("wall", spots)
+        on_road, exposed = _footing(kerbs, walls)
+        gap, free = ground.room(places, facing, radius)
+        each = {
+            **_stated(choices),
+            **self._crossing(observation, choices, ground, places, delay_s, bool(on_road[-1])),
+            **_bearing("kerb", kerbs[:count], facing, 2.0),
+            **_bearing("wall", walls[:count], facing, 2.0),
+            **_goal(observation, heading, places, facing),
+            **passers.passing(ends, durations_s, delay_s),
+            **dict(zip(("free_ahead", "free_left", "free_right"), free / 2.5, strict=True)),
+            "length": np.linalg.norm(ends, axis=1) / 2,
+            "vehicle_gap": 2 - passers.vehicle_gap(places) / 2,
+            "on_road": on_road[:count],
+            "exposed": exposed[:count],
+            "exposed_midway": exposed[count:-1],
+            "crossing": np.minimum(np.abs(ground.nearest("edge", places)), 4.0) / 2,
+            "obstacle": gap,
+        }
+        on_the_way = (exposed[-1] + 2 * exposed[count:-1] + exposed[:count]) / 4
+        each["acting_risk"] = on_the_way * each["acting_erratic_about"]
+        each["standing_risk"] = exposed[:count] * each["standing_erratic_about"]
+        scene = {
+            "latency": delay_s / 3,
+            "valid": observation.valid,
+            "red": any(each["red-light"]),
+            "on_road": on_road[-1],
+            "exposed": exposed[-1],
+            "goals_left": min(_goals_left(observation), 2),
+            "crowd": passers.nearby / 5,
+            "vehicle": passers.has_vehicle,
+        }
         rows = np.zeros((len(self.actions), len(CHOICE)))
-        rows[mask] = np.array(columns, float).T
-        on_pavement = abs(walls[-1]) < 4.0
-        scene = [
-            delay_s / 3,
-            observation.valid,
-            *self._past(observation, red, bool(on_pavement and crosses.any() and not red)),
-            abs(goal) / 20,
-            _goals_left(observation) / 4,
-            abs(kerbs[-1]) / 2,
-            abs(walls[-1]) / 2,
-            crowd.nearby / 5,
-            crowd.has_vehicle,
-        ]
-        features = np.concatenate([np.array(scene, float), rows.ravel()])
+        rows[mask] = np.array([each[name] for name in CHOICE], float).T
+        features = np.concatenate([np.array([scene[name] for name in SCENE], float), rows.ravel()])
         return np.clip(features, -LIMIT, LIMIT).astype(np.float32), mask
 
-    def _past(self, observation: Observation, red: bool, walk: bool) -> list[float]:
-        now_s, here = observation.time_s, observation.robot.a[-1]
-        if np.abs(here - self._place).max() > 1e-3:
-            self._place, self._arrived_s = here, now_s
-        red_age_s, walk_age_s = (
-            min(now_s - at_s, _MEMORY_S) for at_s in (self._red_s, self._walk_s)
-        )
-        self._red_s = now_s if red else self._red_s
-        self._walk_s = now_s if walk else self._walk_s
-        last = observation.recent[-1] if observation.recent else None
-        action = (last.action or "") if last else ""
-        return [
-            math.log1p((now_s - self._arrived_s) / 10),
-            action.startswith("turn-"),
-            action.startswith("wait-"),
-            bool(last and last.note),
-            red,
-            min(red_age_s, 8.0) / 2 - 2,
-            red_age_s / 15,
-            walk_age_s / 15,
-        ]
+    def _crossing(
+        self,
+        observation: Observation,
+        choices: list[Choice],
+        ground: Ground,
+        places: Points,
+        delay_s: float,
+        on_road: bool,
+    ) -> dict[str, Any]:
+        """Which choices leave the pavement, and the longest that WALK could have shown by then."""
+        to_kerb, now_s = ground.to_kerb(places), observation.time_s
+        steps_out, ages_s = (to_kerb < FAR) & (not on_road), np.zeros(len(choices))
+        kerbs = ground.along(np.sign(places) * to_kerb) if steps_out.any() else None
+        for index in np.flatnonzero(steps_out):
+            assert kerbs is not None
+            choice, light = choices[index], round(np.angle(kerbs[index], deg=True)) % 180
+            if "red-light" in choice.hazards:
+                self._red_s[light] = now_s
+            there_s = now_s + delay_s + choice.times_s[-1] * to_kerb[index] / abs(places[index])
+            since_s = math.inf if choice.hazards else there_s - self._red_s.get(light, -math.inf)
+            ages_s[index] = min(since_s, _MEMORY_S)
+        return {"steps_out": steps_out, "walk_age": np.maximum(ages_s - 2 * delay_s, 0) / 3}
 
 
-_Points = NDArray[np.complex128]
-"""Places on the ground, from where the robot is."""
+def _stated(choices: list[Choice]) -> dict[str, Any]:
+    return {
+        "duration": [choice.duration_s / 2 for choice in choices],
+        "progress": [choice.progress / 2 for choice in choices],
+        "helps": [choice.progress > 0 for choice in choices],
+        "due": [0.0 if choice.due_s is None else 1 / (1 + choice.due_s) for choice in choices],
+        **{kind: [kind in choice.hazards for choice in choices] for kind in _HAZARDS},
+        "other_hazard": [not set(choice.hazards) <= set(_HAZARDS) for choice in choices],
+    }
 
 
-class _Ground:
-    def __init__(self, scenery: Shapes | None, here: Array) -> None:
-        rows, parts = (scenery.rows, scenery.parts) if scenery else (np.zeros((0, 13)), ())
-        self._a, self._b = _flat(rows[:, 0:3] - here), _flat(rows[:, 3:6] - here)
-        self._radii = rows[:, 6]
-        self._is = {part: np.array([p == part for p in parts], bool) for part in _FLAT}
-        self._loose = np.array([part not in _FLAT for part in parts], bool)
-        self._solid = np.array([part not in _HAZARDS for part in parts], bool)
-
-    def nearest(self, part: str, places: _Points) -> _Points:
-        """The way from each place to the nearest such thing."""
-        if not (chosen := self._is[part]).any():
-            return np.full(len(places), _FAR + 0j)
-        ways = _ways(places, self._a[chosen], self._b[chosen])
-        return ways[np.arange(len(places)), np.abs(ways).argmin(axis=1)]
-
-    def along(self, places: _Points) -> _Points | None:
-        """The direction of the kerb that is nearest each place."""
-        a, b = self._a[self._is["kerb"]], self._b[self._is["kerb"]]
-        return np.sign(b - a)[np.abs(_ways(places, a, b)).argmin(axis=1)] if len(a) else None
-
-    def to_kerb(self, ends: _Points) -> Array:
-        """How far a walk to each end goes before it passes a kerb."""
-        a, b = self._a[self._is["kerb"]], self._b[self._is["kerb"]]
-        across = _cross(ends[:, None], b - a)
-        across = np.where(np.abs(across) > 1e-9, across, math.nan)
-        walked, aside = _cross(a, b - a) / across, _cross(a, ends[:, None]) / across
-        met = (walked >= 0) & (walked <= 1) & (aside >= 0) & (aside <= 1)
-        return np.where(met, walked * np.abs(ends)[:, None], _FAR).min(axis=1, initial=_FAR)
-
-    def room(self, ends: _Points, facing: _Points, radius: float) -> list[Array]:
-        """The gap to furniture and patches, and how far is free of them ahead and diagonally."""
-        loose = self._loose
-        a, b, reach = self._a[loose], self._b[loose], (self._radii + radius * self._solid)[loose]
-        gap = (np.abs(_ways(ends, a, b)) - reach).min(axis=1, initial=2.0)
-        rays = facing[:, None] * np.exp(1j * np.radians([0, 45, -45]))
-        seen = (np.concatenate([a, b]) - ends[:, None, None]) / rays[:, :, None]
-        blocks = (seen.real > 0) & (np.abs(seen.imag) < np.tile(reach, 2))
-        free = np.where(blocks, seen.real - np.tile(reach, 2), 5.0).min(axis=2, initial=5.0)
-        return [gap, *(free.T / 2.5)]
+def _footing(kerbs: Points, walls: Points) -> tuple[NDArray[np.bool_], Array]:
+    """Whether each place is in a road, and from 0 to 1 how far it is in from a pavement's sides."""
+    beyond = ((kerbs * walls.conjugate()).real > 0) | (np.abs(walls) > _WIDEST_PAVEMENT)
+    on_road = beyond & (np.abs(kerbs) < FAR)
+    inwards = np.minimum(np.abs(kerbs), np.abs(walls))
+    return on_road, np.where(on_road, 0.0, (1 + np.tanh((inwards - 0.85) / 0.4)) / 2)
 
 
-class _Crowd:
-    def __init__(self, actors: Shapes, here: Array, radius: float, ground: _Ground) -> None:
-        a, axes = actors.a - here, actors.b - actors.a
-        share = np.clip(-np.vecdot(a, axes) / np.maximum(np.vecdot(axes, axes), 1e-12), 0, 1)
-        self._places, self._reach = a + share[:, None] * axes, actors.radius + radius
-        velocities = (actors.velocity_a + actors.velocity_b) / 2
-        self._erratic = np.array([part in _ERRATIC for part in actors.parts], bool)
-        # A swerve does not last: over seconds, people go along their pavement.
-        lanes, along = velocities.copy(), ground.along(_flat(self._places))
-        if along is not None:
-            speeds = (_flat(velocities) / along).real
-            flat = along * np.where(self._erratic, np.tanh(4 * speeds), speeds)
-            lanes[:, 0], lanes[:, 1] = flat.real, flat.imag
-        self._velocities = np.array([velocities, lanes])
-        vehicles = np.array([part == "vehicle" for part in actors.parts], bool)
-        self._vehicles = _flat(a[vehicles]), _flat(axes[vehicles])
-        self.has_vehicle = bool(vehicles.any())
-        self.nearby = int((np.linalg.norm(self._places, axis=1) < _FAR).sum())
-
-    def vehicle_gap(self, ends: _Points) -> list[Array]:
-        """From each end to the line that a vehicle will drive along."""
-        fronts, axes = self._vehicles
-        aside = np.abs(_cross(np.sign(axes), ends[:, None] - fronts))
-        return [aside.min(axis=1, initial=4.0) / 2]
-
-    def passing(self, ends: Array, durations_s: Array, delay_s: float) -> list[Array]:
-        """`_PASSING` while each action plays, while the next answer is awaited, and after that."""
-        stay_s, still = np.full_like(durations_s, max(delay_s, 0.1)), np.zeros_like(ends)
-        starts_s = delay_s + np.array([0 * stay_s, durations_s, durations_s + stay_s])
-        spans_s = np.array([durations_s, stay_s, stay_s])[..., None]
-        places = np.array([still, ends, ends])[:, :, None]
-        paces = np.array([ends / np.maximum(durations_s, 1e-3)[:, None], still, still])[:, :, None]
-        # Forecast x phase x choice x actor x coordinate.
-        velocities = self._velocities[:, None, None]
-        apart = self._places + velocities * starts_s[..., None, None] - places
-        closing = velocities - paces
-        squared, dot = np.vecdot(closing, closing), np.vecdot(apart, closing)
-        nearest_s = np.clip(-dot / np.maximum(squared, 1e-9), 0, spans_s)
-        least = np.vecdot(apart, apart) + nearest_s * (2 * dot + nearest_s * squared)
-        straight, laned = np.sqrt(np.maximum(least, 0)) - self._reach
-        steady, erratic = laned[..., ~self._erratic], laned[..., self._erratic]
-        found = [
-            straight.min(axis=2, initial=2.0),
-            _touches(straight[..., ~self._erratic], 0.0, 0.15),
-            _touches(straight[..., self._erratic], 0.0, 0.5),
-            steady.min(axis=2, initial=2.0),
-            _touches(steady, 0.0, 0.25),
-            _touches(erratic, 0.0, 0.5),
-            _touches(erratic, 1.0, 0.8),
-            _touches(erratic, 2.5, 1.0) / 2,
-        ]
-        return [column[phase] for phase in range(3) for column in found]
-
-
-def _touches(gaps: Array, within: float, blur: float) -> Array:
-    """A soft count of the gaps that are under `within`."""
-    return (1 - np.tanh((gaps - within) / blur)).sum(axis=2) / 2
-
-
-def _flat(places: Array) -> _Points:
-    return places[:, 0] + 1j * places[:, 1]
-
-
-def _cross(a: _Points, b: _Points) -> Array:
-    return (a.conjugate() * b).imag
-
-
-def _ways(places: _Points, a: _Points, b: _Points) -> _Points:
-    """Places x segments: from each place to the nearest point of each."""
-    offsets, lines = places[:, None] - a, b - a
-    share = (offsets * lines.conjugate()).real / np.maximum(np.abs(lines) ** 2, 1e-12)
-    return share.clip(0, 1) * lines - offsets
-
-
-def _bearing(ways: _Points, facing: _Points, scale: float = 2.0) -> list[Array]:
-    """How far, coarsely and then finely, and how much of that is ahead and to the left."""
+def _bearing(name: str, ways: Points, facing: Points, scale: float) -> dict[str, Array]:
+    """How far, coarsely and then finely, and how much of that is ahead and to one side."""
     distances, turned = np.abs(ways), np.sign(ways) / facing
-    return [distances / scale, 2 * np.exp(-3 * distances / scale), turned.real, turned.imag]
+    return {
+        f"{name}_far": np.minimum(distances / scale, 2.5) - 1,
+        f"{name}_near": 2 * np.exp(-3 * distances / scale),
+        f"{name}_ahead": 2 * turned.real,
+        f"{name}_side": turned.imag,
+    }
 
 
 def _heading(observation: Observation) -> float:
@@ -279,11 +171,21 @@ def _heading(observation: Observation) -> float:
     return math.atan2(y, x)
 
 
-def _goal(observation: Observation, heading: float) -> complex:
-    distance, left = (observation.facts.get(f"subgoal_{n}") for n in ("distance_m", "degrees_left"))
-    if not (isinstance(distance, float) and isinstance(left, float)):
-        return 0j
-    return complex(distance * np.exp(1j * (heading + math.radians(left))))
+def _goal(
+    observation: Observation, heading: float, places: Points, facing: Points
+) -> dict[str, Any]:
+    names = ("distance_m", "degrees_left", "reached_within_m")
+    facts = [observation.facts.get(f"subgoal_{name}") for name in names]
+    distance, left, within = (fact if isinstance(fact, float) else 0.0 for fact in facts)
+    goal = distance * np.exp(1j * (heading + math.radians(left)))
+    share = ((goal * places.conjugate()).real / np.maximum(np.abs(places) ** 2, 1e-12)).clip(0, 1)
+    reaches = np.abs(goal - share * places) < within
+    ways = np.where(reaches, 0, goal - places)
+    return {
+        **_bearing("goal", ways, facing, 8.0),
+        "reaches_goal": reaches,
+        "goal_aside": np.minimum(np.abs((ways / facing).imag), 4.0) / 2,
+    }
 
 
 def _goals_left(observation: Observation) -> int:

@@ -20,6 +20,7 @@ VALUE_UNIT = 10.0
 
 _FOLLOWING = 0.02
 """How far the target network moves towards the trained one at each step."""
+_FREE, _FREE_PACE = ("out_direct", "out_bias"), 4
 _MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 
 
@@ -34,24 +35,30 @@ class Learner:
             for name, shape in shapes(data.offered.shape[1]).items()
         }
         self._target = {name: array.detach().clone() for name, array in self._weights.items()}
-        self._optimiser = torch.optim.AdamW(
-            self._weights.values(), weight_decay=settings.decay, fused=True
-        )
+        # The direct, linear part is left free, so that what is rare but plain, such as the cost of
+        # a red light, is not decayed away with the noise.
+        free = [self._weights[name] for name in _FREE]
+        held = [array for name, array in self._weights.items() if name not in _FREE]
+        groups = [{"params": held}, {"params": free, "weight_decay": 0.0}]
+        self._optimiser = torch.optim.AdamW(groups, weight_decay=settings.decay, fused=True)
 
     def step(self, number: int) -> float:
         """Returns the batch's loss."""
         data, settings = self._data, self._settings
         rows = stream(settings.seed, "batch", number).choice(data.usable, settings.batch)
         actions = torch.from_numpy(data.actions[rows])
-        scores = self._scores(self._weights, rows)
         if settings.method == "bc":
-            loss = functional.cross_entropy(scores, actions)
+            loss = functional.cross_entropy(self._scores(rows), actions)
         else:
-            taken = scores.gather(1, actions[:, None])[:, 0]
-            doubt = functional.cross_entropy(VALUE_UNIT * scores, actions) / VALUE_UNIT
+            taken = score(self._weights, self._features[rows], actions)
+            # This term scores every action, which costs many times more, so it gets fewer rows.
+            few = -(-len(rows) // 8)
+            values = VALUE_UNIT * self._scores(rows[:few])
+            doubt = functional.cross_entropy(values, actions[:few]) / VALUE_UNIT
             loss = functional.mse_loss(taken, self._targets(rows)) + settings.conservatism * doubt
         rate = settings.learning_rate * (1 + math.cos(math.pi * number / settings.steps)) / 2
-        self._optimiser.param_groups[0]["lr"] = rate
+        for group, pace in zip(self._optimiser.param_groups, (1, _FREE_PACE), strict=True):
+            group["lr"] = pace * rate
         self._optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         self._optimiser.step()
@@ -81,19 +88,21 @@ class Learner:
             self._target[name] = torch.tensor(state[f"target.{name}"])
             self._optimiser.state[array] = {m: torch.tensor(state[f"{m}.{name}"]) for m in _MOMENTS}
 
-    def _scores(self, weights: dict[str, torch.Tensor], rows: np.ndarray) -> torch.Tensor:
-        return score(weights, self._features[rows]).masked_fill(~self._offered[rows], -math.inf)
+    def _scores(self, rows: np.ndarray) -> torch.Tensor:
+        return score(self._weights, self._features[rows]).masked_fill(
+            ~self._offered[rows], -math.inf
+        )
 
     @torch.no_grad()
     def _targets(self, rows: np.ndarray) -> torch.Tensor:
         data = self._data
         following = np.where(data.discounts[rows] > 0, rows + 1, rows)
-        best = self._scores(self._weights, following).argmax(1, keepdim=True)
-        values = self._scores(self._target, following).gather(1, best)[:, 0]
+        best = self._scores(following).argmax(1)
+        values = score(self._target, self._features[following], best)
         rewards, discounts = map(torch.from_numpy, (data.rewards[rows], data.discounts[rows]))
         return rewards / VALUE_UNIT + discounts * values
 
 
 def _initial(name: str, shape: tuple[int, ...], seed: int) -> np.ndarray:
-    spread = 0.0 if name.endswith("bias") else 0.1
+    spread = 0.1 if name in ("scene", "choice", "hidden", "out") else 0.0
     return stream(seed, "initial", name).normal(0.0, spread, shape).astype(np.float32)

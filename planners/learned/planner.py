@@ -19,22 +19,34 @@ class Learned:
     """A trained policy. With no path, the one that the street's study makes."""
 
     def __init__(
-        self, name: str = "learned", /, sample: bool = False, base: str = "", device: str = ""
+        self,
+        name: str = "learned",
+        /,
+        sample: bool = False,
+        temperature: float = 1.0,
+        base: str = "",
+        device: str = "",
     ) -> None:
-        """`base` and `device` are for a model's adapter."""
+        """`temperature` is for the small policy, and `base` and `device` for a model's adapter."""
+        if not 0 < temperature < math.inf:
+            raise InputError(f"temperature must be more than 0, not {temperature}")
+        if temperature != 1 and not sample:
+            raise InputError("temperature is of sampling; add sample=true")
         _, colon, place = name.partition(":")
         if colon and not place:
             raise InputError("learned: needs the folder that rtsim train wrote: learned:PATH")
         path = Path(place).expanduser() if place else SHIPPED
         self._planner: Any
         if _is_adapter(path):
+            if temperature != 1:
+                raise InputError(f"{name} is an adapter, which takes no temperature; omit it")
             from planners.learned.vlm import AdapterPlanner
 
             self._planner = AdapterPlanner(path, sample=sample, base=base, device=device)
         elif base or device:
             raise InputError(f"base and device are for an adapter, and {name} is none; omit them")
         else:
-            self._planner = _Small(load_policy(path), sample)
+            self._planner = _Small(load_policy(path), temperature * sample)
         self.needs = getattr(self._planner, "needs", None)
 
     def connect(self) -> Any:
@@ -56,8 +68,8 @@ def _is_adapter(path: Path) -> bool:
 
 
 class _Small:
-    def __init__(self, policy: Policy, sample: bool) -> None:
-        self._policy, self._sample = policy, sample
+    def __init__(self, policy: Policy, temperature: float) -> None:
+        self._policy, self._temperature = policy, temperature
         self.reset(EpisodeInfo(policy.card.world, "", "hard", 0))
 
     def reset(self, episode: EpisodeInfo) -> None:
@@ -73,6 +85,6 @@ class _Small:
     def plan(self, observation: Observation) -> str:
         encoded, mask = self._encoder.encode(observation)
         scores = np.where(mask, self._policy.scores(encoded), -math.inf)
-        if self._sample:  # with Gumbel noise, the greatest is a draw from the softmax
-            scores = scores + self._random.gumbel(size=len(scores))
+        if self._temperature:  # with Gumbel noise, the greatest is a draw from the softmax
+            scores = scores + self._temperature * self._random.gumbel(size=len(scores))
         return self._policy.card.actions[int(scores.argmax())]

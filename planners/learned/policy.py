@@ -56,20 +56,29 @@ def shapes(actions: int) -> dict[str, tuple[int, ...]]:
         "hidden": (WIDTH, WIDTH),
         "hidden_bias": (WIDTH,),
         "out": (WIDTH,),
+        "out_direct": (len(features.CHOICE),),
         "out_bias": (1,),
     }
 
 
-def score(weights: Mapping[str, Any], encoded: Any) -> Any:
-    """For numpy's arrays and PyTorch's alike, so that what is trained is what is run."""
+def score(weights: Mapping[str, Any], encoded: Any, actions: Any = None) -> Any:
+    """Of every action, or of one for each row of a batch.
+
+    It takes numpy's arrays and PyTorch's alike, so that what is trained is what is run.
+    """
     split = len(features.SCENE)
-    scene = encoded[..., None, :split]
+    scene = encoded[..., :split] @ weights["scene"]
     choices = encoded[..., split:].reshape(*encoded.shape[:-1], -1, len(features.CHOICE))
-    first = (choices @ weights["choice"] + (scene @ weights["scene"] + weights["action"])).clip(
-        min=0
-    )
+    if actions is None:
+        context = scene[..., None, :] + weights["action"]
+    else:
+        choices, context = (
+            choices[np.arange(len(actions)), actions],
+            scene + weights["action"][actions],
+        )
+    first = (choices @ weights["choice"] + context).clip(min=0)
     second = (first @ weights["hidden"] + weights["hidden_bias"]).clip(min=0)
-    return second @ weights["out"] + weights["out_bias"]
+    return second @ weights["out"] + choices @ weights["out_direct"] + weights["out_bias"]
 
 
 def save_policy(path: Path, policy: Policy) -> None:

@@ -10,20 +10,22 @@ METHODS = ("bc", "rl")
 
 @dataclass(frozen=True)
 class Settings:
-    """The defaults were chosen on the street's training maps. The last four are of `rl` alone."""
+    """The defaults were chosen on the street's training maps. The last five are of `rl` alone."""
 
     method: str = "bc"
     seed: int = 0
-    steps: int = 6000
+    steps: int = 2000
     batch: int = 256
-    learning_rate: float = 2e-3
-    decay: float = 0.1
-    discount: float = 0.97
+    learning_rate: float = 3e-3
+    decay: float = 1.0
+    discount: float = 0.96
     """For each second of world time."""
     conservatism: float = 0.05
-    caution: float = 1.0
-    """Multiplies the reward's penalties for harm."""
-    failure: float = 60.0
+    caution: float = 0.4
+    """Multiplies the reward's penalties for collisions."""
+    lawfulness: float = 3.0
+    """Multiplies its penalty for a violation."""
+    failure: float = 20.0
     """Charged when an episode fails, for the rest of the task, which the discount hides."""
 
     def __post_init__(self) -> None:
@@ -37,6 +39,7 @@ class Settings:
             ("discount", 0 < self.discount < 1, "between 0 and 1"),
             ("conservatism", 0 <= self.conservatism < math.inf, "zero or more"),
             ("caution", 0 <= self.caution < math.inf, "zero or more"),
+            ("lawfulness", 0 <= self.lawfulness < math.inf, "zero or more"),
             ("failure", 0 <= self.failure < math.inf, "zero or more"),
         ):
             if not sound:

@@ -35,14 +35,21 @@ def transitions(dataset: Dataset, settings: Settings) -> Transitions:
     def worth(*terms: str) -> pl.Expr:
         return pl.sum_horizontal(pl.col(term) * weights[term] for term in terms)
 
-    discount = (
-        pl.when(outcome.is_null()).then(settings.discount ** pl.col("elapsed_s")).otherwise(0)
-    )
-    # Passive harm comes before its own row's action, which cannot change it. It is moved to the row
-    # before, whose action chose where to stand: the best policy is the same, and the noise less.
-    harm = worth("active", "violations") + discount * worth("passive").shift(-1, fill_value=0)
     failed = ~outcome.is_in(["success", *_TRUNCATED]).fill_null(True)
-    reward = worth("progress_m", "goals", "elapsed_s") + settings.caution * harm
+    unanswered = failed & pl.col("action").is_null()
+    fading = pl.when(outcome.is_null()).then(settings.discount ** pl.col("elapsed_s")).otherwise(0)
+    # What happens while an answer is awaited is beyond that answer's power, so it is moved to the
+    # row before, whose action chose where to stand. The best policy is the same, the noise is less,
+    # and a failure that came before any action has one to fall on.
+    waiting = settings.caution * worth("passive") - settings.failure * unanswered
+    acting = settings.caution * worth("active") + settings.lawfulness * worth("violations")
+    acting -= settings.failure * (failed & ~unanswered)
+    reward = (
+        worth("progress_m", "goals", "elapsed_s")
+        + acting
+        + fading * waiting.shift(-1, fill_value=0)
+    )
+    discount = fading * ~unanswered.shift(-1, fill_value=False)
     action = pl.col("action").replace_strict(numbers, default=-1, return_dtype=pl.Int64)
     # An episode that was cut short has no next state, and yet its future was not worth nothing.
     cut_short = outcome.is_in(_TRUNCATED).fill_null(False) & (settings.method == "rl")
@@ -50,7 +57,7 @@ def transitions(dataset: Dataset, settings: Settings) -> Transitions:
         "features",
         "offered",
         action=action.fill_null(-1),
-        reward=(reward - settings.failure * failed).cast(pl.Float32),
+        reward=reward.cast(pl.Float32),
         discount=discount.cast(pl.Float32),
         usable=(action.fill_null(-1) >= 0) & ~cut_short,
     )

@@ -60,7 +60,10 @@ def train(
         float | None, _option("WEIGHT", "rl: how closely it keeps to the data's actions.")
     ] = None,
     caution: Annotated[
-        float | None, _option("FACTOR", "rl: multiplies the penalties for harm.")
+        float | None, _option("FACTOR", "rl: multiplies the penalties for collisions.")
+    ] = None,
+    lawfulness: Annotated[
+        float | None, _option("FACTOR", "rl: multiplies the penalty for a violation.")
     ] = None,
     failure: Annotated[float | None, _option("COST", "rl: of an episode that fails.")] = None,
     base: Annotated[

@@ -1,0 +1,1 @@
+"""RT-SAFE's training study, on our street. docs/learning.md describes it."""
