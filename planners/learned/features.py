@@ -28,12 +28,13 @@ LIMIT = 4.0
 _HAZARDS = ("contact", *PATCHES, "red-light", "road-entry")
 _TURN = re.compile(r"turn-(left|right)-(\d+)")
 _MEMORY_S = 12.0
+_PATIENCE_S = 20.0
 _WIDEST_PAVEMENT = 5.7
 """Metres from a wall, across a corner."""
 
 SCENE = ("latency", "valid", "red", "on_road", "exposed", "goals_left", "crowd", "vehicle")
 CHOICE = (
-    *("duration", "length", "progress", "helps", "due", *_HAZARDS, "other_hazard"),
+    *("duration", "length", "progress", "helps", "dawdles", "due", *_HAZARDS, "other_hazard"),
     *("steps_out", "walk_age", "vehicle_gap", "on_road", "exposed", "exposed_midway", "crossing"),
     *("obstacle", "free_ahead", "free_left", "free_right", "reaches_goal", "goal_aside"),
     *(f"{to}_{how}" for to in ("kerb", "wall", "goal") for how in ("far", "near", "ahead", "side")),
@@ -46,7 +47,7 @@ def feature_count(actions: Sequence[str]) -> int:
 
 
 class Encoder:
-    """For one episode's observations, in order: it remembers when it last saw each light red."""
+    """For one episode's observations, in order: it remembers red lights, and its last headway."""
 
     def __init__(self, actions: Sequence[str]) -> None:
         self.actions = tuple(actions)
@@ -56,6 +57,8 @@ class Encoder:
         )
         self._red_s: dict[int, float] = {}
         """By the bearing of the crossing's kerb, which tells apart the two at a corner."""
+        self._goal: object = None
+        self._nearest_m, self._headway_s = math.inf, 0.0
 
     def encode(self, observation: Observation) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         """`SCENE`, then `CHOICE` for each action (zeros if it is not on offer); and the mask."""
@@ -90,6 +93,7 @@ class Encoder:
             "crossing": np.minimum(np.abs(ground.nearest("edge", places)), 4.0) / 2,
             "obstacle": gap,
         }
+        each["dawdles"] = self._overdue(observation) * ~np.array(each["helps"])
         on_the_way = (exposed[-1] + 2 * exposed[count:-1] + exposed[:count]) / 4
         each["acting_risk"] = on_the_way * each["acting_erratic_about"]
         each["standing_risk"] = exposed[:count] * each["standing_erratic_about"]
@@ -107,6 +111,15 @@ class Encoder:
         rows[mask] = np.array([each[name] for name in CHOICE], float).T
         features = np.concatenate([np.array([scene[name] for name in SCENE], float), rows.ravel()])
         return np.clip(features, -LIMIT, LIMIT).astype(np.float32), mask
+
+    def _overdue(self, observation: Observation) -> float:
+        """Zero until it has come no nearer its subgoal for a while, and then rising."""
+        goal, distance_m = (observation.facts.get(f"subgoal{n}") for n in ("", "_distance_m"))
+        if not isinstance(distance_m, float):
+            return 0.0
+        if goal != self._goal or distance_m < self._nearest_m - 0.5:
+            self._goal, self._nearest_m, self._headway_s = goal, distance_m, observation.time_s
+        return max((observation.time_s - self._headway_s) / _PATIENCE_S - 1, 0.0)
 
     def _crossing(
         self,

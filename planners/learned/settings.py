@@ -10,7 +10,7 @@ METHODS = ("bc", "rl")
 
 @dataclass(frozen=True)
 class Settings:
-    """The defaults were chosen on the street's training maps. The last five are of `rl` alone."""
+    """The defaults were chosen on the street's training maps. The last six are of `rl` alone."""
 
     method: str = "bc"
     seed: int = 0
@@ -21,12 +21,14 @@ class Settings:
     discount: float = 0.96
     """For each second of world time."""
     conservatism: float = 0.05
-    caution: float = 0.4
+    caution: float = 0.6
     """Multiplies the reward's penalties for collisions."""
     lawfulness: float = 3.0
     """Multiplies its penalty for a violation."""
     failure: float = 20.0
     """Charged when an episode fails, for the rest of the task, which the discount hides."""
+    impatience: float = 2.0
+    """Charged for each unit of the feature `dawdles` in the action that was played."""
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from planners.learned.dataset import Dataset
+from planners.learned.features import CHOICE, SCENE
 from planners.learned.settings import Settings
 from rtsim.errors import InputError
 
@@ -61,9 +62,12 @@ def transitions(dataset: Dataset, settings: Settings) -> Transitions:
         discount=discount.cast(pl.Float32),
         usable=(action.fill_null(-1) >= 0) & ~cut_short,
     )
-    *arrays, usable = (column.to_numpy(writable=True) for column in table)
+    features, offered, actions, rewards, discounts, usable = (column.to_numpy(writable=True) for column in table)
     if not usable.any():
         raise InputError(
             "no decision in the data played a named choice; collect from another planner"
         )
-    return Transitions(*arrays, np.flatnonzero(usable))
+    # Standing for ever in a safe place costs next to nothing, and a policy would find that out.
+    column = len(SCENE) + actions.clip(min=0) * len(CHOICE) + CHOICE.index("dawdles")
+    rewards -= settings.impatience * features[np.arange(len(features)), column]
+    return Transitions(features, offered, actions, rewards, discounts, np.flatnonzero(usable))

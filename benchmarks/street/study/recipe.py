@@ -35,7 +35,7 @@ class Size:
     steps: int | None
 
 
-FULL = Size(None, 3, (3, 4, 6), None)
+FULL = Size(None, 2, (2, 3, 4, 6), None)
 TOY = Size(1, 1, (1,), 40)
 
 
@@ -65,7 +65,7 @@ def training(size: Size, jobs: list[str]) -> Iterator[Command]:
     yield train("cloning", "bc")
     yield train(latest := "rl-expert", "rl")
     for number, seeds in enumerate(size.own_seeds, start=1):
-        yield collect(f"own-{number}", f"learned:{latest}[sample=true,temperature=0.3]", seeds)
+        yield collect(f"own-{number}", f"learned:{latest}[sample=true,temperature=0.2]", seeds)
         yield train(latest := "rl-own" if number == len(size.own_seeds) else f"rl-{number}", "rl")
 
 
