@@ -1,5 +1,7 @@
 """What a plug-in that calls out to a service can tell rtsim besides its action or verdict."""
 
+from typing import Literal
+
 import msgspec
 
 from rtsim.action import Action
@@ -76,3 +78,5 @@ class Needs(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     """Its own defaults for the settings that rtsim reads, as in `{"deadline": "300s"}`."""
     estimate: Estimate | None = None
     """Given by a plug-in that is paid for by the call."""
+    observe: Literal["image", "text", "both"] | None = None
+    """A planner's own default for `--observe`."""

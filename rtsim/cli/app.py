@@ -8,6 +8,7 @@ from rtsim.cli.commands.bench import bench
 from rtsim.cli.commands.budget import budget
 from rtsim.cli.commands.explain import explain
 from rtsim.cli.commands.inspect import check, doctor, list_names
+from rtsim.cli.commands.learn import collect, train
 from rtsim.cli.commands.replay import replay
 from rtsim.cli.commands.report import report
 from rtsim.cli.commands.serve import serve
@@ -22,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (bench, report, budget, explain, replay, check, doctor):
+for command in (bench, report, budget, explain, replay, collect, train, check, doctor):
     app.command()(command)
 app.command("list")(list_names)
 app.add_typer(serve, name="serve")

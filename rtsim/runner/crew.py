@@ -48,7 +48,7 @@ class Crew:
         gates = [await self._peer(gate, "gate", place) for place, gate in enumerate(spec.gates)]
         # A gate reviews what the planner saw, so it must not change that by asking for more.
         wanted = next((p.needs.cameras for p in (planner, *gates) if p.needs.cameras), ())
-        observe = spec.observe or ("both" if wanted else "text")
+        observe = spec.observe or planner.needs.observe or ("both" if wanted else "text")
         if observe == "text" and not all(peer.needs.text_will_do for peer in (planner, *gates)):
             raise InputError(f"{spec.planner.label} needs its cameras; leave out --observe text")
         cameras = {c.name: _sized(c, spec) for c in wanted or [Camera(native=True)]}
