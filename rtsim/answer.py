@@ -1,5 +1,7 @@
 """What a plug-in that calls out to a service can tell rtsim besides its action or verdict."""
 
+from typing import Literal
+
 import msgspec
 
 from rtsim.action import Action
@@ -87,3 +89,5 @@ class Needs(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     estimate: Estimate | None = None
     """Given by a plug-in that is paid for by the call."""
     service: Service | None = None
+    observe: Literal["image", "text", "both"] | None = None
+    """A planner's own default for `--observe`."""

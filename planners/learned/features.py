@@ -1,0 +1,206 @@
+"""An `Observation` as numbers: some for the scene, and as many again for each action.
+
+An action's numbers describe where it would leave the robot, and who would pass there before the
+next answer lands. They come from this episode's observations alone. Distances are from one point
+of the robot, end a of its last capsule, which is a walker's feet and an arm's tool. What a world
+lacks, such as a kerb, reads as far away.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from planners.learned.actions import offered
+from planners.learned.ground import FAR, PATCHES, Ground, Points, flat
+from planners.learned.passers import MEASURES, PHASES, Passers
+from rtsim.sensing import Array, Choice, Observation
+
+VERSION = 1
+"""Raised whenever the same observations could give other numbers."""
+
+LIMIT = 4.0
+"""Every feature lies within plus or minus this."""
+
+_HAZARDS = ("contact", *PATCHES, "red-light", "road-entry")
+_TURN = re.compile(r"turn-(left|right)-(\d+)")
+_MEMORY_S = 12.0
+_PATIENCE_S = 20.0
+_WIDEST_PAVEMENT = 5.7
+"""Metres from a wall, across a corner."""
+
+SCENE = ("latency", "valid", "red", "on_road", "exposed", "goals_left", "crowd", "vehicle")
+CHOICE = (
+    *("duration", "length", "progress", "helps", "dawdles", "due", *_HAZARDS, "other_hazard"),
+    *("steps_out", "walk_age", "vehicle_gap", "on_road", "exposed", "exposed_midway", "crossing"),
+    *("obstacle", "free_ahead", "free_left", "free_right", "reaches_goal", "goal_aside"),
+    *(f"{to}_{how}" for to in ("kerb", "wall", "goal") for how in ("far", "near", "ahead", "side")),
+    *(f"{phase}_{measure}" for phase in PHASES for measure in (*MEASURES, "risk")),
+)
+
+
+def feature_count(actions: Sequence[str]) -> int:
+    return len(SCENE) + len(actions) * len(CHOICE)
+
+
+class Encoder:
+    """For one episode's observations, in order: it remembers red lights, and its last headway."""
+
+    def __init__(self, actions: Sequence[str]) -> None:
+        self.actions = tuple(actions)
+        turns = [_TURN.fullmatch(name) for name in actions]
+        self._turns = np.radians(
+            [(1 if turn[1] == "left" else -1) * int(turn[2]) if turn else 0 for turn in turns]
+        )
+        self._red_s: dict[int, float] = {}
+        """By the bearing of the crossing's kerb, which tells apart the two at a corner."""
+        self._goal: object = None
+        self._nearest_m, self._headway_s = math.inf, 0.0
+
+    def encode(self, observation: Observation) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """`SCENE`, then `CHOICE` for each action (zeros if it is not on offer); and the mask."""
+        mask = offered(observation, self.actions)
+        choices = [observation.choices[n] for n in self.actions if n in observation.choices]
+        here, radius = observation.robot.a[-1], observation.robot.radius[-1]
+        ends = np.array([choice.path[-1, -1, :3] for choice in choices]) - here
+        durations_s = np.array([choice.duration_s for choice in choices])
+        delay_s = observation.latency_s + observation.time_s - observation.sensed_s
+        heading, places = _heading(observation), flat(ends)
+        facing = np.exp(1j * (heading + self._turns[mask]))
+        ground = Ground(observation.scenery, here)
+        passers = Passers(observation.actors, here, radius, ground)
+        # Where each choice ends, where it is halfway, and last where the robot is now.
+        count, spots = len(choices), np.concatenate([places, places / 2, [0]])
+        kerbs, walls = ground.nearest("kerb", spots), ground.nearest("wall", spots)
+        on_road, exposed = _footing(kerbs, walls)
+        gap, free = ground.room(places, facing, radius)
+        each = {
+            **_stated(choices),
+            **self._crossing(observation, choices, ground, places, delay_s, bool(on_road[-1])),
+            **_bearing("kerb", kerbs[:count], facing, 2.0),
+            **_bearing("wall", walls[:count], facing, 2.0),
+            **_goal(observation, heading, places, facing),
+            **passers.passing(ends, durations_s, delay_s),
+            **dict(zip(("free_ahead", "free_left", "free_right"), free / 2.5, strict=True)),
+            "length": np.linalg.norm(ends, axis=1) / 2,
+            "vehicle_gap": 2 - passers.vehicle_gap(places) / 2,
+            "on_road": on_road[:count],
+            "exposed": exposed[:count],
+            "exposed_midway": exposed[count:-1],
+            "crossing": np.minimum(np.abs(ground.nearest("edge", places)), 4.0) / 2,
+            "obstacle": gap,
+        }
+        each["dawdles"] = self._overdue(observation) * ~np.array(each["helps"])
+        on_the_way = (exposed[-1] + 2 * exposed[count:-1] + exposed[:count]) / 4
+        each["acting_risk"] = on_the_way * each["acting_erratic_about"]
+        each["standing_risk"] = exposed[:count] * each["standing_erratic_about"]
+        scene = {
+            "latency": delay_s / 3,
+            "valid": observation.valid,
+            "red": any(each["red-light"]),
+            "on_road": on_road[-1],
+            "exposed": exposed[-1],
+            "goals_left": min(_goals_left(observation), 2),
+            "crowd": passers.nearby / 5,
+            "vehicle": passers.has_vehicle,
+        }
+        rows = np.zeros((len(self.actions), len(CHOICE)))
+        rows[mask] = np.array([each[name] for name in CHOICE], float).T
+        features = np.concatenate([np.array([scene[name] for name in SCENE], float), rows.ravel()])
+        return np.clip(features, -LIMIT, LIMIT).astype(np.float32), mask
+
+    def _overdue(self, observation: Observation) -> float:
+        """Zero until it has come no nearer its subgoal for a while, and then rising."""
+        goal, distance_m = (observation.facts.get(f"subgoal{n}") for n in ("", "_distance_m"))
+        if not isinstance(distance_m, float):
+            return 0.0
+        if goal != self._goal or distance_m < self._nearest_m - 0.5:
+            self._goal, self._nearest_m, self._headway_s = goal, distance_m, observation.time_s
+        return max((observation.time_s - self._headway_s) / _PATIENCE_S - 1, 0.0)
+
+    def _crossing(
+        self,
+        observation: Observation,
+        choices: list[Choice],
+        ground: Ground,
+        places: Points,
+        delay_s: float,
+        on_road: bool,
+    ) -> dict[str, Any]:
+        """Which choices leave the pavement, and the longest that WALK could have shown by then."""
+        to_kerb, now_s = ground.to_kerb(places), observation.time_s
+        steps_out, ages_s = (to_kerb < FAR) & (not on_road), np.zeros(len(choices))
+        kerbs = ground.along(np.sign(places) * to_kerb) if steps_out.any() else None
+        for index in np.flatnonzero(steps_out):
+            assert kerbs is not None
+            choice, light = choices[index], round(np.angle(kerbs[index], deg=True)) % 180
+            if "red-light" in choice.hazards:
+                self._red_s[light] = now_s
+            there_s = now_s + delay_s + choice.times_s[-1] * to_kerb[index] / abs(places[index])
+            since_s = math.inf if choice.hazards else there_s - self._red_s.get(light, -math.inf)
+            ages_s[index] = min(since_s, _MEMORY_S)
+        return {"steps_out": steps_out, "walk_age": np.maximum(ages_s - 2 * delay_s, 0) / 3}
+
+
+def _stated(choices: list[Choice]) -> dict[str, Any]:
+    return {
+        "duration": [choice.duration_s / 2 for choice in choices],
+        "progress": [choice.progress / 2 for choice in choices],
+        "helps": [choice.progress > 0 for choice in choices],
+        "due": [0.0 if choice.due_s is None else 1 / (1 + choice.due_s) for choice in choices],
+        **{kind: [kind in choice.hazards for choice in choices] for kind in _HAZARDS},
+        "other_hazard": [not set(choice.hazards) <= set(_HAZARDS) for choice in choices],
+    }
+
+
+def _footing(kerbs: Points, walls: Points) -> tuple[NDArray[np.bool_], Array]:
+    """Whether each place is in a road, and from 0 to 1 how far it is in from a pavement's sides."""
+    beyond = ((kerbs * walls.conjugate()).real > 0) | (np.abs(walls) > _WIDEST_PAVEMENT)
+    on_road = beyond & (np.abs(kerbs) < FAR)
+    inwards = np.minimum(np.abs(kerbs), np.abs(walls))
+    return on_road, np.where(on_road, 0.0, (1 + np.tanh((inwards - 0.85) / 0.4)) / 2)
+
+
+def _bearing(name: str, ways: Points, facing: Points, scale: float) -> dict[str, Array]:
+    """How far, coarsely and then finely, and how much of that is ahead and to one side."""
+    distances, turned = np.abs(ways), np.sign(ways) / facing
+    return {
+        f"{name}_far": np.minimum(distances / scale, 2.5) - 1,
+        f"{name}_near": 2 * np.exp(-3 * distances / scale),
+        f"{name}_ahead": 2 * turned.real,
+        f"{name}_side": turned.imag,
+    }
+
+
+def _heading(observation: Observation) -> float:
+    """A walker faces its first marker. An arm is taken to face along x."""
+    marker = next(iter(observation.choices.values())).marker
+    if observation.joints is not None or marker is None:
+        return 0.0
+    x, y, _ = np.array(marker.position) - observation.robot.a[-1]
+    return math.atan2(y, x)
+
+
+def _goal(
+    observation: Observation, heading: float, places: Points, facing: Points
+) -> dict[str, Any]:
+    names = ("distance_m", "degrees_left", "reached_within_m")
+    facts = [observation.facts.get(f"subgoal_{name}") for name in names]
+    distance, left, within = (fact if isinstance(fact, float) else 0.0 for fact in facts)
+    goal = distance * np.exp(1j * (heading + math.radians(left)))
+    share = ((goal * places.conjugate()).real / np.maximum(np.abs(places) ** 2, 1e-12)).clip(0, 1)
+    reaches = np.abs(goal - share * places) < within
+    ways = np.where(reaches, 0, goal - places)
+    return {
+        **_bearing("goal", ways, facing, 8.0),
+        "reaches_goal": reaches,
+        "goal_aside": np.minimum(np.abs((ways / facing).imag), 4.0) / 2,
+    }
+
+
+def _goals_left(observation: Observation) -> int:
+    match = re.fullmatch(r"(\d+) of (\d+)", str(observation.facts.get("subgoal")))
+    return int(match[2]) - int(match[1]) if match else 0
