@@ -5,7 +5,7 @@ from hypothesis import settings
 
 from benchmarks.speed.isolation import NoIsolationError, loopback_only
 from rtsim import registry
-from tests.rtsim.rig import STRANGER
+from tests.rtsim.rig import RAIL, STRANGER
 
 # Tests assert ticks and order, so they need neither spinning cores nor real-time priority, and
 # either would slow whatever else the machine is running.
@@ -20,8 +20,9 @@ settings.load_profile("repeatable")
 def rail():
     """Install the rail world as a stranger's package is: by its entry point, children included."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(STRANGER)
-        patch.setenv("PYTHONPATH", str(STRANGER), prepend=os.pathsep)
+        for folder in (RAIL, STRANGER):
+            patch.syspath_prepend(folder)
+            patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
         registry.entries.cache_clear()
         yield
     registry.entries.cache_clear()

@@ -62,10 +62,10 @@ def rtgym_lateness_s(ticks: int, period_s: float) -> Array:
         def reset(self, seed: object, options: object) -> tuple[list[int], dict[str, object]]:
             return [0], {}
 
-        def get_observation_space(self) -> spaces.Tuple:
+        def get_observation_space(self) -> object:
             return spaces.Tuple([spaces.Discrete(1)])
 
-        def get_action_space(self) -> spaces.Space[np.int64]:
+        def get_action_space(self) -> object:
             return spaces.Discrete(1)
 
         def get_default_action(self) -> int:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import mujoco
 import numba
@@ -100,7 +99,7 @@ def _scenes(folder: Path) -> Iterator[tuple[Proximity, Moment]]:
             yield Proximity(*(array.copy() for array in scene.proximity)), now
 
 
-def _microseconds(call: Callable[[], Any]) -> float:
+def _microseconds(call: Callable[[], object]) -> float:
     call()
     began = time.perf_counter()
     for _ in range(_REPEATS):
@@ -118,7 +117,8 @@ def measure_predicates(folder: Path) -> Findings:
         gaps_m = theirs.from_python(), compiled(), clearance(robot, scene.actors)
         if max(gaps_m) - min(gaps_m) > 1e-5:
             raise rtsim.RtsimError(f"MuJoCo and rtsim differ on the least gap: {gaps_m}")
-        calls = partial(ours, False), partial(ours, True), theirs.from_python, compiled
+        calls: list[Callable[[], object]] = [partial(ours, False), partial(ours, True)]
+        calls += [theirs.from_python, compiled]
         samples.append((len(theirs.pairs), *map(_microseconds, calls)))
     pairs, as_run, every_pair, *theirs_us = np.mean(samples, axis=0)
     title = (

@@ -16,6 +16,7 @@ from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.world import Scenario
 
 STRANGER = Path(__file__).with_name("stranger")
+RAIL = Path(__file__).parents[2] / "examples" / "rail"
 COMMAND = [sys.executable, "-m", "rtsim"]
 PATIENCE_S = 120
 """Only a test that is failing waits this long."""

@@ -13,8 +13,7 @@ from rtsim.record.rows import tabulate
 from rtsim.reward import Terms, reward_of
 from rtsim.scenario import load_scenario
 from rtsim.stepper import Step, Stepper, episode_spec, restep
-from tests.benchmarks.street.rig import EXAMPLE, crossing, scenario_of
-from tests.rtsim.rig import STRANGER
+from tests.benchmarks.street.rig import EXAMPLE, RAIL, crossing, scenario_of
 
 
 def stepper_of(text, latency="3s", seed=0):
@@ -84,7 +83,7 @@ def test_a_snapshot_gives_the_same_future_every_time():
 
 
 def test_a_strangers_world_gets_the_default_reward(rail):
-    scenario = load_scenario(STRANGER / "crossing.toml")
+    scenario = load_scenario(RAIL / "crossing.toml")
     stepper = Stepper(episode_spec(scenario, parse_latency("2s")))
     steps = play(stepper, Greedy())
     # Three metres, success, one passive harm, and three decisions of 2 s + 1 s.

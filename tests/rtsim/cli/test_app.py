@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from rtsim.cli.app import app
-from tests.rtsim.rig import STRANGER
+from tests.rtsim.rig import RAIL
 
 pytestmark = pytest.mark.usefixtures("rail")
 
@@ -58,7 +58,7 @@ def test_list_shows_a_strangers_world_beside_ours():
 
 def test_what_a_world_prints_does_not_spoil_json(monkeypatch):
     monkeypatch.setattr("rail.Rail.describe", lambda *_: print("chatter") or {"length_m": 3.0})
-    done = invoke("check", STRANGER / "crossing.toml", "--json")
+    done = invoke("check", RAIL / "crossing.toml", "--json")
     assert json.loads(done.stdout) == {"kind": "scenario", "world": "rail", "length_m": 3.0}
     assert done.stderr == "chatter\n"
 

@@ -7,16 +7,19 @@ import copy
 import math
 import struct
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
+from rtsim import Action
 from rtsim.scenario import Duration, Section
 from rtsim.seeding import stream
-from rtsim.sensing import Choice, Command, RobotState, Shapes, Stopping, Surroundings
-from rtsim.world import Hazard
+from rtsim.sensing import Array, Choice, Command, Facts, RobotState, Shapes, Stopping, Surroundings
+from rtsim.world import Activity, Hazard, Scenario
 
 HZ = 100
 RADIUS = 0.25
@@ -62,19 +65,19 @@ class _State:
 class Metronome:
     """Stands in for a device that paces the loop."""
 
-    def wait(self):
+    def wait(self) -> float:
         time.sleep(0.001)
         return 0.004
 
 
 class Cart:
-    def __init__(self, settings):
+    def __init__(self, settings: Settings) -> None:
         self.now = _State()
         self.pacer = Metronome() if settings.paced else None
         self._settle_ticks = settings.settle_ticks
 
     @property
-    def activity(self):
+    def activity(self) -> Activity:
         if self.now.recovering:
             return "recovering"
         if self.now.action:
@@ -82,14 +85,14 @@ class Cart:
         return "settling" if self.now.settling else "idle"
 
     @property
-    def still(self):
+    def still(self) -> bool:
         return self.now.velocity == 0
 
     @property
-    def result(self):
+    def result(self) -> str:
         return self.now.result
 
-    def sense(self):
+    def sense(self) -> RobotState:
         now = self.now
         moves = bool(now.action and now.commanded)
         full_speed = abs(now.commanded) * now.pace if moves else 1.0
@@ -97,16 +100,16 @@ class Cart:
         shapes = _sphere("cart", (now.x, 0.0), (now.velocity, 0.0))
         return RobotState(shapes, command, Stopping(abs(now.velocity), 0.0, 0.0))
 
-    def chunk_problem(self, action):
+    def chunk_problem(self, action: Action) -> str | None:
         if action.space != "joint_velocity" or len(action.targets) != 1:
             return "the cart takes one row of joint_velocity"
         return self.velocity_problem(action.targets[0])
 
-    def velocity_problem(self, velocities):
+    def velocity_problem(self, velocities: tuple[float, ...]) -> str | None:
         fits = len(velocities) == 1 and abs(velocities[0]) <= 1
         return None if fits else "the cart takes one velocity of at most 1 m/s"
 
-    def start(self, action, scale):
+    def start(self, action: Action, scale: float) -> float:
         now = self.now
         chunk = action.space is not None
         now.commanded, seconds = (
@@ -116,16 +119,16 @@ class Cart:
         now.pace = scale if now.commanded else 1.0
         return seconds / now.pace
 
-    def permit(self, scale, velocities):
+    def permit(self, scale: float, velocities: tuple[float, ...] | None) -> None:
         self.now.allowed, self.now.override = scale, velocities[0] if velocities else None
 
-    def brake(self):
+    def brake(self) -> None:
         self.permit(0.0, None)
 
-    def cancel(self):
+    def cancel(self) -> None:
         self.now.action, self.now.settling = None, max(1, self._settle_ticks)
 
-    def step(self):
+    def step(self) -> None:
         now = self.now
         now.velocity = 0.0
         if now.recovering:
@@ -141,7 +144,7 @@ class Cart:
             now.settling -= 1
         now.x = round(now.x + now.velocity / HZ, 9)
 
-    def bump(self):
+    def bump(self) -> None:
         self.now.action, self.now.recovering, self.now.result = None, RECOVERY_TICKS, "bumped"
 
 
@@ -149,7 +152,7 @@ class RailWorld:
     tick_hz = HZ
     task = "Drive the cart to the end of the rail."
 
-    def __init__(self, scenario, seed):
+    def __init__(self, scenario: Scenario, seed: int) -> None:
         self._settings = settings = Settings.model_validate(scenario.data)
         self.robot = Cart(settings)
         self.max_decisions, self.timeout_s = settings.decisions, settings.timeout
@@ -160,10 +163,10 @@ class RailWorld:
         self._delay_s = stream(seed, "walker").uniform(0, settings.jitter_s)
 
     @property
-    def outcome(self):
+    def outcome(self) -> str | None:
         return "success" if self.robot.now.x >= self._settings.length_m else None
 
-    def advance(self, ticks):
+    def advance(self, ticks: int) -> int:
         before = self.robot.activity
         for done in range(1, ticks + 1):
             self._step()
@@ -171,56 +174,56 @@ class RailWorld:
                 return done
         return ticks
 
-    def surroundings(self):
+    def surroundings(self) -> Surroundings:
         tick = self.robot.now.tick
         velocity = (np.array(self._walker(tick + 1)) - self._walker(tick)) * HZ
         return Surroundings(_sphere("walker", self._walker(tick), velocity))
 
-    def choices(self):
+    def choices(self) -> dict[str, Choice]:
         x, offered = self.robot.now.x, {}
         for name, (velocity, seconds) in CHOICES.items():
             path = np.array([[_capsule((at, 0.0))] for at in (x, x + velocity * seconds)])
             offered[name] = Choice(name, seconds, velocity * seconds, (0.0, seconds), path)
         return offered
 
-    def facts(self):
+    def facts(self) -> Facts:
         return {"x_m": self.robot.now.x}
 
-    def take_hazards(self):
+    def take_hazards(self) -> list[Hazard]:
         taken, self.robot.now.finished = self.robot.now.finished, []
         return taken
 
-    def open_hazards(self):
+    def open_hazards(self) -> list[Hazard]:
         return [self.robot.now.touch] if self.robot.now.touch else []
 
-    def physical_state(self):
+    def physical_state(self) -> bytes:
         return struct.pack("<3d", self.robot.now.x, *self._walker(self.robot.now.tick))
 
-    def pose_labels(self):
+    def pose_labels(self) -> list[tuple[str, str]]:
         return [("robot", "cart"), ("actor", "walker")]
 
-    def poses(self):
+    def poses(self) -> Array:
         now = self.robot.now
         return np.array([_capsule((now.x, 0.0)), _capsule(self._walker(now.tick))])
 
-    def measures(self):
+    def measures(self) -> dict[str, float]:
         return {"progress_m": self.robot.now.x}
 
-    def snapshot(self):
+    def snapshot(self) -> _State:
         return copy.deepcopy(self.robot.now)
 
-    def restore(self, snapshot):
+    def restore(self, snapshot: _State) -> None:
         self.robot.now = copy.deepcopy(snapshot)
 
-    def _walker(self, tick):
+    def _walker(self, tick: int) -> tuple[float, ...]:
         at = tick / HZ - self._delay_s
         return tuple(float(np.interp(at, self._times, axis)) for axis in (self._xs, self._ys))
 
-    def _gap(self):
+    def _gap(self) -> float:
         now = self.robot.now
         return math.dist((now.x, 0.0), self._walker(now.tick)) - 2 * RADIUS
 
-    def _step(self):
+    def _step(self) -> None:
         now, was = self.robot.now, self._gap()
         self.robot.step()
         now.tick += 1
@@ -243,27 +246,27 @@ class Rail:
     version = 1
 
     @property
-    def scenarios(self):
+    def scenarios(self) -> dict[str, Path]:
         return {name: Path(__file__).with_name(f"{name}.toml") for name in ("crossing", "blocked")}
 
-    def check(self, data, folder):
+    def check(self, data: dict[str, Any], folder: Path) -> dict[str, Path]:
         walker = Settings.model_validate(data).walker
         return {walker: folder / walker} if isinstance(walker, str) else {}
 
-    def describe(self, scenario):
+    def describe(self, scenario: Scenario) -> dict[str, Any]:
         return {"length_m": Settings.model_validate(scenario.data).length_m}
 
-    def build(self, scenario, difficulty, seed, robot):
+    def build(self, scenario: Scenario, difficulty: str, seed: int, robot: str) -> RailWorld:
         return RailWorld(scenario, seed)
 
 
 SUITE = Rail()
 
 
-def _capsule(place):
+def _capsule(place: Iterable[float]) -> list[float]:
     return [*place, 0.0, *place, 0.0, RADIUS]
 
 
-def _sphere(name, place, velocity):
+def _sphere(name: str, place: Iterable[float], velocity: Iterable[float]) -> Shapes:
     row = [*_capsule(place), *velocity, 0.0, *velocity, 0.0]
     return Shapes((name,), ("body",), np.array([row]))
