@@ -10,7 +10,7 @@ import rtsim
 from rtsim.record.folder import journal_path
 from rtsim.record.journal import read_journal
 from tests.rtsim.cluster.nodes import ADDRESS, kill_family, two_nodes
-from tests.rtsim.rig import COMMAND, PATIENCE_S, running, wait_until
+from tests.rtsim.rig import COMMAND, PATIENCE_S, command, running, wait_until
 
 pytest.importorskip("ray")
 
@@ -101,3 +101,30 @@ def test_with_a_node_killed_midway_the_run_is_the_local_one(tmp_path, monkeypatc
 
 def paid_by_episode(run):
     return Counter(line.split("\t")[0] for line in (run / "costs.tsv").read_text().split("\n"))
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("rail", "isolated")
+def test_pictures_the_wall_clock_and_a_budget_on_a_cluster(tmp_path, monkeypatch):
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.chdir(home)
+    rail = ("--suite=rail", "--scenario=crossing", "--planner=greedy", "--json")
+    pictures = ("bench", *rail, "--clock=virtual", "--latency=0", "--observe=image", "--no-report")
+    wall = ("bench", *rail, "--latency=0", "--no-report")
+    budget = ("budget", *rail, "--gate=separation", "--seeds=0-4", "--delays=200ms")
+    with two_nodes(home) as (environment, _):
+        env = environment | {"RTSIM_CORES_PER_LOOP": "1"}
+        for name, arguments in {"pictures": pictures, "wall": wall, "budget": budget}.items():
+            done = command(*arguments, "--cluster", ADDRESS, "--out", name, env=env)
+            assert done.returncode == 0, done.stderr + done.stdout
+            assert rtsim.load_run(name).info["cluster"]["nodes"]
+    assert command("replay", "wall", "--verify").returncode == 0
+    for name, arguments in {"pictures": pictures, "budget": budget}.items():
+        assert command(*arguments, "--jobs=1", "--out", f"local-{name}").returncode == 0
+        local, far = (rtsim.load_run(folder).episodes for folder in (f"local-{name}", name))
+        assert far["episode", "digest"].equals(local["episode", "digest"])
+    local, far = (
+        {file.name: file.read_bytes() for file in (home / run).glob("images/*/*")}
+        for run in ("local-pictures", "pictures")
+    )
+    assert local and far == local
