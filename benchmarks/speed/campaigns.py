@@ -17,13 +17,13 @@ SPEED_UP = 1.7
 FLAT = 1.15
 
 _SHORT = 'world = "street"\nroute = [[0.0, 0.0], [2.0, 0.0]]\n'
-_WATCHED = """
+_COMMAND = "from rtsim.cli import main; main()"
+_WATCH = """
 import atexit, resource
-from rtsim.cli import main
 whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
 atexit.register(lambda: print(*(resource.getrusage(who).ru_maxrss for who in whose)))
-main()
 """
+_LAUNCH = "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))"
 
 
 @dataclass
@@ -99,6 +99,18 @@ def measure_jobs(folder: Path, pairs: int = 7, seeds: int = 24) -> Findings:
     return findings
 
 
+def peaks_mb(program: str, *arguments: str) -> tuple[float, float]:
+    """Of a Python program, and of the largest of its children.
+
+    A process inherits the peak of the one that starts it, so a small one stands between us.
+    """
+    command = [sys.executable, "-c", _LAUNCH, sys.executable, "-P", "-c", _WATCH + program]
+    done = subprocess.run([*command, *arguments], check=True, stdout=subprocess.PIPE, text=True)
+    unit = 1e6 if sys.platform == "darwin" else 1e3
+    own, child = (int(word) / unit for word in done.stdout.split()[-2:])
+    return own, child
+
+
 def measure_scale(folder: Path, sizes: tuple[int, int] = (1_000, 10_000)) -> Findings:
     """The whole command is measured, from its start to its summary and report."""
     (scenario := folder / "short.toml").write_text(_SHORT)
@@ -108,10 +120,7 @@ def measure_scale(folder: Path, sizes: tuple[int, int] = (1_000, 10_000)) -> Fin
         """Seconds, and the peak megabytes of the runner and of the largest of its children."""
         arguments = ["bench", *grid, f"--seeds=0-{episodes - 1}", f"--out={folder / str(episodes)}"]
         began = time.perf_counter()
-        command = [sys.executable, "-P", "-c", _WATCHED, *arguments]
-        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-        unit = 1e6 if sys.platform == "darwin" else 1e3
-        runner, child = (int(word) / unit for word in output.split()[-2:])
+        runner, child = peaks_mb(_COMMAND, *arguments)
         return time.perf_counter() - began, runner, child
 
     cost(2)  # compiles whatever is not cached yet

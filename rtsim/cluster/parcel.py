@@ -22,59 +22,64 @@ from rtsim.runner.grid import Grid
 
 MAX_BYTES = 256 << 20
 
-_WORDS = re.compile(
-    r"(?<![a-z])((api_?)?keys?|token|secrets?|credentials?|password|pem|env|id_(rsa|ed25519|ecdsa))"
-    r"(?![a-z])",
-    re.IGNORECASE,
-)
-"""A setting or a file with one of these words in its name is taken to hold a key."""
+_KEY_WORDS = r"(api)?keys?|secrets?|credentials?|passwords?|passwd"
+_OTHER_WORDS = r"token|env|pem|p12|pfx|id_(rsa|ed25519|ecdsa)"
+"""These mark a key in the name of a setting or of data, but are ordinary in a module's."""
+
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_MOST_NAMED = 5
 
 
 def pack(grid: Grid, extra: Iterable[str], say: Callable[[str], None]) -> Parcel:
-    files = {Path(file) for scenario in grid.scenarios for file in scenario.files.values()}
-    linked: dict[Path, Path] = {}
-    sent: set[str] = set()
+    # Each file by the path that will be asked for, with where it is read from.
+    homes = {Path(file): Path(file) for each in grid.scenarios for file in each.files.values()}
+    held: set[Path] = set()
+    whole: set[Path] = set()
     named: dict[str, str] = {}
+    places = []
+
+    def take(path: Path) -> bool:
+        if (found := _contents(path, held)) is not None:
+            homes.update({file: file for file in found})
+            whole.update([path] if found else [])
+        return found is not None
+
     for peer in {(p.target, *p.options.items()): p for p in grid.peers() if not p.remote}.values():
-        place, colon, _ = peer.target.rpartition(":")
         if form_of(peer.target, "planner") or form_of(peer.target, "gate"):
             named.setdefault(peer.target.partition(":")[2], "")
-        elif file := source_file(peer):
-            # Its neighbours are looked for where it really is, and put beside where it is named.
-            home, beside = file.resolve().parent, _absolute(file).parent
-            imported = _imported(file.resolve(), home, set()) - {file.resolve()}
-            linked |= {beside / each.relative_to(home): each for each in imported}
-            files.add(beside / file.name)
-            sent.add(place)
-        elif colon:
-            files |= _modules([place], Path.cwd(), set())
+        else:
+            places.append(peer.target.rpartition(":")[0])
+            homes |= _source(peer, held)
         for key, value in peer.options.items():
             named[value] = f"{named.get(value, '')} {key}"
-    for text, keys in named.items():
-        if not (text and os.path.exists(path := _absolute(text))):  # noqa: PTH110 - never raises
-            continue
-        if _WORDS.search(keys) or _private(path):
-            say(f"{text} is not sent to the nodes, as it may hold a key.")
-        elif Path.cwd().is_relative_to(path) or (found := _contents(path)) is None:
-            say(f"{text} is not sent to the nodes, as it is too large or the whole working folder.")
-        else:
-            files |= found
-            sent.add(text)
-    for text in extra:
-        if not (path := _absolute(text)).exists():
+    asked = {_absolute(text): text for text in extra}
+    for path, text in asked.items():
+        if not path.exists():
             raise InputError(f"--send: there is no file or folder {text}")
-        if (found := _contents(path)) is None:
+        if not take(path):
             raise _too_large()
-        files |= found
-        sent.add(text)
-    homes = {file: file for file in files} | linked
+    for text, keys in named.items():
+        if not (text and os.path.exists(path := _absolute(text))) or path in asked:  # noqa: PTH110
+            continue
+        steps = [step for step in Path(os.path.relpath(path)).parts if step != ".."]
+        if _keyed(keys) or any(map(_private, steps)) or _leads_to_key(path):
+            held.add(path)
+        elif Path.cwd().is_relative_to(path) or not take(path):
+            say(f"{text} is not sent to the nodes, as it is too large or the whole working folder.")
+    if left := sorted(os.path.relpath(path) for path in held - homes.keys() - whole):
+        more = f" and {len(left) - _MOST_NAMED:,} more" * (len(left) > _MOST_NAMED)
+        say(
+            f"Not sent to the nodes, for fear of a key: {', '.join(left[:_MOST_NAMED])}{more}. "
+            "Name any that they need with --send."
+        )
     try:
         if sum(home.stat().st_size for home in homes.values()) > MAX_BYTES:
             raise _too_large()
         data = {str(file): home.read_bytes() for file, home in sorted(homes.items())}
     except OSError as error:
         raise InputError(f"cannot send {error.filename}: {error.strerror}") from None
-    rooted = {text: str(_absolute(text)) for text in sent if text.startswith(("/", "~"))}
+    paths = {text: _absolute(text) for text in (*named, *places) if text.startswith(("/", "~"))}
+    rooted = {text: str(path) for text, path in paths.items() if path in homes or path in whole}
     return Parcel(str(Path.cwd()), data, rooted)
 
 
@@ -112,23 +117,54 @@ def _within(mirror: Path, name: str) -> Path:
     return mirror / os.path.normpath(f"/{name}").lstrip("/")
 
 
-def _private(path: Path) -> bool:
-    return path.name.startswith(".") or (path.suffix != ".py" and bool(_WORDS.search(path.name)))
+def _keyed(name: str) -> bool:
+    words = _KEY_WORDS if name.endswith(".py") else f"{_KEY_WORDS}|{_OTHER_WORDS}"
+    return bool(re.search(f"(?<![a-z])({words})(?![a-z])", _HUMP.sub("_", name).lower()))
 
 
-def _contents(path: Path) -> set[Path] | None:
-    """A file, or the files in a folder but for the private ones. None if that is too much."""
-    found, size = {path} if path.is_file() else set(), 0
+def _private(name: str) -> bool:
+    return name.startswith(".") or _keyed(name)
+
+
+def _leads_to_key(path: Path) -> bool:
+    return path.is_symlink() and _private(path.resolve().name)
+
+
+def _contents(path: Path, held: set[Path]) -> set[Path] | None:
+    """A file, or a folder's but for those that it adds to `held`. None if that is too much."""
+    if path.is_file():
+        return {path} if path.stat().st_size <= MAX_BYTES else None
+    found, size = set(), 0
     for folder, folders, names in os.walk(path):
-        folders[:] = [
-            name for name in folders if name != "__pycache__" and not _private(Path(name))
-        ]
-        for file in (Path(folder, name) for name in names):
-            if file.is_file() and not _private(file):
-                found.add(file)
-                if (size := size + file.stat().st_size + 4096) > MAX_BYTES:
-                    return None
-    return None if path.is_file() and path.stat().st_size > MAX_BYTES else found
+        held.update(Path(folder, name) for name in folders if _private(name))
+        folders[:] = [name for name in folders if name != "__pycache__" and not _private(name)]
+        for file in filter(Path.is_file, (Path(folder, name) for name in names)):
+            if _private(file.name) or _leads_to_key(file):
+                held.add(file)
+                continue
+            found.add(file)
+            if (size := size + file.stat().st_size + 4096) > MAX_BYTES:
+                return None
+    return found
+
+
+def _source(peer: PeerSpec, held: set[Path]) -> dict[Path, Path]:
+    """A plug-in's own code, and what that imports but for the modules that it adds to `held`."""
+    place = peer.target.rpartition(":")[0]
+    if file := source_file(peer):
+        # Its neighbours are looked for where it really is, and put beside where it is named.
+        home, beside, own = file.resolve().parent, _absolute(file).parent, file.resolve()
+        modules, homes = _imported(own, home, set()) - {own}, {beside / file.name: own}
+    else:
+        home = beside = Path.cwd()
+        modules, homes = _modules([place], home, set()), {}
+    for module in modules:
+        within = module.relative_to(home)
+        if _keyed(module.name) and ".".join(within.with_suffix("").parts) != place:
+            held.add(beside / within)
+        else:
+            homes[beside / within] = module
+    return homes
 
 
 def _modules(names: Iterable[str], home: Path, found: set[Path]) -> set[Path]:

@@ -74,7 +74,10 @@ def list_journals(run: Path, known: dict[str, Listing]) -> dict[str, Listing]:
         if listing is None or (listing.journal, listing.explanation) != stamps:
             listing = Listing(*_place(path), *stamps)
         found[path.name] = listing
-    return dict(sorted(found.items(), key=lambda item: (item[1].seed, item[1].order, item[0])))
+    # A copy beside a journal, as a backup or a folder that syncs leaves, is no second episode.
+    own = {name: f"{listing.episode}.msgpack" for name, listing in found.items()}
+    names = [name for name in found if name == own[name] or own[name] not in found]
+    return {n: found[n] for n in sorted(names, key=lambda n: (found[n].seed, found[n].order, n))}
 
 
 def _place(path: Path) -> tuple[int, int, str]:

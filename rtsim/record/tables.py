@@ -49,7 +49,8 @@ def read_tables(run: Path) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame, pl
     try:
         *tables, gates = (_stored(run, name) for name in TABLES)
         episodes, events, decisions = (table.collect().rechunk() for table in tables)
-        gates.select(pl.all().last()).collect(engine="streaming")  # damage must show now
+        # Damage must show now, so every value is read, though none is kept.
+        gates.select(pl.all().hash().max()).collect(engine="streaming")
     except (FileNotFoundError, pl.exceptions.PolarsError):
         episodes, events, decisions, built = build_tables(run).values()
         gates = built.lazy()

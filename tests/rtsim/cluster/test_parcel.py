@@ -8,9 +8,10 @@ from rtsim.cluster.parcel import pack, relocate, unpack
 from rtsim.runner.grid import as_typed, make_grid
 
 FILES = {
-    "code/mine.py": "import os, near\nfrom kit import part\ndef plan(observation): import late",
+    "code/mine.py": "import os, near, keys, env\nfrom kit import part\ndef plan(_): import late",
     "code/near.py": "import mine",
     "code/late.py": "",
+    "code/env.py": "",
     "code/kit/__init__.py": "",
     "code/kit/part.py": "from . import deep\nfrom .other import thing",
     "code/kit/deep.py": "",
@@ -25,6 +26,9 @@ PRIVATE = {
     "weights/.git/config": "",
     "weights/api_key.txt": "",
     "weights/bench.key_secret": "",
+    "weights/serviceAccountKey.json": "",
+    "code/keys.py": "",
+    ".aws/config": "",
     "pass.txt": "",
     ".netrc": "",
 }
@@ -46,9 +50,29 @@ def grid_of(planner):
 
 def test_what_is_named_or_imported_is_sent_and_no_key_is(home):
     said, settings = [], "p=prompt.txt,w=weights,token_file=pass.txt,n=.netrc,all=.,word=x"
-    sent = pack(grid_of(f"code/mine.py:plan[{settings}]"), [], said.append).files
+    Path("weights/notes.txt").symlink_to(home / ".netrc")
+    sent = pack(grid_of(f"code/mine.py:plan[{settings},c=~/.aws/config]"), [], said.append).files
     assert sent == {str(home / name): text.encode() for name, text in FILES.items()}
-    assert [line.split()[0] for line in said] == ["pass.txt", ".netrc", "."]
+    assert said[0].startswith(". is not sent")
+    assert ": .aws/config, .netrc, code/keys.py, pass.txt, weights/.git and 4 more." in said[1]
+
+
+def test_what_send_names_goes_whatever_it_is_called(home):
+    said, grid = [], grid_of("code/mine.py:plan[token_file=~/pass.txt]")
+    sent = pack(grid, [str(home / "pass.txt"), "code/keys.py"], said.append)
+    assert {str(home / "pass.txt"), str(home / "code/keys.py")} <= sent.files.keys()
+    assert (sent.rooted, said) == ({"~/pass.txt": str(home / "pass.txt")}, [])
+
+
+@pytest.mark.parametrize("planner", ["turn_key.py:plan", "turn_key:plan"])
+def test_a_plug_in_goes_whatever_it_is_called(home, planner):
+    Path("turn_key.py").touch()
+    assert [*pack(grid_of(planner), [], print).files] == [str(home / "turn_key.py")]
+
+
+def test_a_path_with_nothing_to_send_stays_the_nodes_own(home):
+    (home / "logs").mkdir()
+    assert not pack(grid_of(f"code/mine.py:plan[log=/dev/null,to={home}/logs]"), [], print).rooted
 
 
 @pytest.mark.parametrize("start", ["", "~/", "../home/", "{home}/"])

@@ -82,7 +82,19 @@ def test_a_run_that_was_opened_needs_its_folder_no_more(run):
     assert len(opened.scan_gates().collect()) == len(opened.gates) == calls
 
 
+def test_a_copy_of_a_journal_is_no_second_episode(run):
+    shutil.copy(run / "journals/kerb-s0-c2.msgpack", run / "journals/kerb-s0-c2 (1).msgpack")
+    write_tables(run)
+    assert (
+        rtsim.load_run(run).episodes["episode"].equals(rtsim.load_run(STORED).episodes["episode"])
+    )
+
+
 def test_a_table_that_is_damaged_inside_is_made_again(run):
+    pl.read_parquet(STORED / "gates.parquet").write_parquet(
+        file := (run.parent / "in-groups"), row_group_size=10
+    )
+    file.replace(run / "gates.parquet")
     data = (run / "gates.parquet").read_bytes()
     (run / "gates.parquet").write_bytes(data[:4] + b"\xff" * 2000 + data[2004:])
     assert rtsim.load_run(run).gates.equals(rtsim.load_run(STORED).gates)
