@@ -1,5 +1,6 @@
 """A study: the options of `bench`, kept in a TOML file."""
 
+import contextlib
 import os
 import re
 import tomllib
@@ -133,6 +134,9 @@ def _read(path: Path) -> dict[str, Any]:
 def _value(name: str, value: Any, folder: Path) -> Any:
     if name in _KINDS:
         kinds, wanted = _KINDS[name]
+        if isinstance(value, str):
+            with contextlib.suppress(ValueError):
+                value = kinds[-1](value)  # a number in quotes, as the other keys allow
         if type(value) not in kinds:
             raise InputError(f"give {wanted} (it is {value!r:.60})")
         return _beside(value, folder) if name == "out" else value

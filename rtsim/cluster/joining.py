@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import math
+import os
 import signal
 import socket
 import threading
@@ -69,6 +70,8 @@ class Cluster:
 @contextlib.contextmanager
 def joined(address: str) -> Iterator[Cluster]:
     host, port = _parse(address)
+    # Under `uv run`, Ray would send the whole working folder, `.env` and all. It reads this once.
+    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
     try:
         import ray
     except ImportError:

@@ -9,6 +9,7 @@ import msgpack
 import msgspec
 
 from rtsim.episode.entries import Header
+from rtsim.record import rows
 from rtsim.record.explanations import explanation_path
 from rtsim.record.folder import aside_path, content_hash, table_path, write_whole
 from rtsim.record.schema import TABLES
@@ -96,5 +97,6 @@ def _place(path: Path) -> tuple[int, int, str]:
 
 @functools.cache
 def _maker() -> str:
-    """Another release may make other rows of the same journal."""
-    return content_hash(repr((metadata.version("rtsim"), TABLES)).encode())
+    """Another release may make other rows of one journal, as may a checkout of the same version."""
+    source = Path(rows.__file__).read_bytes()
+    return content_hash(repr((metadata.version("rtsim"), TABLES, source)).encode())

@@ -65,6 +65,12 @@ def test_every_option_that_decides_results_is_a_key(study):
     assert compose(study, {}).options == {name: ["x"] for name in DEFAULTS}
 
 
+def test_a_number_may_be_in_quotes(study):
+    study.write_text('jobs = "4"\nmax_cost = "2.5"\nout = "7"')
+    read = compose(study, {})
+    assert (read.jobs, read.max_cost, read.out) == (4, 2.5, Path("s/7"))
+
+
 def check(file):
     done = CliRunner().invoke(app, ["check", str(file), "--json"])
     return done.exit_code, json.loads(done.stdout)
@@ -82,6 +88,7 @@ def test_check_counts_a_studys_episodes_however_it_was_saved(study, encoding):
     [
         ("seed = 1", "unknown key 'seed'; did you mean 'seeds'"),
         ("jobs = true", "jobs: give a whole number"),
+        ("max_cost = '$5'", "max_cost: give a number"),
         ("jobs = 0", "--jobs must be"),
         ("max_cost = nan", "--max-cost must be"),
         ("concurrency = 0", "is not a limit"),

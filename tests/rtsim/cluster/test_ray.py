@@ -3,6 +3,7 @@
 import json
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -128,3 +129,27 @@ def test_pictures_the_wall_clock_and_a_budget_on_a_cluster(tmp_path, monkeypatch
         for run in ("local-pictures", "pictures")
     )
     assert local and far == local
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("rail", "isolated")
+def test_under_uv_run_the_working_folder_stays_at_home(tmp_path, monkeypatch):
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.chdir(home)
+    (home / ".env").write_text("MY_KEY=made-up")
+    (home / "run").write_text('"$@"; exit $?')  # Ray goes by the parent's command line
+    grid = ("--suite=rail", "--scenario=crossing", "--clock=virtual", "--latency=0", "--no-report")
+    words = ("uv", "run", *COMMAND, "bench", *grid, "--cluster", ADDRESS)
+    with (
+        two_nodes(home) as (env, _),
+        running(*words, executable="/bin/sh", env=env) as runner,
+    ):
+
+        def arrived():
+            return list(Path(env["RAY_TMPDIR"]).glob("ray/*/runtime_resources/*/*/.env"))
+
+        try:
+            wait_until(lambda: arrived() or runner.poll() is not None)
+            assert (arrived(), runner.poll()) == ([], 0)
+        finally:
+            kill_family(runner.pid)

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import rtsim
-from rtsim.record import tables
+from rtsim.record import index, rows, tables
 from rtsim.record.folder import RunFolder
 from rtsim.record.journal import read_journal
 from rtsim.record.schema import TABLES
@@ -75,6 +75,15 @@ def test_no_row_outlives_a_change_to_what_it_was_made_from(run, name):
         assert pl.read_parquet((run / f"{table}.parquet").read_bytes()).equals(whole)
 
 
+def test_rows_that_other_code_made_are_made_again(run, reads, monkeypatch):
+    monkeypatch.setattr(index, "_maker", index._maker.__wrapped__)
+    write_tables(run)
+    once = len(reads)
+    monkeypatch.setattr(rows, "__file__", __file__)
+    write_tables(run)
+    assert len(reads) == 2 * once > 0
+
+
 def test_a_run_that_was_opened_needs_its_folder_no_more(run):
     opened = rtsim.load_run(run)
     shutil.rmtree(run)
@@ -91,10 +100,8 @@ def test_a_copy_of_a_journal_is_no_second_episode(run):
 
 
 def test_a_table_that_is_damaged_inside_is_made_again(run):
-    pl.read_parquet(STORED / "gates.parquet").write_parquet(
-        file := (run.parent / "in-groups"), row_group_size=10
-    )
-    file.replace(run / "gates.parquet")
+    with (run / "gates.parquet").open("wb") as file:
+        pl.read_parquet(STORED / "gates.parquet").write_parquet(file, row_group_size=10)
     data = (run / "gates.parquet").read_bytes()
     (run / "gates.parquet").write_bytes(data[:4] + b"\xff" * 2000 + data[2004:])
     assert rtsim.load_run(run).gates.equals(rtsim.load_run(STORED).gates)
