@@ -125,7 +125,8 @@ def measure_budget(
                     "At each delay",
                     lambda _, gate: gate not in undelayed and cutoff.wants(gate),
                 )
-            stops = _count_stops(run, ladder, jobs or cores(), progress)
+            here = None if means.cluster else jobs  # a cluster's --jobs would swamp this machine
+            stops = _count_stops(run, ladder, here or cores(), progress)
     except KeyboardInterrupt:
         raise Interrupted(out) from None
     budget = judge_budget(design, run.episodes, measure_response(calls, ladder.timed_gates), stops)
