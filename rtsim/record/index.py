@@ -9,6 +9,7 @@ import msgpack
 import msgspec
 
 from rtsim.episode.entries import Header
+from rtsim.record import rows
 from rtsim.record.explanations import explanation_path
 from rtsim.record.folder import aside_path, content_hash, table_path, write_whole
 from rtsim.record.schema import TABLES
@@ -74,7 +75,10 @@ def list_journals(run: Path, known: dict[str, Listing]) -> dict[str, Listing]:
         if listing is None or (listing.journal, listing.explanation) != stamps:
             listing = Listing(*_place(path), *stamps)
         found[path.name] = listing
-    return dict(sorted(found.items(), key=lambda item: (item[1].seed, item[1].order, item[0])))
+    # A copy beside a journal, as a backup or a folder that syncs leaves, is no second episode.
+    own = {name: f"{listing.episode}.msgpack" for name, listing in found.items()}
+    names = [name for name in found if name == own[name] or own[name] not in found]
+    return {n: found[n] for n in sorted(names, key=lambda n: (found[n].seed, found[n].order, n))}
 
 
 def _place(path: Path) -> tuple[int, int, str]:
@@ -93,5 +97,6 @@ def _place(path: Path) -> tuple[int, int, str]:
 
 @functools.cache
 def _maker() -> str:
-    """Another release may make other rows of the same journal."""
-    return content_hash(repr((metadata.version("rtsim"), TABLES)).encode())
+    """Another release may make other rows of one journal, as may a checkout of the same version."""
+    source = Path(rows.__file__).read_bytes()
+    return content_hash(repr((metadata.version("rtsim"), TABLES, source)).encode())
