@@ -1,7 +1,5 @@
 """What a second worker adds, and whether a long campaign costs more an episode than a short one."""
 
-import subprocess
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +7,7 @@ from statistics import median
 
 import rtsim
 from benchmarks.speed.findings import Findings
+from benchmarks.speed.memory import peaks_mb
 from rtsim.episode.entries import Result
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.runner.campaign import run_campaign
@@ -18,12 +17,6 @@ FLAT = 1.15
 
 _SHORT = 'world = "street"\nroute = [[0.0, 0.0], [2.0, 0.0]]\n'
 _COMMAND = "from rtsim.cli import main; main()"
-_WATCH = """
-import atexit, resource
-whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
-atexit.register(lambda: print(*(resource.getrusage(who).ru_maxrss for who in whose)))
-"""
-_LAUNCH = "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))"
 
 
 @dataclass
@@ -97,18 +90,6 @@ def measure_jobs(folder: Path, pairs: int = 7, seeds: int = 24) -> Findings:
     target = f"two give at least {SPEED_UP} times one; the median is {median(ratios):.2f}"
     findings.targets[target] = median(ratios) >= SPEED_UP
     return findings
-
-
-def peaks_mb(program: str, *arguments: str) -> tuple[float, float]:
-    """Of a Python program, and of the largest of its children.
-
-    A process inherits the peak of the one that starts it, so a small one stands between us.
-    """
-    command = [sys.executable, "-c", _LAUNCH, sys.executable, "-P", "-c", _WATCH + program]
-    done = subprocess.run([*command, *arguments], check=True, stdout=subprocess.PIPE, text=True)
-    unit = 1e6 if sys.platform == "darwin" else 1e3
-    own, child = (int(word) / unit for word in done.stdout.split()[-2:])
-    return own, child
 
 
 def measure_scale(folder: Path, sizes: tuple[int, int] = (1_000, 10_000)) -> Findings:

@@ -1,7 +1,5 @@
 """The street: a hard route's tick, ten times the actors, and an episode ten times as long."""
 
-import subprocess
-import sys
 import time
 from pathlib import Path
 from statistics import median
@@ -10,6 +8,7 @@ import mujoco
 
 import rtsim
 from benchmarks.speed.findings import Findings
+from benchmarks.speed.memory import peaks_mb
 from benchmarks.street import SUITE
 from benchmarks.street.tick import TICK_HZ
 from rtsim.world import Scenario
@@ -23,10 +22,8 @@ _LATENCIES = ("0", "8s", "30s")
 _TICKS = 12_000
 _SHORT_S = 1000
 _PEAKS = """
-import resource, sys, rtsim
+import sys, rtsim
 rtsim.bench(scenario=sys.argv[1], out=sys.argv[2], planner="idle", latency="30s", clock="virtual")
-for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN):
-    print(resource.getrusage(who).ru_maxrss)
 """
 
 
@@ -100,10 +97,8 @@ def _mujoco_us() -> float:
     return (time.process_time() - began) / _TICKS * 1e6
 
 
-def _peaks(folder: Path, seconds: int) -> list[float]:
+def _peaks(folder: Path, seconds: int) -> tuple[float, float]:
     """In megabytes, of a fresh runner and of its children."""
     file = folder / f"lasting-{seconds}.toml"
     file.write_text(f'timeout = "{seconds}s"\n{SUITE.scenarios[ROUTE].read_text()}')
-    command = [sys.executable, "-P", "-c", _PEAKS, str(file), str(file.with_suffix(""))]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    return [int(peak) / (1e6 if sys.platform == "darwin" else 1e3) for peak in printed.split()]
+    return peaks_mb(_PEAKS, str(file), str(file.with_suffix("")))

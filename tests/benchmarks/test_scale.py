@@ -1,4 +1,4 @@
-from benchmarks.speed.campaigns import peaks_mb
+from benchmarks.speed.memory import peaks_mb
 
 
 def test_a_peak_is_the_programs_own_and_not_that_of_whoever_measures():
