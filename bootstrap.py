@@ -6,6 +6,7 @@ python3 bootstrap.py lint           ruff, mypy and import-linter
 """
 
 import hashlib
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -22,7 +23,9 @@ COMMANDS = {
 
 
 def run(*command: object) -> None:
-    if status := subprocess.call([str(word) for word in command], cwd=ROOT):
+    # Nothing is compiled at installation, so without a cache every process would do it afresh.
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    if status := subprocess.call([str(word) for word in command], cwd=ROOT, env=environment):
         sys.exit(status)
 
 
