@@ -176,6 +176,8 @@ def _grid(suite: str, settings: dict[str, Any]) -> Grid:
 
 
 def _reweighted(reward: Reward, weights: Mapping[str, float]) -> Reward:
+    if not isinstance(weights, Mapping):
+        raise InputError('give weights by the names of terms, as in {"passive": -10}')
     for name, weight in weights.items():
         if name not in Terms._fields:
             raise unknown("term of the reward:", str(name), Terms._fields)

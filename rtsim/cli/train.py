@@ -42,6 +42,9 @@ def run_train(
         raise InputError(f"{flag(min(stray))} is for the small policy; leave it out, or --base")
     if "base" not in given and (stray := given.keys() - _SMALL):
         raise InputError(f"{flag(min(stray))} is for tuning a model; leave it out, or add --base")
+    cloning = given.get("method", None if resume else "bc") == "bc"
+    if cloning and (stray := given.keys() & _SMALL - _SHARED):
+        raise InputError(f"cloning has no use for {flag(min(stray))}; add --method rl, or omit it")
     try:
         with interruptible(), _Losses() as bar:
             if "base" in given:

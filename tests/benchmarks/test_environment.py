@@ -10,10 +10,12 @@ import numpy as np
 import PIL.Image
 import polars as pl
 import pytest
-from gymnasium.utils.env_checker import check_env
+from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.vector.utils import iterate
 
 import rtsim
 import rtsim.gym
+from benchmarks.street import SUITE
 from planners.baselines import Greedy
 from tests.planners.models.command import need_gl
 
@@ -111,6 +113,7 @@ def test_seeds_repeat_and_no_held_out_map_comes_unasked():
         ({"observe": "images"}, "did you mean 'image'"),
         ({"weights": {"pasive": 1}}, "did you mean 'passive'"),
         ({"weights": {"passive": float("nan")}}, "finite number"),
+        ({"weights": [1, 10]}, "by the names of terms"),
         ({"picture_size": (0, 4)}, "width and a height"),
         ({"picture_size": 64}, "width and a height"),
     ],
@@ -146,10 +149,13 @@ def test_an_action_outside_the_mask_waits():
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(("name", "observe"), [(STREET, "both"), (TABLETOP, "features")])
-def test_gymnasiums_checker_has_nothing_to_say(name, observe):
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [(STREET, {"observe": "both", "scenario": "lane-1,lane-2"}), (TABLETOP, {})],
+)
+def test_gymnasiums_checker_has_nothing_to_say(name, settings):
     need_gl()
-    with gymnasium.make(name, observe=observe, render_mode="rgb_array") as env:
+    with gymnasium.make(name, render_mode="rgb_array", picture_size=(48, 32), **settings) as env:
         check_env(env.unwrapped)
 
 
@@ -201,12 +207,12 @@ def test_summed_rewards_match_a_runs_tables(tmp_path, name, scenario, latency):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("mode", ["sync", "async"])
-def test_a_vector_of_them_plays_as_each_does_alone(tmp_path, mode):
+@pytest.mark.parametrize(("mode", "observe"), [("sync", "features"), ("async", "both")])
+def test_a_vector_of_them_plays_as_each_does_alone(tmp_path, mode, observe):
     need_gl()
     (tmp_path / "walk.toml").write_text(f"{WALK}decisions = 2\n{WALKER}")
     settings = {"scenario": tmp_path / "walk.toml", "latency": "lognormal:3s:0.4"}
-    settings |= {"observe": "both", "picture_size": (48, 32)}
+    settings |= {"observe": observe, "picture_size": (48, 32)}
     vector = gymnasium.make_vec(STREET, 2, vectorization_mode=mode, **settings)
     try:
         vector.reset(seed=7)
@@ -217,16 +223,19 @@ def test_a_vector_of_them_plays_as_each_does_alone(tmp_path, mode):
     with gymnasium.wrappers.Autoreset(gymnasium.make(STREET, **settings)) as alone:
         alone.reset(seed=8)
         for seen, rewards, _, _, info in steps:
+            _, second = iterate(vector.observation_space, seen)
             own, reward, *_ = alone.step(4)
             assert reward == rewards[1] and info["action_mask"].shape == (2, 16)
-            assert all(np.array_equal(seen[part][1], own[part]) for part in ("features", "image"))
+            assert data_equivalence(second, own, exact=True)
     assert steps[0][4]["terms"]["elapsed_s"][0] != steps[0][4]["terms"]["elapsed_s"][1]
 
 
 @pytest.mark.slow
 def test_it_renders_what_a_planner_is_shown(tmp_path):
     need_gl()
-    settings = {"scenario": "lane-1", "latency": "3s"}
+    short, out = tmp_path / "short.toml", tmp_path / "run"
+    short.write_text(f"decisions = 2\n{SUITE.scenarios['lane-1'].read_text()}")
+    settings = {"scenario": short, "latency": "3s"}
     options = {
         "suite": "street",
         "planner": "greedy",
@@ -234,9 +243,9 @@ def test_it_renders_what_a_planner_is_shown(tmp_path):
         "clock": "virtual",
         "jobs": 1,
     }
-    run = rtsim.bench(**settings, **options, out=tmp_path)
+    run = rtsim.bench(**settings, **options, out=out)
     rows = run.decisions.sort("decision")["images"]
-    stored = [np.array(PIL.Image.open(tmp_path / images[-1]), float) for images in rows[:2]]
+    stored = [np.array(PIL.Image.open(out / images[-1]), float) for images in rows]
     with gymnasium.make(STREET, render_mode="rgb_array", **settings) as env:
         env.reset(seed=0)
         play(env, Greedy().plan(env.unwrapped.observation))

@@ -6,6 +6,7 @@ import polars as pl
 
 from planners.models.prompt import Prompt, transcript
 from rtsim.episode.episode import Episode
+from rtsim.errors import InputError
 from rtsim.sensing import Observation
 from rtsim.viewfinder import Viewfinder, native_camera
 
@@ -22,6 +23,10 @@ class Showing:
     """For one episode. Every wording is kept, since pictures are too dear to make for each."""
 
     def __init__(self, episode: Episode, *, images: bool, prompts: bool) -> None:
+        if images and episode.spec.camera:
+            raise InputError(
+                "a real camera's pictures cannot be made again from a run; leave out --images"
+            )
         self._episode, self._prompt = episode, Prompt()
         self._viewfinder = Viewfinder() if images else None
         self._camera = native_camera(episode.spec.scenario.world)

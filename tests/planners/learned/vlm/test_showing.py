@@ -1,11 +1,15 @@
 """A dataset holds exactly what a model planner is sent."""
 
+from types import SimpleNamespace
+
 import polars as pl
 import pytest
 
 import rtsim
 from benchmarks.speed.stand_in import StandIn
+from planners.learned.vlm import Showing
 from planners.learned.vlm.lessons import Lessons
+from rtsim.camera.terms import CameraSpec
 from tests.planners.learned.vlm.rig import collect, write_walk
 from tests.planners.models.command import SCENARIO, need_gl
 
@@ -19,6 +23,12 @@ def test_prompts_alone_are_in_words(tmp_path):
     assert "walker <image>: " in text and "pictures" not in text
     with pytest.raises(rtsim.InputError, match="collect it with --images --prompts"):
         Lessons([data], "image")
+
+
+def test_a_drawing_is_not_passed_off_as_a_real_cameras_picture():
+    episode = SimpleNamespace(spec=SimpleNamespace(camera=CameraSpec("test", "test")))
+    with pytest.raises(rtsim.InputError, match="leave out --images"):
+        Showing(episode, images=True, prompts=True)
 
 
 @pytest.mark.slow
