@@ -29,6 +29,7 @@ class Learner:
 
     def __init__(self, data: Transitions, settings: Settings) -> None:
         self._data, self._settings = data, settings
+        self.steps = settings.steps_for(len(data.usable))
         self._features, self._offered = map(torch.from_numpy, (data.features, data.offered))
         self._weights = {
             name: torch.tensor(_initial(name, shape, settings.seed), requires_grad=True)
@@ -56,7 +57,7 @@ class Learner:
             values = VALUE_UNIT * self._scores(rows[:few])
             doubt = functional.cross_entropy(values, actions[:few]) / VALUE_UNIT
             loss = functional.mse_loss(taken, self._targets(rows)) + settings.conservatism * doubt
-        rate = settings.learning_rate * (1 + math.cos(math.pi * number / settings.steps)) / 2
+        rate = settings.learning_rate * (1 + math.cos(math.pi * number / self.steps)) / 2
         for group, pace in zip(self._optimiser.param_groups, (1, _FREE_PACE), strict=True):
             group["lr"] = pace * rate
         self._optimiser.zero_grad()

@@ -7,6 +7,10 @@ from rtsim.errors import InputError, unknown
 
 METHODS = ("bc", "rl")
 
+_PASSES = 25
+"""Over the data. With many more, cloning fits the expert's luck, and predicts new episodes worse."""
+_FEWEST_STEPS = {"bc": 300, "rl": 1000}
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -14,7 +18,8 @@ class Settings:
 
     method: str = "bc"
     seed: int = 0
-    steps: int = 2000
+    steps: int | None = None
+    """By default, as many as suit the data."""
     batch: int = 256
     learning_rate: float = 3e-3
     decay: float = 1.0
@@ -35,15 +40,19 @@ class Settings:
             raise unknown("method", self.method, METHODS)
         for name, sound, wanted in (
             ("seed", 0 <= self.seed < 2**63, "zero or more"),
-            ("steps", 1 <= self.steps < 2**31, "1 or more"),
+            ("steps", self.steps is None or 1 <= self.steps < 2**31, "1 or more"),
             ("batch", 1 <= self.batch <= 2**16, "from 1 to 65536"),
             ("learning_rate", 0 < self.learning_rate <= 1, "above 0, and 1 at most"),
             ("discount", 0 < self.discount < 1, "between 0 and 1"),
             ("conservatism", 0 <= self.conservatism < math.inf, "zero or more"),
             ("caution", 0 <= self.caution < math.inf, "zero or more"),
             ("lawfulness", 0 <= self.lawfulness < math.inf, "zero or more"),
+            ("impatience", 0 <= self.impatience < math.inf, "zero or more"),
             ("failure", 0 <= self.failure < math.inf, "zero or more"),
         ):
             if not sound:
                 flag = f"--{name.replace('_', '-')}"
                 raise InputError(f"{flag} must be {wanted}, not {getattr(self, name)}")
+
+    def steps_for(self, decisions: int) -> int:
+        return self.steps or max(_PASSES * decisions // self.batch, _FEWEST_STEPS[self.method])

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -47,20 +47,21 @@ def train(
     settings = Settings(**(earlier.card.settings if earlier else {}) | given)
     dataset = read_datasets(datasets)
     data = transitions(dataset, settings)
-    card = _card(dataset, data, settings)
+    steps = settings.steps_for(len(data.usable))
+    card = _card(dataset, data, replace(settings, steps=steps))
     if earlier:
         _refuse_changes(earlier.card, card, out)
-    if earlier and earlier.steps == settings.steps:
+    if earlier and earlier.steps == steps:
         return policy.load_policy(out)
     with _learner(data, settings) as learner, _writing(out):
         if earlier:
             learner.restore(state)
-        for done in range(earlier.steps + 1 if earlier else 1, settings.steps + 1):
+        for done in range(earlier.steps + 1 if earlier else 1, steps + 1):
             if not np.isfinite(loss := learner.step(done - 1)):
                 raise RtsimError(f"the loss is {loss} at step {done}; try other settings or data")
-            if done % CHECKPOINT_STEPS == 0 and done < settings.steps:
+            if done % CHECKPOINT_STEPS == 0 and done < steps:
                 policy.write_arrays(out / CHECKPOINT, learner.state(), _Checkpoint(card, done))
-            report(done, settings.steps, loss)
+            report(done, steps, loss)
         trained = Policy(card, learner.weights())
         policy.save_policy(out / policy.FILE, trained)
         (out / CHECKPOINT).unlink(missing_ok=True)
@@ -69,10 +70,10 @@ def train(
 
 def advantages(dataset: Dataset, seed: int, steps: int | None = None) -> Array:
     """How much less each row's action is worth than the best on offer. NaN if it has none."""
-    settings = Settings("rl", seed, steps or Settings.steps)
+    settings = Settings("rl", seed, steps)
     data = transitions(dataset, settings)
     with _learner(data, settings) as learner:
-        for number in range(settings.steps):
+        for number in range(learner.steps):
             learner.step(number)
     parts = np.array_split(data.features, 1 + len(data.features) // 4096)
     values = np.concatenate([policy.score(learner.weights(), part) for part in parts])

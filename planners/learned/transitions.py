@@ -62,7 +62,9 @@ def transitions(dataset: Dataset, settings: Settings) -> Transitions:
         discount=discount.cast(pl.Float32),
         usable=(action.fill_null(-1) >= 0) & ~cut_short,
     )
-    features, offered, actions, rewards, discounts, usable = (column.to_numpy(writable=True) for column in table)
+    features, offered, actions, rewards, discounts, usable = (
+        column.to_numpy(writable=True) for column in table
+    )
     if not usable.any():
         raise InputError(
             "no decision in the data played a named choice; collect from another planner"

@@ -35,7 +35,7 @@ class Size:
     steps: int | None
 
 
-FULL = Size(None, 2, (2, 3, 4, 6), None)
+FULL = Size(None, 6, (3, 4, 7, 12, 16), None)
 TOY = Size(1, 1, (1,), 40)
 
 

@@ -66,6 +66,9 @@ def train(
         float | None, _option("FACTOR", "rl: multiplies the penalty for a violation.")
     ] = None,
     failure: Annotated[float | None, _option("COST", "rl: of an episode that fails.")] = None,
+    impatience: Annotated[
+        float | None, _option("COST", "rl: of dawdling, once it has made no headway for 20 s.")
+    ] = None,
     base: Annotated[
         str | None, _option("MODEL", "Tune this vision-language model with LoRA instead.")
     ] = None,

@@ -49,7 +49,7 @@ def test_what_is_not_a_whole_dataset_is_refused(tmp_path):
         (lambda: bad.write_bytes(good.read_bytes()[:-40]), "cannot read"),
         (lambda: table.write_parquet(bad), "no provenance"),
         (lambda: write_dataset(bad, table.drop("map"), about), "column 'map'"),
-        (lambda: write_dataset(bad, table.reverse(), about), "whole episodes"),
+        (lambda: write_dataset(bad, table.sort("decision"), about), "whole episodes"),
         (lambda: write_dataset(bad, table.head(3), about), "whole episodes"),
         (lambda: write_dataset(bad, table.with_columns(goals=np.nan), about), "not finite"),
         (lambda: write_dataset(bad, table, msgspec.structs.replace(about, format=9)), "version"),
@@ -71,6 +71,14 @@ def test_passive_harm_falls_on_the_action_that_chose_the_place(tmp_path):
     assert struck.rewards.tolist() == pytest.approx([4 - 0.5 - 2 * 5 * 0.9**5, -7])
     assert of("success").rewards[1] == 0
     assert (struck.usable.tolist(), of("timeout").usable.tolist()) == ([0, 1], [0])
+
+
+def test_a_strike_while_it_thinks_falls_on_the_action_before(tmp_path):
+    table = read_datasets([made_up(tmp_path / "d", TWO_STEPS, "struck")])
+    table.table[1, "action"] = None
+    found = transitions(table, Settings("rl", discount=0.9, caution=1, failure=7))
+    assert (found.usable.tolist(), found.discounts[0]) == ([0], 0)
+    assert found.rewards[0] == pytest.approx(4 - 0.5 - (5 + 7) * 0.9**5)
 
 
 @pytest.mark.slow

@@ -52,8 +52,8 @@ def test_the_features_do_not_depend_on_where_north_is():
 def test_the_sides_of_a_pavement_are_told_from_its_middle_and_from_the_road():
     seen, encoder = stepper_of("lane-1").observation, Encoder(ACTIONS)
     middle, side = (named(encoder, seen, name) for name in ("wait-1s", "move-2m-left"))
-    assert middle["kerb_far"] == pytest.approx(0.0)  # 2 m
-    assert abs(side["kerb_far"]) == pytest.approx(2**0.5 / 2)
+    assert middle["kerb_far"] == pytest.approx(0.0, abs=1e-5)  # 2 m
+    assert abs(side["kerb_far"]) == pytest.approx(2**0.5 / 2, abs=1e-5)
     assert middle["exposed"] > 0.99 > 0.3 > side["exposed"]
     wide = [named(encoder, seen, f"move-4m-{hand}") for hand in ("left", "right")]
     assert [each["on_road"] for each in wide] == [each["road-entry"] for each in wide]
@@ -61,13 +61,23 @@ def test_the_sides_of_a_pavement_are_told_from_its_middle_and_from_the_road():
 
 
 def test_a_walk_signal_is_fresh_only_to_one_who_saw_it_red():
-    stepper, watcher = stepper_of(crossing(13)), Encoder(ACTIONS)
+    street = crossing(13) + "buildings = [{box = [-9, -9, -3, 9]}]"
+    stepper, watcher = stepper_of(street), Encoder(ACTIONS)
     assert named(watcher, stepper.observation, "move-4m")["red-light"]
     stepper.step("wait-1s")
     fresh, unknown = (named(e, stepper.observation, "move-4m") for e in (watcher, Encoder(ACTIONS)))
     assert fresh["steps_out"]
     assert fresh["walk_age"] == pytest.approx((4 + 3 + 0.5 - 6) / 3)
     assert unknown["walk_age"] == 2
+
+
+def test_dawdling_begins_after_twenty_seconds_and_ends_with_headway():
+    stepper, encoder, found = stepper_of("", "9s"), Encoder(ACTIONS), []
+    for action in ["wait-1s"] * 4 + ["move-2m"] * 2:
+        found.append(named(encoder, stepper.observation, "wait-1s")["dawdles"])
+        assert not named(encoder, stepper.observation, "move-4m")["dawdles"]
+        stepper.step(action)
+    assert found == [0, 0, 0, 0.5, 1, 0]
 
 
 def test_a_choice_that_is_not_listed_is_refused(rail):

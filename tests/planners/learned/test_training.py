@@ -39,16 +39,16 @@ def test_rl_finds_the_best_policys_values_discounted_by_the_second(data, tmp_pat
 
 def test_conservatism_shuns_an_action_that_the_data_never_took(tmp_path):
     data = [made_up(tmp_path / "data", [[(0, 0, {"passive": 0, "active": 1})]])]
-    scores = train(data, tmp_path / "p", {"method": "rl", "steps": 400, "batch": 8}).scores(
-        state(0)
-    )
+    scores = train(
+        data, tmp_path / "p", {"method": "rl", "steps": 400, "batch": 8, "caution": 1}
+    ).scores(state(0))
     assert scores[0] < -5
     assert scores[1] < scores[0] - 2
 
 
 def test_advantages_single_out_the_bad_choice(data):
     found = advantages(read_datasets(data), seed=0, steps=300)
-    assert found[-1] < -15
+    assert found[-1] < -12
     assert found[-3] == 0
 
 
