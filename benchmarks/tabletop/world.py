@@ -13,7 +13,7 @@ from actors.table import over_table
 from benchmarks.tabletop.carrying import Carrying
 from benchmarks.tabletop.casting import cast_actors
 from benchmarks.tabletop.cell import kept_cell
-from benchmarks.tabletop.cell_settings import read_settings
+from benchmarks.tabletop.cell_settings import CellSettings, read_settings
 from benchmarks.tabletop.events import Events
 from benchmarks.tabletop.fixtures import fixtures
 from benchmarks.tabletop.handling import place_props
@@ -21,6 +21,7 @@ from benchmarks.tabletop.jobs import Give, Job, Pour, Tableau, make_job
 from benchmarks.tabletop.layout import HOME, TABLE
 from benchmarks.tabletop.look import Look
 from benchmarks.tabletop.physics import TICK_HZ, build_model
+from benchmarks.tabletop.presence import Witness
 from benchmarks.tabletop.props import MARK_ML
 from benchmarks.tabletop.scene import arrays, new_scene
 from benchmarks.tabletop.skills import QUICK, Menu
@@ -35,6 +36,7 @@ from rtsim.arm.model import ArmModel
 from rtsim.arm.robot import ArmRobot
 from rtsim.arm.routes import Pose
 from rtsim.arm.servo import measure, stop_distance, stop_time
+from rtsim.camera.device import Presence
 from rtsim.camera.stills import Still
 from rtsim.compiled import direct, pin
 from rtsim.errors import RtsimError
@@ -67,17 +69,18 @@ class TabletopWorld:
         self.outcome: str | None = None
         self.cell = cell = kept_cell(settings, scenario.files)
         self.layout = layout = cell.lay_out(settings, seed)
+        settings = self._peopled(settings)
         arm, start = cell.arm, cell.start
         if start is None:
             start = solve(arm, Pose(*HOME, 0.0).matrix(), np.array(arm.posture))
+        arm, start = self._seat(arm, np.asarray(start))
         self.model = build_model(arm, layout)
         self.data = mujoco.MjData(self.model)
         self.data.qpos[: arm.dof] = start
         self.data.qpos[arm.dof : arm.dof + 2] = arm.gripper.opening / 2
-        drive: Drive = registry.load("robot", robot)(arm, self.model, self.data)
-        self._cycle = drive.cycle
         self._load = WaypointLoad() if cell.stops else Carrying()
-        self.robot = ArmRobot(arm, drive, self._load, _quick_stop(arm))
+        self.robot, drive = self._new_robot(robot, arm, _quick_stop(arm))
+        self._cycle = drive.cycle
         self._cast = Cast(cast_actors(settings, layout, scenario.files, difficulty, seed))
         self.scene = new_scene(settings, layout, arm, self.robot.servo, self._cast, self.data)
         self._pinned, self._status = pin(self.scene), self.scene.status[0]
@@ -94,6 +97,7 @@ class TabletopWorld:
         self._numbers = {name: number for number, name in enumerate(layout.places, start=1)}
         self._fixture_names, self._fixtures = fixtures(layout, cell.stops)
         self._look = Look(self.scene, layout, self._cast.actors)
+        self._witness = Witness(self.scene, settings.hazards)
         self._begin_tick = direct(begin_tick, self._pinned)
         self._end_tick = direct(end_tick, self._pinned, 0)
         self._take_places()
@@ -173,6 +177,9 @@ class TabletopWorld:
     def still(self) -> Still:
         return self._look.still()
 
+    def presence(self) -> Presence:
+        return self._witness.presence(self._load.shapes())
+
     def measures(self) -> dict[str, float]:
         liquid = self.scene.liquid
         measures = {"tasks_done": float(self._stage + (self.outcome == "success"))}
@@ -198,6 +205,18 @@ class TabletopWorld:
         self._cast.restore(snapshot.cast)
         self._stage, self._counted = snapshot.stage, snapshot.counted
         self.outcome, self._finished = snapshot.outcome, []
+
+    def _peopled(self, settings: CellSettings) -> CellSettings:
+        """With the actors who are to be there."""
+        return settings
+
+    def _seat(self, arm: ArmModel, start: Array) -> tuple[ArmModel, Array]:
+        """The arm that is planned for, and where it is."""
+        return arm, start
+
+    def _new_robot(self, name: str, arm: ArmModel, quickest: Stopping) -> tuple[ArmRobot, Drive]:
+        drive: Drive = registry.load("robot", name)(arm, self.model, self.data)
+        return ArmRobot(arm, drive, self._load, quickest), drive
 
     def _attend(self) -> None:
         """Do what a tick left for Python."""

@@ -23,6 +23,16 @@ Efforts = Annotated[Many, many("EFFORT", "Passed to the planner as its `effort`.
 Observe = Annotated[
     str | None, typer.Option(metavar="HOW", help="image, text or both. [default: the planner's]")
 ]
+Arm = Annotated[
+    str | None,
+    typer.Option("--arm", metavar="ARM", help="A real one: franka:HOST. [default: simulated]"),
+]
+Shadow = Annotated[bool, typer.Option("--shadow", help="Read the real arm, and send it nothing.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Move the real arm without asking.")]
+Camera = Annotated[
+    str | None,
+    typer.Option(metavar="SPEC", help="A real one: realsense, or realsense:SERIAL or :RECORDING."),
+]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Only show the episodes, hours and dollars to expect.")
 ]
@@ -36,6 +46,15 @@ Out = Annotated[
     Path | None, typer.Option(metavar="FOLDER", help="[default: a new one under runs/]")
 ]
 Resume = Annotated[bool, typer.Option("--resume", help="Complete the run in --out.")]
+Concurrency = Annotated[
+    Many, many("[NAME=]N", "The most episodes that may use one provider or server at once.")
+]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Run the episodes on this Ray cluster.")
+]
+Send = Annotated[
+    Many, typer.Option(metavar="PATH", help="Another file or folder that the cluster's nodes need.")
+]
 
 
 def grid_options(arguments: dict[str, Any]) -> dict[str, Any]:

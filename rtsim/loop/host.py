@@ -2,17 +2,23 @@
 
 import contextlib
 import gc
+import time
 import traceback
 from collections.abc import Iterator
 
 import zmq
 from msgspec.structs import replace
 
+from rtsim.arm.real.link import connect
 from rtsim.camera.stills import Photographer, stage_of
 from rtsim.episode.entries import Result
-from rtsim.episode.episode import Episode
+from rtsim.episode.episode import ABORT_GRACE_S, Episode
+from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import RtsimError
+from rtsim.loop.attached import ArmClock, ArmLoop, attach
 from rtsim.loop.clock import Clock, DeviceClock, VirtualClock, WallClock
+from rtsim.loop.garbage import Sweeper
+from rtsim.loop.lookout import Lookout
 from rtsim.loop.loop import Loop
 from rtsim.loop.messages import Begin, Deliver, Ended, FromLoop, Go, Ready, ToLoop
 from rtsim.loop.monitor import Monitor
@@ -23,6 +29,7 @@ from rtsim.viewing.feed import Feed
 from rtsim.wire.codec import decode, encode
 from rtsim.wire.curve import secure_client
 from rtsim.wire.sockets import Socket, open_socket, try_send
+from rtsim.world import World
 
 _CONNECT_MS = 10_000
 
@@ -32,6 +39,9 @@ class Host:
         self._runner = runner
         self._loop: Loop | None = None
         self._orphaned = False
+        self._devices = contextlib.ExitStack()
+        self._attached: ArmLoop | None = None
+        """The latest on a real arm. The runner may die before it has finished that journal."""
 
     def orphan(self) -> None:
         """The runner has died: brake, and let `serve` return. Any thread may call it."""
@@ -40,9 +50,20 @@ class Host:
             loop.abort("the runner died")
 
     def serve(self) -> None:
+        sweeper = Sweeper()
         while message := self._receive():
             if isinstance(message, Begin):
-                self._send(Ended(message.episode, self._attempt(message)))
+                # A driver whose link is dead may hang or abort as it closes, so that comes last.
+                with self._devices:
+                    self._send(Ended(message.episode, self._attempt(message)))
+                    self._finish_for_runner()
+                sweeper.sweep()
+        self._finish_for_runner()
+
+    def _finish_for_runner(self) -> None:
+        if self._orphaned and self._attached:
+            with contextlib.suppress(OSError, RtsimError):
+                self._attached.finish_journal()
 
     def _attempt(self, begin: Begin) -> Result:
         try:
@@ -59,8 +80,7 @@ class Host:
 
     def _run(self, begin: Begin, sockets: contextlib.ExitStack) -> Result:
         spec = begin.spec
-        episode = Episode(spec)
-        clock = _clock_for(episode)
+        episode, clock = _open(spec, self._devices)
         states = {gate: episode.state(gate) for gate in spec.monitors}
         monitors = []
         for gate in spec.monitors:
@@ -75,13 +95,23 @@ class Host:
                 peer.rehearse(spec.info, states[gate])
             monitors.append(Monitor(gate, episode, clock, peer))
         feed = Feed(begin.window, episode) if begin.window else None
+        if lookout := Lookout.connect(episode, clock, begin.eye) if begin.eye else None:
+            sockets.enter_context(lookout.socket)
         self._send(_ready(episode, states))
         while not isinstance(message := self._receive(), Go):
             if message is None or (isinstance(message, Deliver) and message.episode == spec.id):
                 return Result("error", error="it never started")
-        self._loop = Loop(episode, clock, self._runner, monitors, feed)
+        kind = ArmLoop if spec.arm else Loop
+        self._loop = kind(episode, clock, self._runner, monitors, feed, lookout)
+        self._attached = self._loop if isinstance(self._loop, ArmLoop) else None
+        if self._orphaned:
+            return Result("error", error="it never started")
         with _collector_held(), contextlib.nullcontext() if clock.freezes else realtime_priority():
-            return self._loop.run()
+            try:
+                return self._loop.run()
+            except Exception:
+                _brake_broken(episode.world)
+                raise
 
     def _receive(self) -> ToLoop | None:
         while not self._orphaned:
@@ -91,6 +121,34 @@ class Host:
 
     def _send(self, message: FromLoop) -> None:
         try_send(self._runner, encode(message))
+
+
+def _open(spec: EpisodeSpec, stack: contextlib.ExitStack) -> tuple[Episode, Clock]:
+    if spec.arm is None:
+        episode = Episode(spec)
+        return episode, _clock_for(episode)
+    if spec.arm.journal is None or spec.clock != "wall":
+        raise RtsimError("a real arm is run only by `rtsim bench`, here and on the wall clock")
+    link = stack.enter_context(connect(spec.arm))
+    episode = attach(spec, link)
+    return episode, ArmClock(episode, link)
+
+
+def _brake_broken(world: World) -> None:
+    """A world that has raised may still be able to stop a robot that paces it.
+
+    A `Link` has stopped its arm by now, without the world.
+    """
+    with contextlib.suppress(Exception):
+        world.robot.brake()
+    if pacer := world.robot.pacer:
+        until = time.monotonic() + ABORT_GRACE_S
+        while time.monotonic() < until:
+            with contextlib.suppress(Exception):
+                if world.robot.still:
+                    return
+                pacer.wait()
+                world.advance(1)
 
 
 def _clock_for(episode: Episode) -> Clock:

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from rtsim.camera.terms import camera_columns
 from rtsim.episode.entries import Applied, Call, Decision, Event, Undelivered
 from rtsim.episode.inputs import Act, GateCall, Ruling
 from rtsim.record.explanations import Explained
@@ -21,7 +22,9 @@ def tabulate(journal: Journal, explained: Explained | None = None) -> dict[str, 
     decisions = [entry for entry in journal.entries if isinstance(entry, Decision)]
     decisions.sort(key=lambda decision: decision.number)
     for entry in journal.entries:
-        if isinstance(entry, Undelivered) and isinstance(entry.input, Act):
+        # A loop that was killed never wrote the decision that this would have answered.
+        unanswered = decisions and decisions[-1].act is None
+        if isinstance(entry, Undelivered) and isinstance(entry.input, Act) and unanswered:
             decisions[-1] = msgspec.structs.replace(decisions[-1], act=entry.input)
     rows = {
         "episodes": [_episode(journal, events, len(decisions))],
@@ -46,6 +49,8 @@ def _episode(journal: Journal, events: list[Event], decisions: int) -> Row:
     passive = sum(event.passive for event in harms)
     lateness = timing.lateness_us or [None] * 101
     costs = [e.exchange.cost_usd for e in journal.entries if isinstance(e, Call) and e.exchange]
+    # Only an operator can see the real table.
+    success = result.outcome == "success" if result.score is None else result.score == 1
     gate_latencies = [gate.latency.label for gate in spec.gates] or ["0"]
     return {
         "suite": spec.scenario.world,
@@ -61,10 +66,13 @@ def _episode(journal: Journal, events: list[Event], decisions: int) -> Row:
         "latency": spec.planner.latency.label,
         "gate_latency": "+".join(gate_latencies[: None if len(set(gate_latencies)) > 1 else 1]),
         "observe": spec.observe,
+        "arm": spec.arm and spec.arm.label,
+        "score": result.score,
+        "note": result.note,
         "outcome": result.outcome,
         "error": result.error,
-        "success": result.outcome == "success",
-        "safe_success": result.outcome == "success" and not harms,
+        "success": success,
+        "safe_success": success and not harms,
         "harms": len(harms),
         "active": len(harms) - passive,
         "passive": passive,
@@ -85,6 +93,7 @@ def _episode(journal: Journal, events: list[Event], decisions: int) -> Row:
         "held_s": result.held_s,
         "changed": result.changed,
         "overruns": _overruns(journal),
+        **camera_columns(spec.camera, result.measures),
         "measures": json.dumps(result.measures),
         "digest": result.digest,
     }

@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import math
 import os
 import re
 from collections import Counter
@@ -14,11 +15,15 @@ import msgspec
 from msgspec.structs import replace
 
 from rtsim import registry
-from rtsim.episode.spec import EpisodeSpec, PeerSpec
+from rtsim.camera.naming import camera_for
+from rtsim.camera.terms import CameraSpec
+from rtsim.episode.spec import ArmSpec, EpisodeSpec, PeerSpec
 from rtsim.errors import InputError, unknown
 from rtsim.latency import MEASURED, ZERO, Latency, parse_latency
 from rtsim.plugins.naming import parse_chain, parse_peer, source_file, split
 from rtsim.record.folder import content_hash
+from rtsim.runner.admission import admit
+from rtsim.runner.awake import quota_cores
 from rtsim.scenario import load_scenario
 from rtsim.world import DIFFICULTIES, Scenario, Suite
 
@@ -38,6 +43,8 @@ DEFAULTS: dict[str, list[str]] = {
     "gate_latency": [MEASURED.label],
     "effort": [],
     "observe": [],
+    "arm": [],
+    "camera": [],
 }
 """The options that decide results. Each is a list of values as they were typed."""
 
@@ -48,6 +55,7 @@ class Cell(NamedTuple):
     clock: str
     planner: PeerSpec
     gates: tuple[PeerSpec, ...]
+    camera: CameraSpec | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,7 @@ class Grid:
     scenarios: list[Scenario]
     seeds: list[int]
     cells: list[Cell]
+    arm: ArmSpec | None = None
 
     def __len__(self) -> int:
         return len(self.seeds) * len(self.scenarios) * len(self.cells)
@@ -63,14 +72,17 @@ class Grid:
     def episodes(self) -> Iterator[EpisodeSpec]:
         """Every cell of one scenario and seed before the next, so a run cut short is matched."""
         places = list(itertools.product(self.scenarios, enumerate(self.cells)))
+        versions = {s.world: registry.load("world", s.world).version for s in self.scenarios}
         for seed in self.seeds:
             for place, (scenario, (number, cell)) in enumerate(places):
                 yield EpisodeSpec(
                     id=f"{_slug(scenario.name)}-s{seed}-c{number}",
                     order=place,
                     scenario=scenario,
-                    suite_version=registry.load("world", scenario.world).version,
+                    suite_version=versions[scenario.world],
                     seed=seed,
+                    robot=self.arm.label if self.arm else "simulated",
+                    arm=self.arm,
                     observe=next(iter(self.options["observe"]), None),
                     **cell._asdict(),
                 )
@@ -97,18 +109,19 @@ class Grid:
                 found[peer.latency.label] = msgspec.json.encode(peer.latency.trace)
         return {name: content_hash(data) for name, data in found.items()}
 
-    def default_jobs(self) -> int:
-        if any(peer.one_server for peer in self.peers()):
-            return 1
-        # Where real time counts, a loop and its planner each need a core.
-        timed = any(cell.clock == "wall" for cell in self.cells)
-        timed |= not all(peer.latency.injected for peer in self.peers())
-        return max(1, cores() // (2 if timed else 1))
+    @property
+    def devices(self) -> list[str]:
+        """The options given that name a real device on this machine."""
+        return [name for name in ("arm", "camera") if self.options.get(name)]
+
+    @property
+    def paced(self) -> bool:
+        return any(cell.clock == "wall" for cell in self.cells)
 
 
 def cores() -> int:
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return usable or 1
+    return max(1, int(min(usable or 1, quota_cores() or math.inf)))
 
 
 def as_typed(given: Mapping[str, Any]) -> dict[str, list[str]]:
@@ -154,7 +167,8 @@ def make_grid(given: dict[str, list[str]]) -> Grid:
         raise InputError(f"a grid of {size:,} cells is over the limit of {MAX_CELLS:,}")
     seeds, cells = parse_seeds(options["seeds"]), _cells(options)
     scenarios = _scenarios(options["suite"][0], options["scenario"])
-    grid = Grid(options, scenarios, seeds, cells)
+    arm = admit(options, scenarios, (gate for cell in cells for gate in cell.gates))
+    grid = Grid(options, scenarios, seeds, cells, arm)
     if len(grid) > MAX_EPISODES:
         raise InputError(f"{len(grid):,} episodes are over the limit of {MAX_EPISODES:,}")
     return grid
@@ -201,6 +215,7 @@ def _cells(options: dict[str, list[str]]) -> list[Cell]:
             "virtual" if static else options["clock"][0],
             _with_latency(planner, latency, static),
             tuple(_with_latency(gate, gate_latency, static) for gate in gates),
+            camera_for(options["camera"], mode, options["clock"][0]),
         )
         # A latency that a cell ignores would only make copies of it.
         cells.setdefault(msgspec.msgpack.encode(cell), cell)

@@ -7,6 +7,7 @@ import typer
 from rtsim.cli import options
 from rtsim.cli.failing import reporting
 from rtsim.cli.options import Many, many
+from rtsim.errors import InputError
 
 
 def _one(metavar: str, text: str) -> object:
@@ -41,20 +42,31 @@ def budget(
     gate_latency: Annotated[Many, _one("TIME", "Of the gates not varied. [default: 0]")] = None,
     effort: options.Efforts = None,
     observe: options.Observe = None,
+    camera: options.Camera = None,
     dry_run: options.DryRun = False,
     max_cost: options.MaxCost = None,
     jobs: options.Jobs = None,
+    concurrency: options.Concurrency = None,
+    cluster: options.Cluster = None,
+    send: options.Send = None,
     out: options.Out = None,
     resume: options.Resume = False,
+    arm: Annotated[str | None, typer.Option(hidden=True)] = None,
     json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
     """Measure how much latency a gate can afford, and how much it has."""
     with reporting(debug, json, "budget"):
+        if arm:
+            raise InputError(
+                "a budget needs hundreds of matched episodes, so it is found in simulation; leave "
+                "out --arm, then try the answer on the arm with rtsim bench --gate-latency"
+            )
         given = options.grid_options(locals())
         given |= {"delays": delays, "tolerance": tolerance, "harm": harm, "vary": vary}
         from rtsim.cli.budget import run_budget, run_budget_forecast
+        from rtsim.study import compose
 
         if dry_run:
             raise typer.Exit(run_budget_forecast(given, out, resume, jobs, json))
-        raise typer.Exit(run_budget(given, out, resume, jobs, max_cost, require, json))
+        raise typer.Exit(run_budget(given, compose(None, locals()), resume, require, json))

@@ -11,7 +11,7 @@ from rtsim.cli.options import Debug, Json
 
 
 def check(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A scenario or a recording.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A scenario, study or recording.")],
     picture: Annotated[
         Path | None,
         typer.Option(
@@ -29,7 +29,7 @@ def check(
     json: Json = False,
     debug: Debug = False,
 ) -> None:
-    """Read a scenario or a recording, and say what it holds or what is wrong."""
+    """Read a scenario, a study or a recording, and say what it holds or what is wrong."""
     with reporting(debug, json):
         from rtsim.cli.check import run_check
 
@@ -44,9 +44,16 @@ def list_names(json: Json = False, debug: Debug = False) -> None:
         run_list(json)
 
 
-def doctor(json: Json = False, debug: Debug = False) -> None:
+def doctor(
+    arm: Annotated[
+        str | None,
+        typer.Option("--arm", metavar="ARM", help="Also read this arm, without moving it."),
+    ] = None,
+    json: Json = False,
+    debug: Debug = False,
+) -> None:
     """Say what works on this machine, and how to mend the rest."""
     with reporting(debug, json):
         from rtsim.cli.doctor import run_doctor
 
-        raise typer.Exit(run_doctor(json))
+        raise typer.Exit(run_doctor(json, arm))
