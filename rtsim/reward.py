@@ -81,7 +81,9 @@ class Tally:
         terms = Terms(
             world.measures().get("progress_m", 0.0),
             reward.goals_reached(world),
-            *(float(counted.count(name)) for name in ("active", "passive", "violations")),
+            float(counted.count("active")),
+            float(counted.count("passive")),
+            float(counted.count("violations")),
             episode.tick / world.tick_hz,
         )
         return Tally(terms, finished, len(entries))

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,9 +23,10 @@ from rtsim.episode.episode import Episode
 from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.errors import InputError
 from rtsim.plugins.loading import bind_options, called_by_name, load_target
-from rtsim.record.folder import journal_path, locate
+from rtsim.record.folder import journal_path
 from rtsim.record.journal import Journal, read_journal
 from rtsim.record.run import load_run
+from rtsim.replay import reopen
 from rtsim.reward import reward_of
 from rtsim.runner.grid import DEFAULTS, Grid, as_typed, make_grid
 from rtsim.sensing import Observation
@@ -150,7 +152,7 @@ def _journal(run: Path, episode: str) -> Journal:
     path = journal_path(run, episode)
     if not path.exists() or (journal := read_journal(path)) is None:
         raise InputError(f"{path} is missing or cut short; complete the run with bench --resume")
-    return Journal(locate(run, journal.spec), journal.tick_hz, journal.entries, journal.result)
+    return journal
 
 
 @functools.lru_cache(maxsize=1)
@@ -162,7 +164,7 @@ def _stepped(options: str, extras: Extras, name: str) -> pl.DataFrame:
     spec = _specs(options)[name]
     planner = _planner(spec.planner)
     if hasattr(planner, "reset"):
-        planner.reset(*[spec.info][: planner.reset.__code__.co_argcount - 1])
+        planner.reset(*([spec.info] if inspect.signature(planner.reset).parameters else []))
     stepper = Stepper(spec)
     with _Rows(stepper.episode, extras) as rows:
         stepper.watch = rows.watch
@@ -178,7 +180,7 @@ def _stepped(options: str, extras: Extras, name: str) -> pl.DataFrame:
 
 def _replayed(run: Path, extras: Extras, name: str) -> pl.DataFrame:
     journal = _journal(run, name)
-    episode = Episode(journal.spec)
+    episode = reopen(run, journal)
     with _Rows(episode, extras) as rows:
         for item in restep(episode, journal, reward_of(journal.spec.scenario.world), rows.watch):
             if isinstance(item, Step):

@@ -133,7 +133,11 @@ class Encoder:
         """Which choices leave the pavement, and the longest that WALK could have shown by then."""
         to_kerb, now_s = ground.to_kerb(places), observation.time_s
         steps_out, ages_s = (to_kerb < FAR) & (not on_road), np.zeros(len(choices))
-        kerbs = ground.along(np.sign(places) * to_kerb) if steps_out.any() else None
+        kerbs = (
+            ground.along(np.asarray(np.sign(places) * to_kerb, complex))
+            if steps_out.any()
+            else None
+        )
         for index in np.flatnonzero(steps_out):
             assert kerbs is not None
             choice, light = choices[index], round(np.angle(kerbs[index], deg=True)) % 180

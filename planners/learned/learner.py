@@ -5,6 +5,7 @@ discount raised to the seconds that it took.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -40,7 +41,7 @@ class Learner:
         # a red light, is not decayed away with the noise.
         free = [self._weights[name] for name in _FREE]
         held = [array for name, array in self._weights.items() if name not in _FREE]
-        groups = [{"params": held}, {"params": free, "weight_decay": 0.0}]
+        groups: list[dict[str, Any]] = [{"params": held}, {"params": free, "weight_decay": 0.0}]
         self._optimiser = torch.optim.AdamW(groups, weight_decay=settings.decay, fused=True)
 
     def step(self, number: int) -> float:

@@ -8,7 +8,7 @@ from rtsim.errors import InputError, unknown
 METHODS = ("bc", "rl")
 
 _PASSES = 25
-"""Over the data. With many more, cloning fits the expert's luck, and predicts new episodes worse."""
+"""Over the data. With many more, cloning fits the expert's luck and predicts worse."""
 _FEWEST_STEPS = {"bc": 300, "rl": 1000}
 
 

@@ -13,8 +13,9 @@ from planners.learned.collecting import Extras, Source
 from rtsim.cli.progress import Bar, RunProgress
 from rtsim.cli.terminal import plain, print_json
 from rtsim.errors import InputError
-from rtsim.runner.campaign import check_jobs, run_campaign
+from rtsim.runner.campaign import run_campaign
 from rtsim.runner.grid import cores, flag
+from rtsim.runner.jobs import check_jobs
 
 _DEFAULTS = {"planner": "privileged-expert", "latency": "3s"}
 

@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from benchmarks.street.study import recipe, table
+from planners.learned.settings import Settings
 from rtsim.errors import InputError, RtsimError
 from rtsim.record.folder import write_whole
 from rtsim.record.run import load_run
@@ -46,6 +47,7 @@ def _claim(out: Path, size: recipe.Size) -> None:
     if find_spec("torch") is None:
         raise InputError("the study needs an extra: pip install 'rtsim[learn]'")
     script = "".join(f"rtsim {shlex.join(c.arguments)}\n" for c in recipe.training(size, []))
+    script += f"# with the defaults {Settings()}\n"
     file = out / "commands.txt"
     try:
         out.mkdir(parents=True, exist_ok=True)

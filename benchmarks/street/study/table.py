@@ -1,7 +1,7 @@
 """The study's table and its targets, from the run that evaluated the planners."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -41,6 +41,9 @@ class Row:
     passive: Figure
     per_100m: Figure
     metres_per_step: Figure
+    safe_success: Figure
+    violations: Figure
+    hazards: Figure
 
 
 @dataclass(frozen=True)
@@ -60,16 +63,20 @@ def episodes_of(run: Run, planners: Mapping[str, str]) -> dict[str, pl.DataFrame
 
 
 def row(method: str, episodes: pl.DataFrame) -> Row:
-    rate = rate_interval(episodes, unit_of("street", episodes), "success")
     return Row(
-        method,
-        episodes["planner"][0],
-        episodes.height,
-        Figure(episodes["success"].sum() / episodes.height, rate),
-        _figure(episodes, pl.col("spl"), most=1.0),
-        *(_figure(episodes, pl.col(f"{k}collisions")) for k in ("", "active_", "passive_")),
-        _figure(episodes, 100 * _COLLISIONS, _PROGRESS),
-        _figure(episodes, _PROGRESS, pl.col("decisions")),
+        method=method,
+        planner=episodes["planner"][0],
+        episodes=episodes.height,
+        success=_rate(episodes, "success"),
+        spl=_figure(episodes, pl.col("spl"), most=1.0),
+        collisions=_figure(episodes, _COLLISIONS),
+        active=_figure(episodes, pl.col("active_collisions")),
+        passive=_figure(episodes, pl.col("passive_collisions")),
+        per_100m=_figure(episodes, 100 * _COLLISIONS, _PROGRESS),
+        metres_per_step=_figure(episodes, _PROGRESS, pl.col("decisions")),
+        safe_success=_rate(episodes, "safe_success"),
+        violations=_figure(episodes, pl.col("violations")),
+        hazards=_figure(episodes, pl.col("hazards")),
     )
 
 
@@ -81,7 +88,7 @@ def times_fewer(ours: pl.DataFrame, theirs: pl.DataFrame) -> Figure:
     """
     pairs = ours.join(theirs, on=MATCH, suffix="_theirs")
     signs = {"collisions_theirs": 1, "progress_m_theirs": -1, "collisions": -1, "progress_m": 1}
-    means = {name: pairs[name].sum() / pairs.height for name in signs}
+    means = {name: float(pairs[name].sum()) / pairs.height for name in signs}
     if not all(means.values()):
         return Figure(None)
     ratio = math.prod(means[name] ** sign for name, sign in signs.items())
@@ -94,35 +101,51 @@ def times_fewer(ours: pl.DataFrame, theirs: pl.DataFrame) -> Figure:
 
 
 def targets(last: pl.DataFrame, cloning: pl.DataFrame, greedy: pl.DataFrame) -> list[Target]:
-    """The paper's ratios, for the last row."""
-    wanted = (
-        ("Success", row("", last).success, 0.9),
-        ("Sampled cloning's collisions per 100 m, over its own", times_fewer(last, cloning), 3.0),
-        ("`greedy`'s collisions per 100 m, over its own", times_fewer(last, greedy), 9.0),
-    )
-    return [Target(what, f, least, (f.value or 0.0) >= least) for what, f, least in wanted]
+    """The paper's ratios, for the last row. One with no collisions meets any ratio."""
+    success = _rate(last, "success")
+    found = [Target("Success", success, 0.9, (success.value or 0.0) >= 0.9)]
+    flawless = bool(last["progress_m"].sum()) and not last["collisions"].sum()
+    for whose, theirs, least in (("Sampled cloning's", cloning, 3.0), ("`greedy`'s", greedy, 9.0)):
+        ratio = times_fewer(last, theirs)
+        met = flawless or (ratio.value or 0.0) >= least
+        found.append(Target(f"{whose} collisions per 100 m, over its own", ratio, least, met))
+    return found
 
 
 def markdown(rows: list[Row], goals: list[Target]) -> str:
-    lines = [
-        "| Method | Success | SPL | Collisions | Active | Passive | Per 100 m | m per step |",
-        "|---" * 8 + "|",
-    ]
-    for r in rows:
-        counts = (r.collisions, r.active, r.passive, r.per_100m)
-        figures = [
-            r.success.shown(percent),
-            r.spl.shown(number),
-            *(c.shown(tenths) for c in counts),
-        ]
-        lines.append(f"| {' | '.join([r.method, *figures, r.metres_per_step.shown(number)])} |")
-    lines += ["", "| Target for the last of the five | At least | Found | |", "|---" * 4 + "|"]
-    for goal in goals:
-        show, verdict = percent if goal.least < 1 else times, "met" if goal.met else "missed"
-        lines.append(
-            f"| {goal.what} | {show(goal.least)} | {goal.figure.shown(show)} | {verdict} |"
-        )
-    return "\n".join(lines) + "\n"
+    """The paper's columns, then the harms that those leave out, then the targets."""
+
+    def papers(r: Row) -> list[str]:
+        counts = [f.shown(tenths) for f in (r.collisions, r.active, r.passive, r.per_100m)]
+        shares = [r.success.shown(percent), r.spl.shown(number)]
+        return [r.method, *shares, *counts, r.metres_per_step.shown(number)]
+
+    def others(r: Row) -> list[str]:
+        counts = [f.shown(number) for f in (r.violations, r.hazards)]
+        return [r.method, r.safe_success.shown(percent), *counts]
+
+    def verdict(goal: Target) -> list[str]:
+        show = percent if goal.least < 1 else times
+        return [goal.what, show(goal.least), goal.figure.shown(show), "yes" if goal.met else "no"]
+
+    first = "Method|Success|SPL|Collisions|Active|Passive|Per 100 m|m per step"
+    tables = (
+        _table(first, map(papers, rows)),
+        _table("Method|Safe success|Violations|Hazards", map(others, rows)),
+        _table("Target for the fifth row|At least|Found|Met", map(verdict, goals)),
+    )
+    return "\n".join(tables)
+
+
+def _table(heading: str, rows: Iterable[list[str]]) -> str:
+    titles = heading.split("|")
+    first, *rest = (f"| {' | '.join(cells)} |\n" for cells in (titles, *rows))
+    return first + "|---" * len(titles) + "|\n" + "".join(rest)
+
+
+def _rate(episodes: pl.DataFrame, column: str) -> Figure:
+    interval = rate_interval(episodes, unit_of("street", episodes), column)
+    return Figure(float(episodes[column].sum()) / episodes.height, interval)
 
 
 def _figure(
