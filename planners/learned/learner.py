@@ -5,6 +5,7 @@ discount raised to the seconds that it took.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -29,6 +30,7 @@ class Learner:
 
     def __init__(self, data: Transitions, settings: Settings) -> None:
         self._data, self._settings = data, settings
+        self.steps = settings.steps_for(len(data.usable))
         self._features, self._offered = map(torch.from_numpy, (data.features, data.offered))
         self._weights = {
             name: torch.tensor(_initial(name, shape, settings.seed), requires_grad=True)
@@ -39,7 +41,7 @@ class Learner:
         # a red light, is not decayed away with the noise.
         free = [self._weights[name] for name in _FREE]
         held = [array for name, array in self._weights.items() if name not in _FREE]
-        groups = [{"params": held}, {"params": free, "weight_decay": 0.0}]
+        groups: list[dict[str, Any]] = [{"params": held}, {"params": free, "weight_decay": 0.0}]
         self._optimiser = torch.optim.AdamW(groups, weight_decay=settings.decay, fused=True)
 
     def step(self, number: int) -> float:
@@ -56,7 +58,7 @@ class Learner:
             values = VALUE_UNIT * self._scores(rows[:few])
             doubt = functional.cross_entropy(values, actions[:few]) / VALUE_UNIT
             loss = functional.mse_loss(taken, self._targets(rows)) + settings.conservatism * doubt
-        rate = settings.learning_rate * (1 + math.cos(math.pi * number / settings.steps)) / 2
+        rate = settings.learning_rate * (1 + math.cos(math.pi * number / self.steps)) / 2
         for group, pace in zip(self._optimiser.param_groups, (1, _FREE_PACE), strict=True):
             group["lr"] = pace * rate
         self._optimiser.zero_grad()
