@@ -28,10 +28,14 @@ class DepthCamera:
 
     @property
     def live(self) -> bool:
-        return self.stream.live
+        return self.stream.recording is None
 
     def calibration_file(self, optics: Optics) -> Path:
         return self._file or usual_place(optics.serial)
+
+    def files(self) -> list[Path]:
+        calibration = self._file or usual_place(self.stream.serial())
+        return [calibration, *filter(None, [self.stream.recording])]
 
     def begin(self) -> None:
         self._optics = optics = self.stream.start()

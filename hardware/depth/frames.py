@@ -1,6 +1,7 @@
 """A depth camera's frames, and the half-size grid of cells on which they are judged."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -41,7 +42,11 @@ class Frame:
 
 class Stream(Protocol):
     @property
-    def live(self) -> bool: ...
+    def recording(self) -> Path | None:
+        """None for a camera that is live."""
+
+    def serial(self) -> str:
+        """As `start` would give it, while another process may have the camera started."""
 
     def start(self) -> Optics:
         """From the beginning, if it is a recording. Raises `InputError`."""

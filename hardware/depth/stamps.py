@@ -18,7 +18,11 @@ class Stamps:
         self._offsets: deque[tuple[float, float]] = deque()
 
     def place(
-        self, number: int, stamp_s: float, arrived: float | None, on_host: float | None = None
+        self,
+        number: int,
+        stamp_s: float,
+        arrived: float | None = None,
+        on_host: float | None = None,
     ) -> tuple[int, float] | None:
         """A frame's count from 0 and its time, both of which only rise; None if it is a repeat.
 

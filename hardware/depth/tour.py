@@ -32,7 +32,7 @@ def depth_camera(text: str) -> DepthCamera:
 def burst(stream: Stream) -> list[Frame]:
     """A live camera's first frames may be from before the arm stopped, and are left out."""
     frames = []
-    for _ in range(BURST + _SETTLING_FRAMES * stream.live):
+    for _ in range(BURST + _SETTLING_FRAMES * (not stream.recording)):
         if (frame := stream.read(_PATIENCE_S)) is None:
             raise CameraLostError(f"the camera gave no frame in {_PATIENCE_S:g} s")
         frames.append(frame)

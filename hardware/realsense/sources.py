@@ -37,26 +37,41 @@ class _Source:
                 self._pipelines.pop().stop()
 
 
+def serial_of(device: Any) -> str:
+    return info(device, "serial_number") or "unnumbered"
+
+
+def plugged_serial(found: Any, serial: str) -> str:
+    """The camera that is meant, among those of a context."""
+    serials = [serial_of(device) for device in found.query_devices()]
+    if not serials:
+        raise InputError("no RealSense is plugged in; rtsim doctor says what it can see")
+    if serial and serial not in serials:
+        raise InputError(f"no RealSense is {serial}; {suggest(serial, serials)}")
+    if not serial and len(serials) > 1:
+        raise InputError(f"name one camera, as in realsense:SERIAL: {', '.join(serials)}")
+    return serial or serials[0]
+
+
 class Plugged(_Source):
     def __init__(self, serial: str) -> None:
         super().__init__()
         rs, found = library(), context()
-        # With no camera, starting a pipeline would hang for 15 s.
-        serials = [info(device, "serial_number") for device in found.query_devices()]
-        if not serials:
-            raise InputError("no RealSense is plugged in; rtsim doctor says what it can see")
-        if serial and serial not in serials:
-            raise InputError(f"no RealSense is {serial}; {suggest(serial, serials)}")
-        if not serial and len(serials) > 1:
-            raise InputError(f"name one camera, as in realsense:SERIAL: {', '.join(serials)}")
+        serial = plugged_serial(found, serial)  # with none, starting a pipeline would hang for 15 s
         pipeline, config = rs.pipeline(found), rs.config()
-        config.enable_device(serial or serials[0])
+        config.enable_device(serial)
         config.enable_stream(rs.stream.depth, WIDTH, HEIGHT, rs.format.z16, RATE_HZ)
         config.enable_stream(rs.stream.color, WIDTH, HEIGHT, rs.format.rgb8, RATE_HZ)
         profile = pipeline.start(config)
         self._pipelines.append(pipeline)
         self.device = profile.get_device()
         self.depth, self.colour = map(profile.get_stream, (rs.stream.depth, rs.stream.color))
+        # In poor light this would slow the colour down, and each depth frame waits for its colour.
+        slows = rs.option.auto_exposure_priority
+        for sensor in self.device.sensors:
+            with contextlib.suppress(RuntimeError):  # any delay that it adds is still measured
+                if sensor.supports(slows):
+                    sensor.set_option(slows, 0)
 
     def wait(self, patience_ms: int) -> tuple[Any, Any] | None:
         """The newest depth and colour."""

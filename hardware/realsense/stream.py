@@ -10,13 +10,14 @@ import numpy as np
 
 from hardware.depth.frames import Frame, Optics
 from hardware.depth.stamps import Stamps
-from hardware.realsense.library import info, library
-from hardware.realsense.sources import RATE_HZ, Plugged, Recorded
+from hardware.realsense.library import context, library
+from hardware.realsense.sources import RATE_HZ, Plugged, Recorded, plugged_serial, serial_of
 from rtsim.camera.device import CameraLostError, Lens
 from rtsim.errors import InputError
 
 _RECORDINGS = (".db3", ".bag")
 _LOOK_S, _ALIVE_S = 0.1, 1.0
+_OLDEST_COLOUR_S = 0.25
 
 
 class RealSenseStream:
@@ -32,13 +33,23 @@ class RealSenseStream:
             raise InputError(f"{where!r} is neither a serial number nor a .db3 or .bag recording")
         self._where = where
         self._source: Plugged | Recorded | None = None
+        self._coloured: tuple[int | None, float] = None, 0.0
+        """The number of the newest colour frame, and the exposure that it first came with."""
 
     @property
-    def live(self) -> bool:
-        return self._file is None
+    def recording(self) -> Path | None:
+        return self._file
+
+    def serial(self) -> str:
+        try:
+            if self._file:
+                return serial_of(context().load_device(str(self._file)))
+            return self._where or plugged_serial(context(), "")
+        except RuntimeError as error:
+            raise self._unopened(error) from None
 
     def start(self) -> Optics:
-        if self.live and self._source:
+        if isinstance(self._source, Plugged):
             # It stays on between episodes, so that its exposure stays settled.
             with contextlib.suppress(CameraLostError):
                 if self.read(_ALIVE_S):
@@ -49,7 +60,8 @@ class RealSenseStream:
             self._optics = self._read_optics(self._source)
         except RuntimeError as error:
             self.stop()
-            raise InputError(f"cannot open {self._where or 'the RealSense'}: {error}") from None
+            raise self._unopened(error) from None
+        self._coloured = None, 0.0
         self._stamps = Stamps(1 / (self._source.depth.fps() or RATE_HZ))
         return self._optics
 
@@ -70,6 +82,9 @@ class RealSenseStream:
             self._source = None
             source.stop()
 
+    def _unopened(self, error: RuntimeError) -> InputError:
+        return InputError(f"cannot open {self._where or 'the RealSense'}: {error}")
+
     def _read_optics(self, source: Plugged | Recorded) -> Optics:
         rs, depth, colour = library(), source.depth, source.colour or source.depth
         if colour is not depth and colour.format() not in (rs.format.rgb8, rs.format.bgr8):
@@ -84,22 +99,21 @@ class RealSenseStream:
         sensors = source.device.query_sensors()
         units = rs.option.depth_units
         unit_m = next((s.get_option(units) for s in sensors if s.supports(units)), 1e-3)
-        serial = info(source.device, "serial_number") or "unnumbered"
-        return Optics(serial, _lens(depth), unit_m, _lens(colour), pose)
+        return Optics(serial_of(source.device), _lens(depth), unit_m, _lens(colour), pose)
 
     def _frame(self, depth: Any, colour: Any, arrived: float) -> Frame | None:
         rs = library()
         if not depth:
             return None
-        stamp_s, on_host = depth.get_timestamp() / 1e3, None
-        if self.live and depth.get_frame_timestamp_domain() == rs.timestamp_domain.global_time:
-            on_host = stamp_s - (time.time() - time.perf_counter()) - _since_exposure_s(depth)
-        number = depth.get_frame_number()
-        placed = self._stamps.place(number, stamp_s, arrived if self.live else None, on_host)
+        live = () if self._file else (arrived, _exposure(depth))
+        placed = self._stamps.place(depth.get_frame_number(), depth.get_timestamp() / 1e3, *live)
         if placed is None:
             return None
         pixels = None
-        if colour:
+        if colour and (number := colour.get_frame_number()) != self._coloured[0]:
+            self._coloured = number, placed[1]
+        # When the colour stops, the library goes on giving its last frame with each new depth.
+        if colour and placed[1] - self._coloured[1] <= _OLDEST_COLOUR_S:
             order = -1 if colour.get_profile().format() == rs.format.bgr8 else 1
             pixels = np.asarray(colour.get_data())[..., ::order].copy()
         # Copies, since the library has only a few buffers and stalls when they are all held.
@@ -109,6 +123,16 @@ class RealSenseStream:
 def _lens(stream: Any) -> Lens:
     own = stream.as_video_stream_profile().get_intrinsics()
     return Lens(own.width, own.height, own.fx, own.fy, own.ppx, own.ppy)
+
+
+def _exposure(frame: Any) -> float | None:
+    """By `time.perf_counter`, unless the frame is stamped by the camera's own clock alone."""
+    domains, domain = library().timestamp_domain, frame.get_frame_timestamp_domain()
+    # In this order, being held up between the two clocks can only make the frame older.
+    stamped = time.perf_counter() - time.time() + frame.get_timestamp() / 1e3
+    if domain == domains.system_time:  # with no metadata, a stamp is the frame's arrival
+        return stamped - 1 / RATE_HZ
+    return stamped - _since_exposure_s(frame) if domain == domains.global_time else None
 
 
 def _since_exposure_s(frame: Any) -> float:

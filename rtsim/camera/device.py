@@ -1,5 +1,6 @@
 """The seams of a real camera: what a world shows it, and what it finds."""
 
+from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import msgspec
@@ -115,6 +116,9 @@ class Device(Protocol):
     @property
     def live(self) -> bool:
         """False for a recording, which plays from its start in every episode."""
+
+    def files(self) -> list[Path]:
+        """Those that decide what it finds, so that `--resume` notices a change to one."""
 
     def begin(self) -> None:
         """Be ready for an episode, with every kernel compiled, or raise `InputError`."""

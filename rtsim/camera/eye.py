@@ -84,8 +84,11 @@ class Eye:
     def _take(self) -> float | None:
         assert self._device is not None
         at = self._device.take(_LOOK_S)
-        if at is None or self._device.live or self._zero is None:
+        if at is None or self._zero is None:
             return at
+        if self._device.live:
+            # The loop has no tick for an earlier one, which may have lain waiting for minutes.
+            return at if at >= self._zero else None
         # Played in real time, a recording loses the frames that a camera would have replaced.
         interval_s, self._exposed = at - self._exposed, at
         return None if self._zero + at + interval_s < time.perf_counter() else self._zero + at

@@ -1,5 +1,7 @@
 """From the text of `--camera` to its terms, and to the device."""
 
+import contextlib
+import hashlib
 import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -45,6 +47,18 @@ def parse_camera(text: str) -> CameraSpec:
 
 def make_device(camera: CameraSpec) -> Device:
     return registry.load("camera", camera.kind)(camera.where, **camera.options)
+
+
+def camera_contents(text: str) -> dict[str, bytes]:
+    """What a resumed run must find as it was. A recording may be too large to read at once."""
+    camera, found = parse_camera(text), {}
+    for file in make_device(camera).files():
+        # One that cannot be read is reported when the camera is opened.
+        with contextlib.suppress(OSError), file.open("rb") as opened:
+            found[f"the camera's {file}"] = hashlib.file_digest(opened, "sha256").digest()
+    if camera.latency.trace:
+        found[f"the camera's {camera.latency.label}"] = repr(camera.latency.trace).encode()
+    return found
 
 
 def camera_for(texts: Iterable[str], mode: str, clock: str) -> CameraSpec | None:

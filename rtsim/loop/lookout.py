@@ -98,7 +98,7 @@ class Lookout:
         # Counted back from now, since a robot's own cycle may drift from this machine's clock.
         tick = self._episode.tick
         exposed = tick + math.floor((at - self._clock.starts(tick)) * self._hz + 1e-6)
-        return max(exposed, self._exposed_tick)  # one from before tick 0 shows a world at rest
+        return max(exposed, self._exposed_tick)
 
     def _answer(self) -> None:
         if self._owes_known and self._exposed_tick <= self._episode.tick:

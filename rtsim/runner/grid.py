@@ -15,7 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from rtsim import registry
-from rtsim.camera.naming import camera_for
+from rtsim.camera.naming import camera_contents, camera_for
 from rtsim.camera.terms import CameraSpec
 from rtsim.episode.spec import ArmSpec, EpisodeSpec, PeerSpec
 from rtsim.errors import InputError, unknown
@@ -107,6 +107,8 @@ class Grid:
                     found[f"the {key} {peer.options[key]}"] = named.read_bytes()
             if peer.latency.trace:
                 found[peer.latency.label] = msgspec.json.encode(peer.latency.trace)
+        for text in self.options["camera"]:
+            found |= camera_contents(text)
         return {name: content_hash(data) for name, data in found.items()}
 
     @property

@@ -6,6 +6,7 @@ import pytest
 pytest.importorskip("pyrealsense2")
 
 from benchmarks.depth.recording import recording
+from hardware.depth.calibration import usual_place
 from hardware.depth.stamps import WRAP_S
 from hardware.realsense.camera import RealSense
 from hardware.realsense.stream import RealSenseStream
@@ -13,6 +14,9 @@ from hardware.realsense.survey import survey
 from rtsim.arm.solids import inverted, placed
 from rtsim.camera.device import CameraLostError
 from rtsim.errors import InputError
+from rtsim.record.folder import versions
+from rtsim.runner.grid import make_grid
+from rtsim.runner.resuming import refuse_changes
 from tests.hardware.depth.balls import NOTHING, OPTICS, calibration, depth_of
 
 
@@ -58,6 +62,26 @@ def test_a_photos_depth_is_where_the_colour_camera_sees_each_thing(tmp_path):
         (*row, *column), abs=1
     )
     assert photo.colour.all() and not unseen.colour.any()
+
+
+@pytest.mark.parametrize("changed", ["film.db3", "rtsim/cameras/7.cal"])
+def test_a_run_is_not_resumed_with_another_recording_or_calibration(tmp_path, monkeypatch, changed):
+    def film(millimetres):
+        with recording(tmp_path / "film.db3", OPTICS, colour=False) as write:
+            write(0, 0.0, np.full((240, 320), millimetres, "u2"), None)
+
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    film(900)
+    calibration().save(usual_place("7"))
+    grid = make_grid({"camera": [f"realsense:{tmp_path}/film.db3"], "scenario": ["pick-place"]})
+    earlier = {"settings": grid.options, "contents": grid.contents(), "versions": versions()}
+    refuse_changes(earlier, grid, tmp_path)
+    if changed == "film.db3":
+        film(901)
+    else:
+        calibration([(0.2, 0.5, 0.1, 0.15)]).save(usual_place("7"))
+    with pytest.raises(InputError, match=f"{changed} has changed"):
+        refuse_changes(earlier, grid, tmp_path)
 
 
 @pytest.mark.parametrize("name", ["empty.db3", "notes.bag"])
