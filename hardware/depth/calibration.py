@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import platformdirs
+from msgspec.structs import astuple
 
 from hardware.depth.frames import Optics
 from hardware.depth.skin import Skin
@@ -16,6 +17,7 @@ from rtsim.sensing import Array
 from rtsim.wire.codec import MAX_MESSAGE_BYTES, MalformedError, decode, encode
 
 _VERSION = 1
+_LENS_SHARE = 0.005
 _AGAIN = "make one with rtsim calibrate"
 
 
@@ -52,6 +54,7 @@ class Calibration(msgspec.Struct, frozen=True):
         return (
             (self.version, *(array.shape for array in arrays)) == (_VERSION, *shapes)
             and all(array.dtype == np.float64 and np.isfinite(array).all() for array in arrays)
+            and np.allclose(self.pose[:3, :3].T @ self.pose[:3, :3], np.eye(3), atol=1e-4)
             and 0 < self.noise < 1
             and bool(np.isin(skin.balls[:, 3], range(joints + 1)).all())
         )
@@ -80,4 +83,6 @@ def load_calibration(file: Path, optics: Optics) -> Calibration:
             f"{file} is of camera {found.serial} at {then[0]} x {then[1]}, and this is "
             f"{optics.serial} at {now[0]} x {now[1]}; {_AGAIN}"
         )
+    if not np.allclose(astuple(found.lens), astuple(optics.lens), rtol=_LENS_SHARE):
+        raise InputError(f"camera {optics.serial} has had its lens reset since {file}; {_AGAIN}")
     return found

@@ -95,7 +95,12 @@ def test_a_calibration_comes_back_from_its_file_and_no_other_file_passes_for_one
         file.write_bytes(data)
         with pytest.raises(InputError, match="is not a calibration"):
             load_calibration(file, OPTICS)
-    for change, words in (({"serial": "8"}, "of camera 8"), ({"pose": POSE * np.nan}, "damaged")):
+    for change, words in (
+        ({"serial": "8"}, "of camera 8"),
+        ({"pose": POSE * np.nan}, "damaged"),
+        ({"pose": POSE * 1.1}, "damaged"),
+        ({"lens": replace(OPTICS.lens, fx=270.0)}, "lens"),
+    ):
         replace(CALIBRATION, **change).save(file)
         with pytest.raises(InputError, match=words):
             load_calibration(file, OPTICS)
