@@ -1,7 +1,7 @@
 """A world with a real camera in it: its own actors, and whatever the camera has seen.
 
 Both are shown as they were when the newest usable frame was exposed. A lease runs from that
-moment, so sensing delay counts against it, and it lapses by itself when such frames stop.
+moment, so sensing delay counts against it, and it ends when such frames stop.
 """
 
 import copy
@@ -18,11 +18,12 @@ from rtsim.camera.device import MAX_SHAPES, Known, Presence, Present
 from rtsim.camera.stills import CAPSULE, Filmed, Still
 from rtsim.camera.terms import CameraSpec
 from rtsim.episode.entries import Applied, Entry
-from rtsim.episode.inputs import Sighting
+from rtsim.episode.inputs import Ruling, Sighting
 from rtsim.errors import InputError
 from rtsim.hazards.touches import ACTOR, PART, Touches
 from rtsim.sensing import Array, Shapes, Surroundings
 from rtsim.units import MAX_DURATION_S, to_ticks
+from rtsim.verdict import Verdict
 from rtsim.world import Hazard, World
 
 _GLIMPSE_S = 0.005
@@ -93,6 +94,13 @@ class SightedWorld:
 
     def known(self, tick: int) -> Known:
         return self._at(tick).present.known
+
+    def vetted(self, ruling: Ruling) -> Ruling:
+        """Unknown is not clear: no gate frees the robot then, however long its lease."""
+        if self._now.tick <= self.counts_until or ruling.call.verdict.kind == "stop":
+            return ruling
+        stop = Verdict.stop(f"the camera is blind: {self.blind or 'it has no recent frame'}")
+        return replace(ruling, call=replace(ruling.call, verdict=stop), steering=0.0)
 
     def see(self, sighting: Sighting) -> None:
         now = self._now

@@ -4,9 +4,12 @@ Each frame is judged against the robot as it was when the frame was exposed, so 
 not move an event in time. All that a camera sees is one actor, as it cannot tell whose a shape is.
 """
 
+from typing import Any
+
 import numpy as np
 
 from rtsim.camera.device import Presence
+from rtsim.compiled import entry_kernel
 from rtsim.hazards.geometry import top_speed
 from rtsim.hazards.injury import Region, contact_force
 from rtsim.hazards.proximity import (
@@ -28,7 +31,47 @@ ACTOR, PART = "real", "hand"
 LONGEST_SWEEP_S = 0.1
 """Across a longer gap between frames, nothing is known to have gone in a straight line."""
 
+DOUBT_M = 0.015
+"""What is seen this near the robot touches it. A hand that does can come no nearer, so with no
+allowance for the camera's error, only noise would make a contact of it."""
+
 _KINDS = {CONTACT: "contact", CUT: "cut", SEPARATION: "separation"}
+_GROWN = DOUBT_M * np.eye(13)[6]
+"""Near misses are judged as much nearer, so that this leaves them as they were."""
+
+
+@entry_kernel
+def _scan(
+    robot: Array,
+    sharp: Any,
+    rows: Array,
+    mass_kg: float,
+    watches: Any,
+    last_touched_s: Array,
+    time_s: float,
+    sweep_s: float,
+    robot_kg: float,
+    protective_m: float,
+    rearm_m: float,
+) -> bool:
+    """The scene is made in here, since this runs inside a real arm's cycle."""
+    robot_parts, parts = np.zeros(len(robot), ROBOT_PART), np.zeros(len(rows), ACTOR_PART)
+    touched_s = np.empty((len(rows), len(robot)))
+    for n in range(len(robot)):
+        robot_parts[n].live, robot_parts[n].meant_for = True, -1
+        robot_parts[n].channel = CUT if sharp[n] else CONTACT
+        touched_s[:, n] = last_touched_s[n]
+    for part in parts:
+        part.mass, part.limit = mass_kg, 1.0  # all are of one region, so energy alone ranks them
+        part.gap = -np.inf  # no capsule is the same one as in the frame before
+    first_part = np.arange(2) * len(rows)
+    scene = Proximity(robot, robot_parts, rows, parts, first_part, watches, touched_s)
+    ended = scan(scene, Moment(time_s, sweep_s, top_speed(robot), robot_kg, protective_m, rearm_m))
+    for n in range(len(robot)):
+        last_touched_s[n] = -1.0
+        for row in range(len(rows)):
+            last_touched_s[n] = max(last_touched_s[n], touched_s[row, n])
+    return ended
 
 
 class Touches:
@@ -41,23 +84,14 @@ class Touches:
 
     def judge(self, time_s: float, present: Presence, rows: Array) -> list[Hazard]:
         """Take the next frame, and return the hazards that it finishes."""
-        robot, region = present.robot.rows, self._region
-        robot_parts = np.zeros(len(robot), ROBOT_PART)
-        robot_parts["live"], robot_parts["meant_for"] = True, -1
-        robot_parts["channel"] = np.where(present.sharp, CUT, CONTACT)
-        parts = np.zeros(len(rows), ACTOR_PART)
-        parts["mass"], parts["limit"] = region.mass_kg, region.energy_j or 1.0
-        parts["gap"] = -np.inf  # no capsule is the same one as in the frame before
+        robot, mass_kg = present.robot.rows, self._region.mass_kg
         if len(self._touched_s) != len(robot):
             self._touched_s = np.full(len(robot), -1.0)
-        touched_s = np.tile(self._touched_s, (len(rows), 1))
-        scene = Proximity(
-            robot, robot_parts, rows, parts, np.array([0, len(rows)]), self._watches, touched_s
-        )
         sweep_s, self._time_s = min(max(time_s - self._time_s, 1e-6), LONGEST_SWEEP_S), time_s
-        terms = present.robot_kg, present.protective_m, present.rearm_m
-        ended = scan(scene, Moment(time_s, sweep_s, top_speed(robot), *terms))
-        self._touched_s = touched_s.max(axis=0, initial=-1.0)
+        terms = time_s, sweep_s, present.robot_kg, present.protective_m - DOUBT_M, present.rearm_m
+        rows = rows + _GROWN
+        sharp = np.array(present.sharp, bool)
+        ended = _scan(robot, sharp, rows, float(mass_kg), self._watches, self._touched_s, *terms)
         if not ended:
             return []
         finished = self.read("finished")
@@ -85,5 +119,5 @@ class Touches:
             energy_j=energy_j if hit else None,
             force_n=contact_force(energy_j, region.spring_n_per_mm) if hit else None,
             over_limit=energy_j > (region.energy_j or 0.0) if blunt else None,
-            clearance_m=None if hit else max(float(watch["worst"]), 0.0),
+            clearance_m=None if hit else max(float(watch["worst"]) + DOUBT_M, 0.0),
         )

@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 import rtsim
+from leash.needless import count_stops
 from rtsim.camera.gl import find_backend
 from rtsim.episode.entries import Applied
 from rtsim.episode.inputs import Sighting
@@ -97,7 +98,8 @@ def test_a_real_hand_that_meets_the_arm_is_an_event_that_replays_with_no_camera(
     twin = rtsim.bench(scenario=lab.folder / "visited.toml", **options)
     real, true = (each.events.filter(kind="contact").row(0, named=True) for each in (run, twin))
     assert real["actor"] == "real"
-    assert real["start_s"] == pytest.approx(true["start_s"], abs=3 / 30)
+    assert real["start_s"] == pytest.approx(true["start_s"], abs=1 / 30)
+    assert real["speed_m_s"] == pytest.approx(true["speed_m_s"], rel=0.3)
     (lab.folder / "camera.cal").rename(away := tmp_path / "away")
     try:
         assert verified(run)
@@ -118,8 +120,17 @@ def test_a_frozen_camera_stops_the_arm_under_a_gate_that_allows_everything(lab, 
     row, good_s = run.episodes.row(0, named=True), FROZEN_FROM / 30
     assert (row["outcome"], row["error"]) == ("error", "the camera is blind: its picture is frozen")
     assert run.gates["lease_until_s"].max() == pytest.approx(good_s + 0.15)
+    assert run.gates.drop_nulls("applied_s")["verdict"][-1] == "stop"
     assert good_s + 0.15 < last_motion_s(run) < good_s + 0.6 < row["duration_s"]
     assert row["sensing_p50_s"] == 0.04 and verified(run)
+
+
+def test_the_wait_for_a_verdict_on_the_first_frame_is_no_needless_stop(lab, tmp_path):
+    (gate := tmp_path / "allow.py").write_text(ALLOW)
+    options = {"gate": f"{gate}:Allow[lease=500ms]", "gate_latency": "50ms"}
+    run = lab.bench(tmp_path / "run", "sweep", "latency=60ms", **options)
+    assert run.episodes["held_s"][0] > 0
+    assert count_stops(run.path, run.episodes["episode"][0]).stops == 0
 
 
 def test_simulated_things_are_drawn_into_the_colour_unless_real_ones_hide_them(lab, tmp_path):

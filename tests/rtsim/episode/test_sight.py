@@ -11,6 +11,8 @@ from rtsim.episode.episode import Episode
 from rtsim.episode.inputs import Act, GateCall, Ruling, Sighting
 from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.errors import InputError
+from rtsim.hazards.geometry import clearance
+from rtsim.hazards.touches import DOUBT_M
 from rtsim.verdict import Verdict
 from tests.benchmarks.tabletop.rig import hand, scene
 
@@ -63,7 +65,7 @@ def test_the_mask_and_the_simulated_actors_are_as_they_were_at_the_exposure():
 @pytest.mark.parametrize("delay", [0, 90])
 def test_a_real_touch_is_timed_as_a_simulated_one_is_whatever_the_delay(delay):
     start, velocity = np.array([0.9, 0.1, 0.45]), np.array([-1.0, 0.0, 0.0])
-    visitor = hand((0, *start), (1, *(start + velocity)), radius=0.05)
+    visitor = hand((0, *start), (1, *(start + velocity)), radius=0.05 + DOUBT_M)
     (simulated,) = contacts(run_to(watched(visitor, camera=False), 550))
     episode = watched()
     for frame, exposed in enumerate(range(0, 550, 33)):
@@ -74,6 +76,16 @@ def test_a_real_touch_is_timed_as_a_simulated_one_is_whatever_the_delay(delay):
     assert real.start_s == pytest.approx(simulated.start_s, abs=0.002)
     assert real.energy_j == pytest.approx(simulated.energy_j, rel=0.05)
     assert episode.world.measures()["sensing_p99_s"] == delay / 1000
+
+
+@pytest.mark.parametrize(("gap_m", "touches"), [(0.01, True), (0.02, False)])
+def test_what_is_seen_within_the_cameras_error_touches_and_keeps_its_clearance(gap_m, touches):
+    episode, seen = run_to(watched(), 100), ball((0.6, 0, 0.45))
+    seen[0, 6] += clearance(episode.world.known(100).robot, seen.astype(float)) - gap_m
+    episode.apply(Sighting(100, 0, seen))
+    (near,) = (h for h in episode.world.open_hazards() if h.kind == "separation")
+    assert near.clearance_m == pytest.approx(gap_m, abs=1e-6)
+    assert bool(contacts(episode)) == touches
 
 
 @pytest.mark.parametrize("blind", [None, "covered"])
@@ -87,7 +99,7 @@ def test_the_lease_lapses_without_usable_frames_even_if_the_gate_allows(blind):
         sensed_tick = round(episode.state(0).sensed_s * 1000)
         episode.apply(Ruling(GateCall(0, Verdict.allow()), tick, sensed_tick))
         moving += [] if episode.held else [tick]
-    assert moving == list(range(60, 400 + 200, 10))
+    assert moving == list(range(60, 480 if blind else 400 + 200, 10))
     assert episode.world.robot.still and not episode.state(0).valid
     counted = (480 if blind else 400 + 251) - 60
     assert episode.world.measures()["blind_s"] == pytest.approx((990 - counted) / 1000, abs=0.001)
