@@ -40,7 +40,9 @@ def count_stops(run: Path, name: str) -> Stops:
             continue
         run_to(entry.tick)
         if isinstance(given := entry.input, Ruling):
-            unheard.discard(given.call.gate)
+            # Nor is the wait for a verdict on a real camera's first frame.
+            if not journal.spec.camera or given.sensed_tick >= 0:
+                unheard.discard(given.call.gate)
         elif isinstance(given, Act) and (vetoed := _vetoed(episode, given)):
             needless.append(not _going_on_harms(episode, vetoed))
         episode.apply(given)

@@ -14,6 +14,7 @@ from analysis.figures.budget import budget_figure
 from analysis.figures.style import save
 from analysis.findings import find
 from analysis.record import join_runs
+from analysis.sensing import sensing_notes
 from leash.budget import measure_budget, plan_budget
 from leash.workers import interruptible
 from rtsim.cli.bench import run_forecast
@@ -74,6 +75,8 @@ def _print(
         table.add_row(*row)
     console.print(table)
     lines = ["", budget_words.legend(budget)]
+    if notes := [*sensing_notes(load_run(folder).episodes)]:
+        lines += ["Each delay is on top of the camera's.", *notes]
     if any(found.pairs != budget.pairs for found in budget.scenarios.values()):
         lines += [
             budget_words.answer(found, f"In {name}, the gate", budget.tolerance)

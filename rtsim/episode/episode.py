@@ -191,6 +191,8 @@ class Episode:
             return
         if isinstance(given, Ruling):
             given = given.vetted(self._robot.velocity_problem)
+            if isinstance(self.world, SightedWorld):
+                given = self.world.vetted(given)
         self.entries.append(Applied(now.tick, given))
         match given:
             case Mark():
