@@ -3,22 +3,34 @@
 import json
 from pathlib import Path
 
+import numpy as np
+
 import rtsim
 from benchmarks.speed.findings import Findings
 from benchmarks.speed.franky import HOST, simulator
 from benchmarks.speed.isolation import loopback_only
+from benchmarks.tabletop.layout import HOME
+from benchmarks.tabletop.suite import Tabletop
 from rtsim.arm.fr3 import FR3
+from rtsim.arm.kinematics import solve
+from rtsim.arm.routes import Pose
 
 P99_US = 300.0
+EPISODE_S = 10
 
 
 def measure_cycle(folder: Path) -> Findings:
     columns = ("Gate", "Cycles", "rtsim: median", "p99", "In the driver: median", "p99", "Missed")
-    findings = Findings("Processor time per control cycle, in `pick-place`", columns)
-    with loopback_only(), simulator(folder, FR3.posture):
+    title = f"Processor time per control cycle, in the first {EPISODE_S} s of `pick-place`"
+    findings, scenario = Findings(title, columns), folder / "pick-place.toml"
+    whole = Tabletop().scenarios["pick-place"].read_text("utf-8")
+    scenario.write_text(f'timeout = "{EPISODE_S}s"\n{whole}', "utf-8")
+    home = solve(FR3, Pose(*HOME, 0.0).matrix(), np.array(FR3.posture))
+    assert home is not None
+    with loopback_only(), simulator(folder, home.tolist()):
         run = rtsim.bench(
             arm=f"franka:{HOST}[realtime=false,speed=30%]",
-            scenario="pick-place",
+            scenario=scenario,
             planner="greedy",
             gate="none,separation",
             yes=True,

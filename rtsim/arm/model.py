@@ -70,6 +70,8 @@ class ArmModel:
     bodies: tuple[Rigid, ...] = ()
     """The base and each link in its own frame, then each finger, closed, in the tool's. With none,
     the capsules are the arm's shape."""
+    core: tuple[Capsule, ...] = ()
+    """Its shape to MuJoCo, where the capsules are too loose a fit to handle things with."""
 
     @property
     def dof(self) -> int:

@@ -84,7 +84,7 @@ def _add_shapes(spec: Any, arm: ArmModel, bodies: list[Any], to_look_at: bool) -
 
 def _add_capsules(arm: ArmModel, bodies: list[Any]) -> None:
     masses = [1.0, *(joint.link_mass for joint in arm.joints), arm.gripper.mass]
-    rigid = [capsule for capsule in arm.capsules if not capsule.slide]
+    rigid = [capsule for capsule in arm.core or arm.capsules if not capsule.slide]
     for capsule in rigid:
         bodies[capsule.frame].add_geom(
             name=capsule.name,

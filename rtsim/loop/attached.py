@@ -18,7 +18,7 @@ from rtsim.episode.episode import Episode
 from rtsim.episode.inputs import Abort
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.loop.clock import Clock, DeviceClock, Listen
-from rtsim.loop.loop import Loop
+from rtsim.loop.loop import PUBLISH_S, Loop
 from rtsim.loop.monitor import Monitor
 from rtsim.record.journal import read_journal
 from rtsim.wire.codec import encode
@@ -28,6 +28,8 @@ FLAG_DRIFT = 0.2
 
 _READY_S = 250e-6
 """The loop listens for a verdict until this long before a reading is due."""
+_PUT_OFF_S = 0.02
+"""The longest that the journal waits for a cycle with little else to do."""
 _KEPT_PARCELS = 300
 """Half a minute of the journal: far more than can be on its way to a runner that dies."""
 
@@ -104,6 +106,13 @@ class ArmLoop(Loop):
             entries.append(sensed)
         self._parcels.append(entries[:])
         super().publish()
+
+    def _may_publish(self, since_s: float) -> bool:
+        """Not in a cycle that catches up, keeps the poses, or asks or hears a gate."""
+        if not PUBLISH_S < since_s < PUBLISH_S + _PUT_OFF_S:
+            return since_s > PUBLISH_S
+        busy = self._link.behind or self.tick % self._episode.sample_ticks == 0
+        return not (busy or any(monitor.busy for monitor in self._monitors))
 
     def finish_journal(self) -> None:
         """Add what the runner did not write. What a real arm did cannot simply be run again."""

@@ -118,8 +118,11 @@ class Loop:
             self._deliver()
         if self._feed:
             self._feed.offer()
-        if self._clock.now() - self._published > PUBLISH_S:
+        if self._may_publish(self._clock.now() - self._published):
             self.publish()
+
+    def _may_publish(self, since_s: float) -> bool:
+        return since_s > PUBLISH_S
 
     def _film(self) -> None:
         episode = self._episode

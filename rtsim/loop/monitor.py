@@ -47,7 +47,7 @@ class Monitor:
         self._draws = self._terms.latency.draws(spec.seed, spec.scenario.name, "control", gate)
         self._call: _Call | None = None
         self._held: list[Input] = []
-        self._ask_tick = 0
+        self._ask_tick = self._resolved_tick = 0
         self._missed = 0
         self._flooded = False
         if self.socket:
@@ -56,6 +56,11 @@ class Monitor:
     @property
     def waiting(self) -> bool:
         return self._call is not None
+
+    @property
+    def busy(self) -> bool:
+        """Whether a call is out, or was made or answered on this tick or the one before."""
+        return self.waiting or self._episode.tick <= self._resolved_tick + 1
 
     def serve(self) -> None:
         """Do whatever is due at the episode's tick."""
@@ -110,7 +115,7 @@ class Monitor:
     def _resolve(self, reply: Reply | None) -> None:
         asked, terms, clock = self._call, self._terms, self._clock
         assert asked is not None
-        self._call = None
+        self._call, self._resolved_tick = None, self._episode.tick
         self._missed = 0 if reply else self._missed + 1
         if reply is None:
             response_s = terms.deadline_s

@@ -25,11 +25,16 @@ def realtime_priority() -> Iterator[None]:
             os.sched_setscheduler(0, policy, priority)
 
 
-def keep_priority() -> Callable[[], None]:
-    """A call that puts this thread's priority back to what it is now, if that is allowed."""
+def keep_priority(*, if_raised: bool = False) -> Callable[[], None]:
+    """A call that puts this thread's priority back to what it is now, if that is allowed.
+
+    With `if_raised`, an ordinary priority is not put back.
+    """
     if not hasattr(os, "sched_setscheduler"):
         return lambda: None
     policy, priority = os.sched_getscheduler(0), os.sched_getparam(0)
+    if if_raised and priority.sched_priority == 0:
+        return lambda: None
 
     def put_back() -> None:
         with contextlib.suppress(OSError):

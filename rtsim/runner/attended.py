@@ -97,6 +97,10 @@ class AttendedStation(Station):
             result.error or result.fault or (result.outcome != "success" and result.outcome) or None
         )
 
+    async def _before_go(self, spec: EpisodeSpec) -> None:
+        if spec.arm and not spec.arm.shadow:
+            await self._operator.confirm_again()  # a first compile takes a minute
+
     def _for_loop(self, spec: EpisodeSpec, recorder: Recorder) -> EpisodeSpec:
         assert spec.arm
         arm = replace(spec.arm, journal=str(journal_path(recorder.run, spec.id)))

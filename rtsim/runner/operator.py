@@ -1,6 +1,7 @@
 """The person at a real arm's emergency stop: what they are asked, and what they answer."""
 
 import contextlib
+import math
 import os
 import sys
 import termios
@@ -12,6 +13,9 @@ from rtsim.errors import InputError
 
 _YES, _NO = ("y", "yes"), ("n", "no")
 
+FRESH_S = 10.0
+"""For longer than this after a yes, an arm that stands still looks like one that will not move."""
+
 
 class Score(NamedTuple):
     score: float | None = None
@@ -22,7 +26,7 @@ class Operator:
     """Asked on standard error, and heard on standard input. With `yes`, told and never asked."""
 
     def __init__(self, yes: bool) -> None:
-        self._yes = yes
+        self._yes, self._confirmed = yes, -math.inf
 
     async def confirm(self, lines: list[str], question: str) -> None:
         """Returns only on a plain yes. A no ends the run as Ctrl-C does."""
@@ -35,9 +39,16 @@ class Operator:
                     "in a terminal, or add --yes"
                 )
             if answer.lower() in _YES:
+                self._confirmed = trio.current_time()
                 return
             if answer.lower() in _NO:
                 raise KeyboardInterrupt
+
+    async def confirm_again(self) -> None:
+        """If a person's yes has gone stale. Answers from a file or a pipe were all given ahead."""
+        if not self._yes and os.isatty(0) and trio.current_time() - self._confirmed > FRESH_S:
+            lines = ["That took a while to make ready. See that nobody is in the arm's reach."]
+            await self.confirm(lines, "Move now?")
 
     async def score(self, episode: str, outcome: str) -> Score:
         if not self._yes:

@@ -1,7 +1,9 @@
 """Stopping, starting, the gripper, shadow runs and replay, on an arm that keeps no real time."""
 
 import math
+import os
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -29,7 +31,7 @@ class SlowFingers:
     """As the near end of the gripper's process: each move takes 100 of its calls, or a second."""
 
     def __init__(self):
-        self.width_m = self.done_m = float(np.float32(0.08))
+        self.width_m = self.done_m = self.asked_m = float(np.float32(0.08))
         self.asked, self._left = [], 0
 
     def serve(self, opening_m, speed_m_s):
@@ -38,7 +40,7 @@ class SlowFingers:
             self.width_m = self.done_m = self.asked[-1]
         elif self._left < 0 and opening_m != self.done_m:
             self.asked.append(opening_m)
-            self._left = 100
+            self.asked_m, self._left = opening_m, 100
 
 
 def stored(folder, journal):
@@ -68,6 +70,32 @@ def test_the_fingers_are_asked_nothing_without_a_lease():
     assert fingers.asked == []
     rig.leash(Verdict.allow(), 30)
     assert fingers.asked == [0.0]
+
+
+def test_a_grip_that_waited_for_the_move_before_it_does_not_outlive_its_lease():
+    fingers = SlowFingers()
+    rig = RealRig(hand=fingers, gated=True)
+    rig.begin(Action.chunk("joint_velocity", [[0] * 7] * 2, 0.05, gripper=[0.5, 1]))
+    rig.leash(Verdict.allow(), 80).run(1200)
+    assert fingers.asked == [pytest.approx(0.04)] == [fingers.done_m]
+    rig.leash(Verdict.allow(), 30)
+    assert fingers.asked[1:] == [0.0]
+
+
+def test_a_cycle_that_is_no_whole_number_of_ticks_is_refused():
+    with pytest.raises(RtsimError, match=r"2\.5 of the world's ticks"):
+        RealRig(cycle_s=0.0025)
+
+
+@pytest.mark.parametrize(("drivers", "running"), [(0, 1), (99, 99)])
+def test_the_loop_keeps_its_priority_or_takes_its_drivers(drivers, running, monkeypatch):
+    now = [os.sched_param(drivers)]
+    monkeypatch.setattr(os, "sched_getparam", lambda _pid: now[-1])
+    monkeypatch.setattr(os, "sched_setscheduler", lambda _pid, _policy, given: now.append(given))
+    rig = RealRig()
+    now.append(os.sched_param(1))  # as the host raises it
+    rig.run(1)
+    assert now[-1].sched_priority == running
 
 
 def test_an_episode_that_ends_at_speed_brakes_before_it_lets_go():
@@ -193,6 +221,16 @@ def test_a_world_that_raises_leaves_the_arm_at_rest(monkeypatch):
     assert rig.arm.followed[100][0] > 0.29
     assert not rig.arm.dq.any()
     assert rig.arm.broken_limits(0.15) == []
+
+
+def test_the_journal_waits_a_little_for_a_cycle_with_little_else_to_do():
+    rig, gate = RealRig().run(100), SimpleNamespace(socket=None, waiting=False, busy=False)
+    loop = ArmLoop(rig, rig.clock, Runner(), [gate])
+    assert not loop._may_publish(0.101)  # this tick has kept the poses
+    rig.run(1)
+    assert [loop._may_publish(since_s) for since_s in (0.099, 0.101)] == [False, True]
+    gate.busy = True
+    assert [loop._may_publish(since_s) for since_s in (0.101, 0.121)] == [False, True]
 
 
 @pytest.mark.parametrize("written", [0, 1, 1.5, 3])

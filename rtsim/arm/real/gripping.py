@@ -32,7 +32,7 @@ class Gripper:
         )
         assert self._process.stdin and self._process.stdout
         self._requests, self._answers = self._process.stdin, self._process.stdout
-        self._force_n, self._asked_m, self._due = terms.force_n, 0.0, 0.0
+        self._force_n, self.asked_m, self._due = terms.force_n, 0.0, 0.0
         self.width_m = self.done_m = 0.0
 
     def connect(self) -> None:
@@ -41,19 +41,19 @@ class Gripper:
                 raise RtsimError("the gripper did not answer")
         except RtsimError as error:
             raise RtsimError(f"{error}; {_WITHOUT}") from None
-        self.done_m = self._asked_m = self.width_m
+        self.done_m = self.asked_m = self.width_m
 
     def serve(self, opening_m: float, speed_m_s: float) -> None:
         """Take any answer, and if it is free, ask for `opening_m`. Raises if it has failed."""
         if self._hear(0.0):
-            self.done_m = self._asked_m
-        if self._asked_m != self.done_m:
+            self.done_m = self.asked_m
+        if self.asked_m != self.done_m:
             if time.monotonic() > self._due:
                 raise RtsimError(f"the gripper did not finish a move in {_MOVE_S:g} s")
         elif opening_m != self.done_m:
             force_n = self._force_n if opening_m < self.done_m else None
             self._requests.write(json.dumps([opening_m, speed_m_s, force_n]).encode() + b"\n")
-            self._asked_m, self._due = opening_m, time.monotonic() + _MOVE_S
+            self.asked_m, self._due = opening_m, time.monotonic() + _MOVE_S
 
     def close(self) -> None:
         """The fingers keep their grip."""

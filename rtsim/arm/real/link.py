@@ -68,7 +68,7 @@ class Link:
         self._terms, self._driver, self._gripper = terms, driver, gripper
         self._begun = self._in_control = self._lost = False
         self._cycles, self._worked_s = 0, 0.0
-        self._drivers_priority = keep_priority()
+        self._drivers_priority = keep_priority(if_raised=True)
         try:
             reading = driver.read()
         except Exception as error:
@@ -92,7 +92,12 @@ class Link:
         self._shaper, self._bounds = Shaper(bounds, self._terms.cycle_s), bounds
         self._wanted, self._wish = (setpoints[:dof], setpoints[dof + 2 :]), wish
         self._tick_hz, self._gripper_m_s = tick_hz, gripper_m_s
-        self._cycle_ticks = max(1, round(self._terms.cycle_s * tick_hz))
+        self._cycle_ticks = max(1, round(ticks := self._terms.cycle_s * tick_hz))
+        if not math.isclose(ticks, self._cycle_ticks, rel_tol=1e-6):
+            raise RtsimError(
+                f"{self._terms.driver}'s cycle is {ticks:g} of the world's ticks, so every time "
+                "would be wrong; its driver needs a `cycle_s` that is a whole number of them"
+            )
 
     @property
     def behind(self) -> bool:
@@ -179,11 +184,16 @@ class Link:
             self.driver_s.append(driver_s)
         self._cycles, self._worked_s = self._cycles + 1, before_s + driver_s
         if self._gripper and not self.halted and self._cycles % _GRIPPER_CYCLES == 0:
-            try:
-                self._gripper.serve(self._wish.opening_m, self._gripper_m_s)
-            except (RtsimError, OSError, ValueError) as error:
-                self._fail(describe(error))
+            self._serve(self._gripper)
         self._queue(self._sample(period_s, reading), max(1, round(period_s * self._tick_hz)))
+
+    def _serve(self, hand: Gripper) -> None:
+        # A wish may have waited for the move before it, and outlived the lease that it had.
+        opening_m = self._wish.opening_m if self._wish.allows(hand.asked_m) else hand.asked_m
+        try:
+            hand.serve(opening_m, self._gripper_m_s)
+        except (RtsimError, OSError, ValueError) as error:
+            self._fail(describe(error))
 
     def _begin(self) -> None:
         self._begun = True

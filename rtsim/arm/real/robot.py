@@ -67,7 +67,7 @@ class RealRobot(ArmRobot):
             care.fenced = self.fence.crossed()
             if care.fenced or mirror.halted[0]:
                 self._halt()
-        wish.free = self._scale() > 0
+        wish.free, wish.leased = self._scale() > 0, not self._now.braked
         step = self._now.steps[0] if self._now.steps else None
         # Only a step's own opening is asked for. A brake's is wherever the twin's fingers are.
         if (
@@ -75,7 +75,7 @@ class RealRobot(ArmRobot):
             and step.opening is not None
             and self._unasked(step.opening)
         ):
-            letting_go = not self._now.braked and step.opening > wish.opening_m
+            letting_go = wish.leased and step.opening > wish.opening_m
             if wish.free or letting_go:
                 wish.opening_m = float(np.float32(step.opening))
         gripping = wish.opening_m != mirror.gripped_m[0]
@@ -88,11 +88,12 @@ class RealRobot(ArmRobot):
 
     def snapshot(self) -> Any:
         mirror = self._mirror
-        own = copy.copy(self._care), self.wish.opening_m, self.wish.free
+        own = copy.copy(self._care), vars(self.wish).copy()
         return super().snapshot(), own, (bytes(mirror.bytes), mirror.tick, mirror.seal)
 
     def restore(self, snapshot: Any) -> None:
-        playing, (care, self.wish.opening_m, self.wish.free), mirrored = snapshot
+        playing, (care, wished), mirrored = snapshot
+        vars(self.wish).update(wished)  # in place, since the link reads it
         super().restore(playing)
         self._care, mirror = copy.copy(care), self._mirror
         mirror.bytes[:], mirror.tick, mirror.seal = mirrored

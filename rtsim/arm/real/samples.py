@@ -44,6 +44,12 @@ class Wish:
     """As a sample would hold it."""
     free: bool = False
     """Whether the leases let it move."""
+    leased: bool = False
+    """Whether it has them, if only to stand still. That is enough to let go."""
+
+    def allows(self, from_m: float) -> bool:
+        """Whether the fingers may set off for `opening_m` now."""
+        return self.free or (self.leased and self.opening_m > from_m)
 
 
 class Source(Protocol):
