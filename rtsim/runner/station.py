@@ -115,6 +115,7 @@ class Station:
             await darkroom.open(recorder.run, spec, ready, eye) if darkroom else ready.observation
         )
         await warm_up(team, sample, ready.states, recorder)
+        await self._before_go(spec)
         self._send(Go(spec.id))
         try:
             result = await self._attend(team, darkroom, recorder)
@@ -124,6 +125,9 @@ class Station:
         if darkroom:
             await darkroom.flush()
         return result
+
+    async def _before_go(self, spec: EpisodeSpec) -> None:
+        """All is ready, and nothing has moved."""
 
     def _for_loop(self, spec: EpisodeSpec, recorder: Recorder) -> EpisodeSpec:
         return recorder.located(spec)
