@@ -13,7 +13,8 @@ from rtsim.record.rows import tabulate
 from rtsim.reward import Terms, reward_of
 from rtsim.scenario import load_scenario
 from rtsim.stepper import Step, Stepper, episode_spec, restep
-from tests.benchmarks.street.rig import EXAMPLE, RAIL, crossing, scenario_of
+from tests.benchmarks.street.rig import EXAMPLE, crossing, scenario_of
+from tests.rtsim.rig import RAIL
 
 
 def stepper_of(text, latency="3s", seed=0):

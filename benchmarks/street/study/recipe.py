@@ -35,7 +35,7 @@ class Size:
     steps: int | None
 
 
-FULL = Size(None, 6, (3, 4, 7, 12, 16), None)
+FULL = Size(None, 6, (3, 4, 7, 12), None)
 TOY = Size(1, 1, (1,), 40)
 
 
