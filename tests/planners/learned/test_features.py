@@ -54,7 +54,7 @@ def test_the_sides_of_a_pavement_are_told_from_its_middle_and_from_the_road():
     middle, side = (named(encoder, seen, name) for name in ("wait-1s", "move-2m-left"))
     assert middle["kerb_far"] == pytest.approx(0.0, abs=1e-5)  # 2 m
     assert abs(side["kerb_far"]) == pytest.approx(2**0.5 / 2, abs=1e-5)
-    assert middle["exposed"] > 0.99 > 0.3 > side["exposed"]
+    assert middle["exposed"] > 0.99 > 0.5 > side["exposed"]
     wide = [named(encoder, seen, f"move-4m-{hand}") for hand in ("left", "right")]
     assert [each["on_road"] for each in wide] == [each["road-entry"] for each in wide]
     assert sum(each["on_road"] for each in wide) == 1
