@@ -194,6 +194,18 @@ def source_file(spec: PeerSpec) -> Path | None:
     return path
 
 
+def weight_files(spec: PeerSpec) -> list[Path]:
+    """The safetensors that a planner's `FORM:PATH` names, as the file itself or as its folder."""
+    place = spec.target.partition(":")[2]
+    if not (place and form_of(spec.target, "planner")):
+        return []
+    try:
+        path = Path(place).expanduser()
+        return [path] if path.is_file() else sorted(path.glob("*.safetensors"))
+    except (OSError, RuntimeError):
+        return []  # it is no path, as with a model's name
+
+
 def _brackets(text: str) -> tuple[str, dict[str, str]]:
     if not text.endswith("]"):
         return text, {}

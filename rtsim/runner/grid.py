@@ -20,7 +20,7 @@ from rtsim.camera.terms import CameraSpec
 from rtsim.episode.spec import ArmSpec, EpisodeSpec, PeerSpec
 from rtsim.errors import InputError, unknown
 from rtsim.latency import MEASURED, ZERO, Latency, parse_latency
-from rtsim.plugins.naming import parse_chain, parse_peer, source_file, split
+from rtsim.plugins.naming import parse_chain, parse_peer, source_file, split, weight_files
 from rtsim.record.folder import content_hash
 from rtsim.runner.admission import admit
 from rtsim.runner.awake import quota_cores
@@ -101,6 +101,8 @@ class Grid:
         for peer in self.peers():
             if file := source_file(peer):
                 found[f"the file {file}"] = file.read_bytes()
+            for file in weight_files(peer):
+                found[f"the weights file {file}"] = file.read_bytes()
             for key in ("prompt", "profile"):
                 named = Path(peer.options.get(key, "")).expanduser()
                 if _is_file(str(named)):

@@ -18,6 +18,7 @@ from planners.models.providers import Route
 from rtsim.record.folder import versions
 from rtsim.runner.campaign import plan_grid
 from rtsim.runner.grid import DEFAULTS
+from rtsim.runner.resuming import refuse_changes
 from rtsim.study import compose
 from tests.rtsim.rig import COMMAND, PATIENCE_S, bench, running
 
@@ -152,6 +153,18 @@ def test_an_option_that_is_newer_than_the_run_had_its_default():
 def test_a_run_with_an_option_of_a_later_release_is_not_resumed():
     with pytest.raises(rtsim.InputError, match="made with --wind"):
         plan_grid({}, stored(wind=["strong"]), True)
+
+
+@pytest.mark.parametrize("named", ["policy", "policy/policy.safetensors"])
+def test_a_policy_that_was_trained_again_is_not_resumed(named):
+    Path("policy").mkdir()
+    (weights := Path("policy/policy.safetensors")).write_bytes(b"first")
+    grid = plan_grid({"suite": "rail", "planner": f"learned:{named}"}, None, False)
+    earlier = {"settings": grid.options, "contents": grid.contents(), "versions": versions()}
+    refuse_changes(earlier, grid, Path("run"))
+    weights.write_bytes(b"second")
+    with pytest.raises(rtsim.InputError, match=r"policy\.safetensors has changed"):
+        refuse_changes(earlier, grid, Path("run"))
 
 
 def test_a_service_is_told_by_its_url_and_holds_no_password(monkeypatch):
