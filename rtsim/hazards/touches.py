@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rtsim.camera.device import Presence
-from rtsim.compiled import entry_kernel
+from rtsim.compiled import Record, entry_kernel
 from rtsim.hazards.geometry import top_speed
 from rtsim.hazards.injury import Region, contact_force
 from rtsim.hazards.proximity import (
@@ -61,6 +61,7 @@ def _scan(
         robot_parts[n].live, robot_parts[n].meant_for = True, -1
         robot_parts[n].channel = CUT if sharp[n] else CONTACT
         touched_s[:, n] = last_touched_s[n]
+    part: Record
     for part in parts:
         part.mass, part.limit = mass_kg, 1.0  # all are of one region, so energy alone ranks them
         part.gap = -np.inf  # no capsule is the same one as in the frame before
