@@ -182,9 +182,9 @@ def test_nothing_is_sent_without_a_confirmation_in_a_shadow_run_or_by_the_doctor
     shadow = command(*BENCH, *options, stdin=subprocess.DEVNULL)
     assert (shadow.returncode, "a shadow run" in shadow.stdout) == (0, True), shadow.stderr
     assert "stop" in rtsim.load_run("run").gates["verdict"]
-    rtsim.bench(scenario="table.toml", clock="virtual", jobs=1, out="simulated")
+    rtsim.bench(scenario="table.toml", out="simulated")
     assert "because the arm is not the same" in command("report", "run", "simulated").stderr
-    resumed = command("bench", "--resume", "--out=simulated", f"--arm={ARM}", "--clock=wall")
+    resumed = command("bench", "--resume", "--out=simulated", f"--arm={ARM}")
     assert (resumed.returncode, "--arm was" in resumed.stderr) == (2, True)
     checks = json.loads(command("doctor", f"--arm={ARM}", "--json").stdout)["checks"]
     assert "3000 readings" in next(c["found"] for c in checks if c["name"] == "arm link")

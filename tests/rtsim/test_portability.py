@@ -9,14 +9,13 @@ import pytest
 from tests.rtsim.rig import command
 
 NOT_LINUX = """
-import os, select, signal, socket, sys, time
+import os, signal, sys, time
 
 for module, names in {
     os: "sched_getaffinity sched_setaffinity sched_getscheduler sched_setscheduler sched_getparam "
     "sched_setparam sched_param SCHED_IDLE SCHED_BATCH fdatasync posix_fallocate posix_fadvise "
     "memfd_create eventfd pipe2 O_TMPFILE O_DIRECT getxattr copy_file_range splice",
     signal: "sigtimedwait sigwaitinfo SIGRTMIN",
-    socket: "SO_PEERCRED SO_BINDTODEVICE",
     time: "CLOCK_BOOTTIME",
 }.items():
     for name in names.split():

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from analysis.cautions import cautions
-from rtsim.record.schema import DECISIONS, GATES
+from rtsim.record.schema import DECISIONS, EPISODES, GATES
 from tests.rtsim.rig import bench, rows
 
 pytestmark = pytest.mark.usefixtures("rail")
@@ -76,7 +76,7 @@ def test_a_gate_that_freezes_leaves_a_trace_even_before_its_deadline(mine):
 
 
 def test_doubts_about_who_answered_are_said():
-    episodes = pl.DataFrame({"episode": ["e"], "planner": ["luna"]})
+    episodes = pl.DataFrame([{"episode": "e", "planner": "luna"}], EPISODES)
     answers = [("a", None), ("b", "127.0.0.1:9"), (None, None)]
     calls = [
         {"episode": "e", "status": "ok", "reply": "{}", "model": model, "server": server}
