@@ -19,14 +19,12 @@ from rtsim import registry
 from rtsim.camera.stills import Photographer, stage_of
 from rtsim.episode.episode import Episode
 from rtsim.errors import RtsimError
-from rtsim.loop.messages import Frame, Ready
+from rtsim.loop.messages import SAMPLES_PER_FRAME, Frame, Ready
 from rtsim.runner.child import BrokenError, socket_folder
 from rtsim.runner.darkroom import HISTORY_FRAMES, Darkroom
 from rtsim.sensing import Camera, Observation
 
 T = TypeVar("T")
-
-_SAMPLES_PER_FRAME = 5
 
 
 def native_camera(world: str) -> Camera:
@@ -52,7 +50,7 @@ class Viewfinder:
 
     def watch(self, episode: Episode) -> None:
         """Call it after every advance, for frames of the action that is playing."""
-        if episode.acting and episode.tick % (_SAMPLES_PER_FRAME * episode.sample_ticks) == 0:
+        if episode.acting and episode.tick % (SAMPLES_PER_FRAME * episode.sample_ticks) == 0:
             still, time_s = (
                 self._photographer(episode).still(),
                 episode.tick / episode.world.tick_hz,

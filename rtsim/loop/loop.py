@@ -15,7 +15,7 @@ from rtsim.episode.episode import Episode
 from rtsim.episode.inputs import Abort, Act, Input, Ruling
 from rtsim.loop.clock import Clock
 from rtsim.loop.lookout import Lookout
-from rtsim.loop.messages import Asked, Deliver, Frame, FromLoop, Recorded, ToLoop
+from rtsim.loop.messages import SAMPLES_PER_FRAME, Asked, Deliver, Frame, FromLoop, Recorded, ToLoop
 from rtsim.loop.monitor import Monitor
 from rtsim.units import to_ticks
 from rtsim.viewing.feed import Feed
@@ -24,9 +24,6 @@ from rtsim.wire.sockets import Socket, drain, try_send
 
 PUBLISH_S = 0.1
 """How often, in real time, the journal's new entries go to the runner."""
-
-_SAMPLES_PER_FRAME = 5
-"""Half a second. An advance always ends on a sample, so none is stepped over."""
 
 _LONGEST_RUN = 1 << 30
 _FROZEN_SPIN_S, _FROZEN_LOOK_S = 0.005, 0.25
@@ -56,7 +53,7 @@ class Loop:
         cameras = episode.spec.cameras
         self._photographer = Photographer(episode.world) if cameras else None
         wants_history = any(camera.history for camera in cameras)
-        self._frame_ticks = _SAMPLES_PER_FRAME * episode.sample_ticks * wants_history
+        self._frame_ticks = SAMPLES_PER_FRAME * episode.sample_ticks * wants_history
 
     @property
     def tick(self) -> int:

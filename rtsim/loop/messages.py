@@ -11,6 +11,9 @@ from rtsim.episode.sensor import View
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.sensing import Array, Observation, State
 
+SAMPLES_PER_FRAME = 5
+"""Half a second. An advance always ends on a sample, so none is stepped over."""
+
 
 class _Message(msgspec.Struct, frozen=True, tag=True):
     episode: str
