@@ -93,7 +93,7 @@ def check_path(rows: list[list[float]], columns: tuple[str, ...]) -> list[list[f
 def load_scenario(path: Path, name: str | None = None) -> Scenario:
     text = read_text(path, what="scenario", max_bytes=MAX_SCENARIO_BYTES)
     try:
-        data = _parse(text)
+        data = parse_toml(text)
         if bad := next(_not_numbers(data, ()), None):
             raise InputError(bad)
         world = next((value for key, value in data.items() if key.lower() == "world"), None)
@@ -111,7 +111,7 @@ def load_scenario(path: Path, name: str | None = None) -> Scenario:
     return Scenario(name or path.stem, world.lower(), data, places)
 
 
-def _parse(text: str) -> dict[str, Any]:
+def parse_toml(text: str) -> dict[str, Any]:
     if _ENDLESS_KEY.search(text):
         raise InputError("its tables or arrays are nested too deeply")
     try:

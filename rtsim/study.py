@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -18,6 +17,7 @@ from rtsim.plugins.naming import form_of, split
 from rtsim.runner.campaign import check_means, run_campaign
 from rtsim.runner.grid import DEFAULTS, as_typed, make_grid
 from rtsim.runner.services import parse_limits
+from rtsim.scenario import parse_toml
 from rtsim.textfile import read_text
 
 MAX_STUDY_BYTES = 1 << 20
@@ -108,8 +108,10 @@ def _find(name: str) -> Path:
 def _parse(path: Path) -> dict[str, Any]:
     text = read_text(path, what="study", max_bytes=MAX_STUDY_BYTES)
     try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
+        return parse_toml(text)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except RecursionError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
