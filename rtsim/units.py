@@ -59,3 +59,8 @@ def parse_amount(text: str, quantity: Literal["length", "speed", "rate"]) -> flo
 def to_ticks(seconds: float, tick_hz: int) -> int:
     """The ticks that `seconds` spans, rounded up. Rounding error does not add a tick."""
     return math.ceil(seconds * tick_hz - 1e-6)
+
+
+def onset_tick(start_s: float, tick_hz: int) -> int:
+    """The tick in which something began. One on a boundary belongs to the tick that led to it."""
+    return max(0, to_ticks(start_s, tick_hz) - 1)

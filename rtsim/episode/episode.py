@@ -7,7 +7,6 @@ between `observe` and the `Act` that answers it.
 
 import copy
 import hashlib
-import math
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import Any
@@ -35,7 +34,7 @@ from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import suggest
 from rtsim.hazards.geometry import clearance
 from rtsim.sensing import Array, Observation, Phase, State, Surroundings
-from rtsim.units import to_ticks
+from rtsim.units import onset_tick, to_ticks
 from rtsim.world import Furnished, Hazard, Suite, World
 
 SAMPLE_HZ = 10
@@ -245,9 +244,8 @@ class Episode:
 
     def event(self, hazard: Hazard) -> Event:
         """A hazard with the phase that it began in."""
-        # An onset on the boundary between two ticks belongs to the one that brought it about. So a
-        # phase that lasted no ticks, as all waiting does in static mode, never gets an event.
-        tick = max(0, math.ceil(hazard.start_s * self._hz - 1e-6) - 1)
+        # A phase that lasted no ticks, as all waiting does in static mode, never gets an event.
+        tick = onset_tick(hazard.start_s, self._hz)
         timeline = self._now.timeline
         during = timeline[bisect_right(timeline, tick, key=lambda change: change.tick) - 1]
         return Event(hazard, during)
