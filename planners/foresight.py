@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtsim.compiled import kernel
-from rtsim.hazards.geometry import between, nearest, segment
-from rtsim.hazards.vectors import Vector, add, mix, norm, read, sub, times
+from rtsim.compiled import entry_kernel, kernel
+from rtsim.hazards.geometry import between, nearest, segment, travel
+from rtsim.hazards.vectors import add, mix, norm, read, times, write
 from rtsim.sensing import Array, Choice, Shapes
 
 _STEP_S = 0.05
@@ -38,12 +38,15 @@ def clearances(choice: Choice, actors: Shapes, forecast: Forecast) -> Clearances
     )
 
 
-@kernel
+@entry_kernel
 def _along(
     times_s: Array, path: Array, until_s: float, actors: Array, delay_s: float, horizon_s: float
 ) -> tuple[float, float]:
+    """Each pair keeps a lower bound on its gap, and is measured only when that could matter."""
+    bounds = np.full((len(actors), path.shape[1]), -math.inf)
+    robot, moved = path[0].copy(), np.empty(path.shape[1])
     least = gap = math.inf
-    steps, sample = math.ceil(until_s / _STEP_S) + 1, 0
+    steps, sample, before_s = math.ceil(until_s / _STEP_S) + 1, 0, 0.0
     for step in range(steps + 1):
         time_s = until_s * step / steps
         while sample < len(path) - 1 and times_s[sample + 1] <= time_s:
@@ -51,29 +54,30 @@ def _along(
         later = min(sample + 1, len(path) - 1)
         span_s = times_s[later] - times_s[sample]
         share = (time_s - times_s[sample]) / span_s if span_s > 0.0 else 0.0
-        ahead_s, gap = min(delay_s + time_s, horizon_s), math.inf
-        # No actor matters that is farther than the nearest so far, except at the end.
-        known = math.inf if step == steps else least
-        centre, reach = _bounds(path[sample], path[later], share)
-        for row in actors:
+        _move(robot, path[sample], path[later], share, moved)
+        # No pair matters that is farther apart than the nearest so far, except at the end.
+        ahead_s, gap = min(delay_s + time_s, horizon_s), math.inf if step == steps else least
+        for index in range(len(actors)):
             # The whole actor moves with the mean velocity of each capsule, which keeps its length.
-            shift = times(mix(read(row, 7), read(row, 10), 0.5), ahead_s)
+            row = actors[index]
+            velocity = mix(read(row, 7), read(row, 10), 0.5)
+            shift, closer = times(velocity, ahead_s), norm(velocity) * (ahead_s - before_s) + 1e-12
             actor = (add(read(row, 0), shift), add(read(row, 3), shift))
-            if nearest((centre, centre), actor)[0] - row[6] - reach > min(known, gap):
-                continue
-            for index in range(path.shape[1]):
-                robot = between(segment(path[sample, index]), segment(path[later, index]), share)
-                gap = min(gap, nearest(robot, actor)[0] - row[6] - path[sample, index, 6])
-        least = min(least, gap)
+            for part in range(len(robot)):
+                bounds[index, part] -= closer + moved[part]
+                if bounds[index, part] < gap:
+                    apart = nearest(segment(robot[part]), actor)[0] - row[6] - robot[part, 6]
+                    bounds[index, part], gap = apart, min(gap, apart)
+        least, before_s = min(least, gap), ahead_s
     return least, gap
 
 
 @kernel
-def _bounds(before: Array, after: Array, share: float) -> tuple[Vector, float]:
-    """A sphere that holds the robot, `share` of the way from one sample to the next."""
-    ends = mix(read(before[0], 0), read(before[-1], 3), 0.5)
-    reach = 0.0
-    for index in range(len(before)):
-        a, b = between(segment(before[index]), segment(after[index]), share)
-        reach = max(reach, max(norm(sub(a, ends)), norm(sub(b, ends))) + before[index, 6])
-    return ends, reach + 1e-9
+def _move(robot: Array, before: Array, after: Array, share: float, moved: Array) -> None:
+    """Put capsules `share` of the way between two samples, and note how far each surface went."""
+    for part in range(len(robot)):
+        axis = between(segment(before[part]), segment(after[part]), share)
+        moved[part] = travel(segment(robot[part]), axis) + abs(before[part, 6] - robot[part, 6])
+        write(robot[part], 0, axis[0])
+        write(robot[part], 3, axis[1])
+        robot[part, 6] = before[part, 6]
