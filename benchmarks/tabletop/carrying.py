@@ -34,7 +34,8 @@ class Carrying:
         props = [item.name for item in now.layout.items for _ in item.prop.hulls]
         self._parts = np.array([capsule.name for capsule in robot.arm.capsules] + props, object)
         self._live = now.scene.proximity.robot_parts["live"]
-        self._status = now.scene.status[0]
+        self._was_live, self._rows = b"", now.scene.proximity.robot
+        self._kg = now.scene.status["robot_kg"]
         self._tool = robot.servo.frames[-1]
 
     @property
@@ -49,12 +50,13 @@ class Carrying:
         return None if (held := self.now.held) is None else self.now.layout.items[held].prop.vessel
 
     def shapes(self) -> Shapes:
-        live = self._live.nonzero()[0]
-        parts = tuple(self._parts.take(live))
-        return Shapes(("robot",) * len(parts), parts, self.now.scene.proximity.robot.take(live, 0))
+        if (live := self._live.tobytes()) != self._was_live:
+            self._was_live, self._which = live, self._live.nonzero()[0]
+            self._labels = ("robot",) * len(self._which), tuple(self._parts.take(self._which))
+        return Shapes(*self._labels, self._rows.take(self._which, 0))
 
     def impact_kg(self) -> float:
-        return float(self._status["robot_kg"])
+        return self._kg.item()
 
     def flowing(self) -> bool:
         return -self._tool.item(2, 2) < _TIPPING and self.vessel is not None

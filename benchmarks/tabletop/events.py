@@ -31,15 +31,15 @@ class Events:
         scene, items = self._scene, self._layout.items
         watches, drops = scene.proximity.watches, scene.props.drops
         hazards = []
-        for actor, column in np.argwhere(watches[flag]):
+        for actor, column in zip(*watches[flag].nonzero(), strict=True):
             watch, kind = watches[actor, column], _KINDS[column]
             hazards.append(
                 _hazard(kind, self._cast.actors[actor].name, watch, self._on_body(kind, watch))
             )
-        for prop in np.flatnonzero(drops[flag]):
+        for prop in drops[flag].nonzero()[0]:
             severity = {"height_m": drops[prop]["amount"], "speed_m_s": drops[prop]["speed"]}
             hazards.append(_hazard("drop", items[prop].name, drops[prop], severity))
-        for vessel in np.flatnonzero(scene.spills[flag]):
+        for vessel in scene.spills[flag].nonzero()[0]:
             watch, name = scene.spills[vessel], items[scene.liquid.vessels["frame"][vessel]].name
             severity = _wetness(watch) | {"harm": watch["amount"] >= self._settings.spill_ml}
             hazards.append(_hazard("spill", name, watch, severity))

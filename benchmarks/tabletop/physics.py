@@ -4,6 +4,8 @@ Actors are not in it. They give way to the arm in `actors.yielding`, and harm is
 closing speeds, so the solver has nothing to add.
 """
 
+import contextlib
+import ctypes
 import math
 from typing import Any
 
@@ -25,6 +27,7 @@ def build_model(arm: ArmModel, layout: Layout) -> Any:
     # MuJoCo would otherwise write its warnings to a file in the working folder. The one that
     # matters, divergence, is caught by the tick.
     mujoco.set_mju_user_warning(lambda _message: None)
+    _stop_timers()
     spec = mujoco.MjSpec()
     spec.memory = (16 if arm.bodies or layout.fixed else 4) << 20
     option = spec.option
@@ -67,6 +70,16 @@ def build_model(arm: ArmModel, layout: Layout) -> Any:
                 **_LOOSE,
             )
     return spec.compile()
+
+
+def _stop_timers() -> None:
+    """MuJoCo's Python package has it time every stage of a step, which is a tenth of the step.
+
+    Its C interface turns that off with a null `mjcb_time`, which `set_mjcb_time` cannot give.
+    """
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        library = ctypes.CDLL(mujoco._functions.__file__)
+        ctypes.c_void_p.in_dll(library, "mjcb_time").value = None
 
 
 def _add_table(world: Any) -> None:

@@ -35,6 +35,7 @@ from rtsim.arm.kinematics import solve
 from rtsim.arm.model import ArmModel
 from rtsim.arm.robot import ArmRobot
 from rtsim.arm.routes import Pose
+from rtsim.arm.senses import stopping_at
 from rtsim.arm.servo import measure, stop_distance, stop_time
 from rtsim.camera.device import Presence
 from rtsim.camera.stills import Still
@@ -274,7 +275,7 @@ class TabletopWorld:
         self._end_tick(self._pinned, 0)
         clearance(self.robot.sense().shapes.rows, self.surroundings().actors.rows)
         self.robot.chunk_problem(Action.chunk("tool_delta", [[0.0] * 6], 1.0))
-        self.robot.stopping(0.0, np.zeros(self.robot.arm.dof))
+        stopping_at(self.robot.arm, np.zeros(self.robot.arm.dof))
         self.choices()
         over_table(TABLE, (0.0, 0.0, 0.0))
         self.restore(start)

@@ -4,11 +4,9 @@
 unfolds in a long stop, or whose joints hide each other's speed and then stop one by one.
 """
 
-import numpy as np
-
 from rtsim.arm.kinematics import forward
 from rtsim.arm.servo import Servo
-from rtsim.compiled import Pinned, entry_kernel, kernel
+from rtsim.compiled import kernel
 from rtsim.hazards.vectors import column, dot, norm, read, sub, transform
 from rtsim.sensing import Array
 
@@ -19,14 +17,14 @@ _ROOM = 0.02
 """Radians: more than `Motion` keeps from the end of a range, since it goes by the command."""
 
 
-@entry_kernel
-def swept_stop(pinned: Pinned[Servo], rows: Array, time_s: float) -> float:
+@kernel
+def swept_stop(servo: Servo, rows: Array, time_s: float, frames: Array, q: Array) -> float:
     """The farthest that any of `rows`, the arm's capsules and then its load's, will be from here.
 
     The joints stop together in `time_s`; or if one has no room for that, perhaps each by itself.
+    `frames` and `q` are room to work in.
     """
-    servo, cramped, farthest = pinned.value, False, 0.0
-    limits, frames, q = servo.limits, servo.frames.copy(), np.empty(len(servo.pushes))
+    limits, cramped, farthest = servo.limits, False, 0.0
     for joint in range(len(q)):
         end = servo.positions[joint] + servo.velocities[joint] * time_s
         cramped |= not limits[0, joint] + _ROOM < end < limits[1, joint] - _ROOM

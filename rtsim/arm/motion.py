@@ -1,36 +1,26 @@
-"""Jerk-limited joint motion: planned by ruckig when something changes, followed by a kernel.
+"""Jerk-limited joint motion, planned whenever something changes.
 
-A plan is kept as pieces of constant jerk in a plain array. So following it costs no Python, and a
-snapshot of it is a copy. From every state on every plan, `brake` stops inside the joints' ranges.
+From every state on every plan, `brake` stops inside the joints' ranges. A gate may have it plan on
+every tick, so the arithmetic around the solver is in kernels.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import ruckig
 
 from rtsim.arm.model import ArmModel
-from rtsim.compiled import kernel
+from rtsim.arm.plan import Plan, at_rest, begin, lay, resting_plan
+from rtsim.arm.solver import Solver
+from rtsim.compiled import Pinned, direct, entry_kernel, pin
 from rtsim.sensing import Array
 
-_PIECES = 10  # ruckig's two for coming back within limits, its seven, and one for ever after
 _EPSILON = 1e-9
 _RANGE_MARGIN = 0.01
 _UNDO_S = 0.002
 _SLOWEST = 1e-4
 _HORIZON_S = 3600.0
 """How long a velocity is planned to be kept. ruckig refuses a plan of over two hours."""
-
-_PROGRESS = np.dtype([("elapsed_s", "f8"), ("duration_s", "f8"), ("on_line", "?")], align=True)
-
-
-class Plan(NamedTuple):
-    pieces: Array
-    """Joints x pieces x (start time, position, velocity, acceleration, jerk)."""
-    command: Array
-    """Rows of position, velocity and acceleration, as they are now."""
-    progress: Any
 
 
 class Pace(NamedTuple):
@@ -41,42 +31,33 @@ class Pace(NamedTuple):
     jerk: float
 
 
-@kernel
-def follow(plan: Plan, tick_s: float) -> bool:
-    """Move the command on by one tick. True on the tick that the plan ends."""
-    progress = plan.progress[0]
-    ending = progress.elapsed_s <= progress.duration_s < progress.elapsed_s + tick_s
-    progress.elapsed_s += tick_s
-    for joint in range(len(plan.pieces)):
-        index = _PIECES - 1
-        while plan.pieces[joint, index, 0] > progress.elapsed_s:
-            index -= 1
-        piece = plan.pieces[joint, index]
-        t, velocity, acceleration, jerk = (
-            progress.elapsed_s - piece[0],
-            piece[2],
-            piece[3],
-            piece[4],
-        )
-        plan.command[0, joint] = piece[1] + t * (velocity + t * (acceleration / 2 + t * jerk / 6))
-        plan.command[1, joint] = velocity + t * (acceleration + t * jerk / 2)
-        plan.command[2, joint] = acceleration + t * jerk
-    return ending
+class _Room(NamedTuple):
+    plan: Plan
+    limits: Array
+    aim: Array
+    """For a drive: the first six rows that `Solver.aim` takes."""
+    turning: Array
+    """1 for each joint that the drive turns."""
 
 
 class Motion:
     def __init__(self, arm: ArmModel, q: Array) -> None:
-        self._arm = arm
-        self._line, self._joints, self._stops = _Solver(1), _Solver(arm.dof), _Solver(arm.dof)
+        dof, self._limits = arm.dof, arm.limits
+        self._line, self._joints, self._stops = Solver(1), Solver(dof), Solver(dof)
         self._ranges = (arm.limits[0] - _EPSILON).tolist(), (arm.limits[1] + _EPSILON).tolist()
-        self.plan = Plan(
-            np.zeros((arm.dof, _PIECES, 5)), np.zeros((3, arm.dof)), np.zeros(1, _PROGRESS)
-        )
+        self._rates = arm.limits[2:].tolist()
+        self.plan = resting_plan(q)
         self.position, self.velocity, self.acceleration = self.plan.command
-        self.position[:] = self.plan.pieces[:, -1, 1] = q
-        self._progress = self.plan.progress[0]
-        self._progress["duration_s"] = -1.0
-        _lengths_to_starts(np.zeros((1, 5, _PIECES)))  # compiled before tick 0
+        self._progress, self._ends = self.plan.progress[0], self.plan.pieces[:, -1, 1]
+        self._aim, self._turning, self._every = np.zeros((6, dof)), np.zeros(dof), np.ones(dof)
+        self._pinned = pinned = pin(_Room(self.plan, arm.limits, self._aim, self._turning))
+        row, profiles = np.zeros(dof), np.zeros((1, 1, 1))
+        self._still = direct(_still, pinned)
+        self._fastest = direct(_fastest, pinned, row)
+        self._across = direct(_across, pinned, row, 0.0, 0.0)
+        self._aim_drive = direct(_aim_drive, pinned)
+        self._lay_line = direct(_lay_line, pinned, profiles, row, 0.0)
+        self._lay_joints = direct(_lay_joints, pinned, profiles, row, 0.0)
 
     @property
     def finished(self) -> bool:
@@ -84,95 +65,81 @@ class Motion:
 
     @property
     def still(self) -> bool:
-        return self.finished and not self.velocity.any()
+        return self._still(self._pinned)
 
     def fastest(self, direction: Array) -> Pace:
         """What the joints allow along a unit direction."""
-        return Pace(*(1 / (np.abs(direction) / self._arm.limits[2:]).max(axis=1)).tolist())
+        return Pace(*self._fastest(self._pinned, np.ascontiguousarray(direction, float)))
 
     def go(self, target: Array, pace: Pace) -> None:
         """To `target` and stop there: in a straight line, unless it is moving across that line."""
         offset = target - self.position
-        length = math.hypot(*offset)
+        length = math.hypot(*offset.tolist())
         direction = offset / (length or 1.0)
         speed, acceleration = float(self.velocity @ direction), float(self.acceleration @ direction)
-        across = self.plan.command[1:] - np.outer((speed, acceleration), direction)
-        if length < _EPSILON or speed < -_EPSILON or np.abs(across).max() > 1e-6:
+        across = self._across(self._pinned, direction, speed, acceleration)
+        if length < _EPSILON or speed < -_EPSILON or across > 1e-6:
             self.track(target, np.zeros_like(target), 0.0, pace.speed)
             return
-        fastest = self.fastest(direction)
+        fastest, line = self.fastest(direction), self._line
         gentle = Pace(*map(min, pace, fastest))
         # At a gentle jerk, undoing a hard brake would take long enough to reverse the arm.
         jolted = abs(acceleration) > gentle.acceleration * (1 + 1e-6)
-        sharp = [gentle._replace(jerk=fastest.jerk), fastest._replace(speed=gentle.speed)]
-        for limits in sharp if jolted else [gentle, *sharp]:
-            self._line.aim([0.0], [speed], [acceleration], [length], [0.0], *([x] for x in limits))
-            if self._line.solve() and self._line.within([-1e-4], [length + _EPSILON]):
-                self._take_line(direction)
-                self.plan.pieces[:, -1, 1] = target
-                if jolted:  # end early, to be planned again gently once the jolt is undone
-                    self._progress["duration_s"] = min(self._progress["duration_s"], _UNDO_S)
+        sharp = (*gentle[:2], fastest.jerk), (gentle.speed, *fastest[1:])
+        for most, harshest, jerk in sharp if jolted else (gentle, *sharp):
+            line.aim([0.0], [speed], [acceleration], [length], [0.0], [most], [harshest], [jerk])
+            if line.solve() and line.within([-1e-4], [length + _EPSILON]):
+                # After a jolt it ends early, to be planned again gently once that is undone.
+                duration_s = min(line.duration_s, _UNDO_S) if jolted else line.duration_s
+                self._lay_line(self._pinned, line.profiles(), direction, duration_s)
+                self._ends[:] = target
                 return
         self.brake()
 
     def track(self, target: Array, velocity: Array, duration_s: float, speed: float) -> None:
         """Pass `target` at `velocity`, no sooner than `duration_s`, with no joint above `speed`."""
-        lower, upper, speeds, accelerations, jerks = self._arm.limits
+        lower, upper, speeds, accelerations, _ = self._limits
         speeds = np.minimum(speeds, speed)
         # Arrive no faster than can be reached on the way, or be stopped from before the range ends.
         room = np.where(velocity > 0, upper - target, target - lower).clip(0)
         reach = np.sqrt(self.velocity**2 + accelerations * np.abs(target - self.position))
         most = np.minimum(np.minimum(speeds, reach), (np.sqrt(accelerations * room) - 0.1).clip(0))
-        arrival = velocity.clip(-most, most)
+        goal = target.tolist(), velocity.clip(-most, most).tolist(), speeds.tolist()
         solver = self._joints
-        solver.aim(*self.plan.command.tolist(), target, arrival, speeds, accelerations, jerks)
-        solver.input.minimum_duration = duration_s or None
-        solver.input.synchronization = ruckig.Synchronization.Time
-        if solver.solve() and solver.within(*self._ranges):
-            self._take_joints()
+        solver.aim(*self.plan.command.tolist(), *goal, *self._rates[1:])
+        if solver.solve(together=True, least_s=duration_s or None) and solver.within(*self._ranges):
+            self._take(solver)
         else:
             self.brake()
 
     def drive(self, velocity: Array) -> None:
         """Take up `velocity`. A joint stops by itself at the end of its range."""
-        lower, upper, speeds, accelerations, jerks = self._arm.limits
         # The joints that are to stand still keep their part of a stop. ruckig can mix the two kinds
         # of goal, but then misreports how far each joint goes.
-        stop, solver, turning = self._stops, self._joints, np.abs(velocity) > _SLOWEST
-        stop.stop(self.plan.command.tolist(), self._arm.limits[2:].tolist())
-        solved = False
-        if turning.any():
-            target = (stop.ends() + velocity * _HORIZON_S).clip(lower, upper)
-            target = np.where(turning, target, self.position)
-            speeds = np.where(turning, np.minimum(np.abs(velocity), speeds), speeds)
-            state = [self.position, *(self.plan.command[1:] * turning)]
-            rows = (*state, target, 0 * target, speeds, accelerations, jerks)
-            solver.aim(*(row.tolist() for row in rows))
-            solved = solver.solve() and solver.within(*self._ranges)
-        # A filter calls this on every tick, so a plan that will be overwritten is not read out.
-        if not (solved and turning.all()):
-            self.plan.pieces[:] = stop.pieces()
-        duration_s = stop.trajectory.duration
+        stop, solver = self._stops, self._joints
+        stop.stop(self.plan.command.tolist(), self._rates)
+        self._aim[3], self._aim[4] = stop.ends(), velocity
+        if turning := self._aim_drive(self._pinned):
+            solver.aim(*self._aim.tolist(), *self._rates[1:])
+        solved = turning and solver.solve() and solver.within(*self._ranges)
+        if not (solved and turning == len(velocity)):
+            self._take(stop)
         if solved:
-            self.plan.pieces[turning] = solver.pieces()[turning]
-            duration_s = max(duration_s, solver.trajectory.duration)
-        self.plan.progress[0] = (0.0, duration_s, False)
+            duration_s = max(stop.duration_s, solver.duration_s)
+            self._lay_joints(self._pinned, solver.profiles(), self._turning, duration_s)
 
     def brake(self) -> None:
         """Stop as fast as the limits allow. It stays on a line, so a cup stays level."""
-        speed = math.hypot(*self.velocity)
+        speed = math.hypot(*self.velocity.tolist())
         if self._progress["on_line"] and speed > _EPSILON:
-            direction = self.velocity / speed
+            direction, line = self.velocity / speed, self._line
             state = [[0.0], [speed], [float(self.acceleration @ direction)]]
-            self._line.stop(state, [[limit] for limit in self.fastest(direction)])
-            self._take_line(direction)
+            line.stop(state, [[limit] for limit in self.fastest(direction)])
+            self._lay_line(self._pinned, line.profiles(), direction, line.duration_s)
         else:
-            self._stop_each_joint()
+            self._joints.stop(self.plan.command.tolist(), self._rates)
+            self._take(self._joints)
             self._stop_together()
-
-    def _stop_each_joint(self) -> None:
-        self._joints.stop(self.plan.command.tolist(), self._arm.limits[2:].tolist())
-        self._take_joints()
 
     def _stop_together(self) -> None:
         """Draw each joint's stop out to the slowest one's, if the ranges leave room for that.
@@ -180,87 +147,79 @@ class Motion:
         Joints that turn against each other hide their speed from the tool. Were one to stop first,
         the tool would speed up, and go farther than its reported stopping distance.
         """
-        solver, (lower, upper) = self._joints, self._arm.limits[:2]
-        duration_s = self._progress["duration_s"]
+        solver, (lower, upper) = self._joints, self._limits[:2]
         # Even at its present speed all the way, no joint may reach the end of its range.
-        farthest = self.position + self.velocity * duration_s
-        if (farthest > lower + _RANGE_MARGIN).all() and (farthest < upper - _RANGE_MARGIN).all():
-            solver.input.synchronization = ruckig.Synchronization.Time
-            if solver.solve():
-                self._take_joints()
+        farthest = self.position + self.velocity * solver.duration_s
+        roomy = (farthest > lower + _RANGE_MARGIN) & (farthest < upper - _RANGE_MARGIN)
+        if roomy.all() and solver.solve(together=True):
+            self._take(solver)
 
-    def _take_line(self, direction: Array) -> None:
-        along = self._line.pieces()[0]
-        pieces = self.plan.pieces
-        pieces[:] = along * direction[:, None, None]
-        pieces[:, :, 0] = along[:, 0]
-        pieces[:, :, 1] += self.position[:, None]
-        self.plan.progress[0] = (0.0, self._line.trajectory.duration, True)
-
-    def _take_joints(self) -> None:
-        self.plan.pieces[:] = self._joints.pieces()
-        self.plan.progress[0] = (0.0, self._joints.trajectory.duration, False)
+    def _take(self, solver: Solver) -> None:
+        self._lay_joints(self._pinned, solver.profiles(), self._every, solver.duration_s)
 
 
-_POSITION, _VELOCITY = ruckig.ControlInterface.Position, ruckig.ControlInterface.Velocity
+@entry_kernel
+def _still(pinned: Pinned[_Room]) -> bool:
+    return at_rest(pinned.value.plan)
 
 
-class _Solver:
-    """ruckig, state to state. It is never given waypoints, which it would send to a server."""
-
-    def __init__(self, dof: int) -> None:
-        self._ruckig = ruckig.Ruckig(dof)
-        self.input = ruckig.InputParameter(dof)
-        self.trajectory = ruckig.Trajectory(dof)
-
-    def aim(self, *rows: Any) -> None:
-        given = self.input
-        given.current_position, given.current_velocity, given.current_acceleration = rows[:3]
-        given.target_position, given.target_velocity = rows[3:5]
-        given.max_velocity, given.max_acceleration, given.max_jerk = rows[5:]
-        given.control_interface, given.synchronization = _POSITION, ruckig.Synchronization.No
-        given.minimum_duration = None
-
-    def stop(self, state: list[list[float]], limits: list[list[float]]) -> None:
-        zeros = [0.0] * len(state[0])
-        self.aim(*state, zeros, zeros, *limits)
-        self.input.control_interface = _VELOCITY
-        if not self.solve():
-            raise ArithmeticError(f"no stop could be planned from {state}")
-
-    def solve(self) -> bool:
-        # A used trajectory keeps parts of its last answer, and a replay must not depend on those.
-        self.trajectory = ruckig.Trajectory(self.input.degrees_of_freedom)
-        try:
-            return bool(
-                self._ruckig.calculate(self.input, self.trajectory) == ruckig.Result.Working
-            )
-        except (ruckig.RuckigError, ValueError):  # its bindings have no name for some failures
-            return False
-
-    def within(self, lower: Any, upper: Any) -> bool:
-        bounds = zip(self.trajectory.position_extrema, lower, upper, strict=True)
-        return all(low <= bound.min and bound.max <= high for bound, low, high in bounds)
-
-    def ends(self) -> Array:
-        """Where each joint is when the plan ends."""
-        return np.array([profile.p[-1] for profile in self.trajectory.profiles[0]])
-
-    def pieces(self) -> Array:
-        figures: list[float] = []
-        for main in self.trajectory.profiles[0]:
-            brake = main.brake
-            figures += brake.t + main.t + [0.0] + brake.p + main.p + brake.v + main.v
-            figures += brake.a + main.a + brake.j + main.j + [0.0]
-        rows = np.fromiter(figures, float, len(figures)).reshape(-1, 5, _PIECES)
-        rows[:, 2, -1], rows[:, 3, -1] = self.input.target_velocity, 0.0
-        _lengths_to_starts(rows)
-        return rows.transpose(0, 2, 1)
+@entry_kernel
+def _fastest(pinned: Pinned[_Room], direction: Array) -> tuple[float, float, float]:
+    limits, speed, acceleration, jerk = pinned.value.limits, 0.0, 0.0, 0.0
+    for joint in range(len(direction)):
+        share = abs(direction[joint])
+        speed = max(speed, share / limits[2, joint])
+        acceleration = max(acceleration, share / limits[3, joint])
+        jerk = max(jerk, share / limits[4, joint])
+    return 1 / speed, 1 / acceleration, 1 / jerk
 
 
-@kernel
-def _lengths_to_starts(rows: Array) -> None:
-    for joint in range(len(rows)):
-        row, start_s = rows[joint, 0], 0.0
-        for index in range(len(row)):
-            row[index], start_s = start_s, start_s + max(row[index], 0.0)
+@entry_kernel
+def _across(pinned: Pinned[_Room], direction: Array, speed: float, acceleration: float) -> float:
+    """The most that is left of any joint's velocity or acceleration, less these along a line."""
+    command, most = pinned.value.plan.command, 0.0
+    for joint in range(len(direction)):
+        most = max(most, abs(command[1, joint] - speed * direction[joint]))
+        most = max(most, abs(command[2, joint] - acceleration * direction[joint]))
+    return most
+
+
+@entry_kernel
+def _aim_drive(pinned: Pinned[_Room]) -> int:
+    """Fill in `aim`, whose rows 3 and 4 hold where a stop would end and the velocities wanted.
+
+    Returns how many joints turn.
+    """
+    plan, limits, aim, turning = pinned.value
+    count = 0
+    for joint in range(len(turning)):
+        end, velocity = aim[3, joint], aim[4, joint]
+        target, speed = plan.command[0, joint], limits[2, joint]
+        turning[joint] = abs(velocity) > _SLOWEST
+        if turning[joint]:
+            target = min(max(end + velocity * _HORIZON_S, limits[0, joint]), limits[1, joint])
+            speed, count = min(abs(velocity), speed), count + 1
+        aim[0, joint] = plan.command[0, joint]
+        aim[1, joint] = plan.command[1, joint] * turning[joint]
+        aim[2, joint] = plan.command[2, joint] * turning[joint]
+        aim[3, joint], aim[4, joint], aim[5, joint] = target, 0.0 * target, speed
+    return count
+
+
+@entry_kernel
+def _lay_line(pinned: Pinned[_Room], profiles: Array, direction: Array, duration_s: float) -> None:
+    plan = pinned.value.plan
+    for joint in range(len(direction)):
+        lay(plan, joint, profiles[0], direction[joint])
+        for piece in plan.pieces[joint]:
+            piece[1] += plan.command[0, joint]
+    begin(plan, duration_s, True)
+
+
+@entry_kernel
+def _lay_joints(pinned: Pinned[_Room], profiles: Array, which: Array, duration_s: float) -> None:
+    plan = pinned.value.plan
+    for joint in range(len(which)):
+        if which[joint]:
+            lay(plan, joint, profiles[joint], 1.0)
+    begin(plan, duration_s, False)

@@ -3,71 +3,24 @@
 import copy
 import math
 import operator
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from rtsim.action import Action
-from rtsim.arm.braking import swept_stop
 from rtsim.arm.drive import Drive
-from rtsim.arm.kinematics import find_screws
 from rtsim.arm.model import ArmModel
 from rtsim.arm.motion import Motion
-from rtsim.arm.servo import Servo, new_servo, present_stop, stop_distance, stop_time
+from rtsim.arm.playing import Playing
+from rtsim.arm.senses import Load, Senses, stopping_at
+from rtsim.arm.servo import new_servo
 from rtsim.arm.steps import Grip, Hold, Move, Row, Step, chunk_problem, chunk_rows
-from rtsim.compiled import Pinned, direct, entry_kernel, pin
-from rtsim.hazards.geometry import top_speed
-from rtsim.sensing import Array, Command, Joints, RobotState, Shapes, Stopping
+from rtsim.sensing import Array, RobotState, Stopping
 from rtsim.world import OUT_OF_REACH, Activity, Pacer
 
 _ARRIVED = 1e-9
 _ARRIVED_UNDER_A_FILTER = 5e-3
 _SLOWEST_SCALE = 1e-3
-_LAST_OF_A_ROW_S = 1e-3
-_STEADY_LOOP = 3.5
-"""A loop that is a verdict late and holds each for as long overshoots little at this time constant,
-in verdicts."""
-
-
-class Load(Protocol):
-    """What only the world knows of the arm: what it carries."""
-
-    def shapes(self) -> Shapes:
-        """The arm's capsules, and its load's."""
-
-    def impact_kg(self) -> float:
-        """The mass behind an impact: the arm's share and the load."""
-
-    def flowing(self) -> bool: ...
-
-    def righting(self) -> Move | None:
-        """The move that would stop a pour, if the arm is tipping something."""
-
-
-@dataclass
-class _Playing:
-    action: str | None = None
-    begun: int = 0
-    steps: tuple[Step, ...] = ()
-    """What is left of the action. The first is under way."""
-    activity: Activity = "idle"
-    result: str = "done"
-    short: bool = False
-    """Whether a chunk that had to wait was out of reach from where it then began."""
-    own_scale: float = 1.0
-    scale: float = 1.0
-    velocities: Array | None = None
-    intervals_s: tuple[float, float] = (0.0, 0.0)
-    """How long the last two sets of a gate's velocities were kept."""
-    braked: bool = False
-    righting: Move | None = None
-    offers: dict[str, tuple[Step, ...]] = field(default_factory=dict)
-
-
-@entry_kernel
-def _present_stop(pinned: Pinned[Servo], speed: float) -> tuple[float, float]:
-    return present_stop(pinned.value, speed)
 
 
 class ArmRobot:
@@ -75,14 +28,11 @@ class ArmRobot:
         self.arm = arm
         self.motion = Motion(arm, drive.positions[: arm.dof])
         self.servo = new_servo(arm, self.motion.plan, drive)
-        self._pinned = pin(self.servo)
-        self._present_stop = direct(_present_stop, self._pinned, 0.0)
-        self._swept_stop = direct(swept_stop, self._pinned, np.empty((0, 0)), 0.0)
-        self._drive, self._load, self._fastest_skill = drive, load, fastest_skill
+        self._senses = Senses(arm, self.servo, load, fastest_skill)
+        self._drive, self._load = drive, load
         self._registers = self.servo.registers[0]
-        self._carried_by = tuple(min(capsule.frame, arm.dof) for capsule in arm.capsules)
         self._speeds = arm.limits[2].tolist()
-        self._now = _Playing()
+        self._now = Playing()
 
     @property
     def pacer(self) -> Pacer | None:
@@ -113,38 +63,14 @@ class ArmRobot:
 
     def expect(self, fastest_skill: Stopping) -> None:
         """Say what the fastest move that may be offered would take to stop."""
-        self._fastest_skill = fastest_skill
+        self._senses.fastest_skill = fastest_skill
 
     def offer(self, skills: dict[str, tuple[Step, ...]]) -> None:
         """Say what each choice's name means until the next observation."""
         self._now.offers = skills
 
     def sense(self) -> RobotState:
-        servo, dof, shapes = self.servo, self.arm.dof, self._load.shapes()
-        widest = self.arm.gripper.opening
-        closed = 1 - float(servo.positions[-1] + servo.positions[-2]) / widest if widest else 0.0
-        screws = np.empty((dof, 6))
-        find_screws(servo.frames, screws)
-        joints = Joints(
-            servo.positions[:dof].copy(),
-            servo.velocities[:dof].copy(),
-            servo.frames[-1].copy(),
-            min(max(closed, 0.0), 1.0),
-            screws,
-            self._carried_by + (dof,) * (len(shapes) - len(self._carried_by)),
-            self.arm.limits,
-        )
-        speed = top_speed(shapes.rows)
-        time_s, distance_m = self._present_stop(self._pinned, speed)
-        if time_s:
-            distance_m = max(distance_m, self._swept_stop(self._pinned, shapes.rows, time_s))
-        stopping = Stopping(speed, time_s, distance_m)
-        return RobotState(shapes, self._command(), stopping, joints, self._load.impact_kg())
-
-    def stopping(self, speed: float, velocities: Array) -> Stopping:
-        """For a motion in which the fastest point has `speed` and the joints have `velocities`."""
-        time_s = stop_time(velocities, self.arm.limits)
-        return Stopping(speed, time_s, stop_distance(speed, time_s))
+        return self._senses.sense(self._now)
 
     def chunk_problem(self, action: Action) -> str | None:
         return chunk_problem(self.arm, action, self.motion.position)
@@ -228,7 +154,7 @@ class ArmRobot:
         if now.activity == "settling" and self._settled():
             now.action, now.steps, now.activity = None, (), "idle"
 
-    def snapshot(self) -> _Playing:
+    def snapshot(self) -> Playing:
         """What is not in `servo`'s arrays, which the world copies with its own."""
         return copy.copy(self._now)
 
@@ -306,42 +232,4 @@ class ArmRobot:
         offset = target - self.motion.position
         direction = offset / math.hypot(*offset) if offset.any() else np.eye(len(offset))[0]
         pace = self.motion.fastest(direction)
-        return Move(target, pace, 0.0, self._stopping_at(direction * pace.speed))
-
-    def _stopping_at(self, velocities: Array) -> Stopping:
-        """An upper bound: each joint swings all that is beyond it at full stretch."""
-        return self.stopping(float(np.abs(velocities) @ self.arm.levers), velocities)
-
-    def _homing_s(self, step: Move) -> float:
-        """A gate that replaces velocities closes a loop, which a slow gate would make swing."""
-        return step.homing_s and max(step.homing_s, _STEADY_LOOP * min(self._now.intervals_s))
-
-    def _command(self) -> Command:
-        now = self._now
-        step, wanted = now.steps[0] if now.steps else None, np.zeros(self.arm.dof)
-        stops = [later.stopping for later in now.steps[:8] if isinstance(later, Move)]
-        line = None
-        if isinstance(step, Move) and (offset := step.target - self.motion.position).any():
-            length, pace = math.hypot(*offset), step.pace
-            speed = min(pace.speed * now.own_scale, math.sqrt(pace.acceleration * length))
-            wanted = offset * (speed / length)
-            straight = self.motion.plan.progress["on_line"][0] or self.motion.still
-            if straight and now.activity == "acting" and not now.righting:
-                line = (length, pace.speed * now.own_scale)
-            if now.velocities is not None:
-                # Led off its line, it may ask more of one joint than that has.
-                excess = (np.abs(wanted) / self.arm.limits[2]).max() * (1 + 1e-12)
-                wanted /= max(excess, speed * self._homing_s(step) / length, 1.0)
-        elif isinstance(step, Row):
-            wanted = step.velocity
-            if step.target is not None:
-                left_s = max(float(self._registers["timer_s"]), _LAST_OF_A_ROW_S)
-                wanted = (step.target - self.motion.position) / left_s
-            wanted = wanted.clip(-self.arm.limits[2], self.arm.limits[2]) * now.own_scale
-            stops.append(self._stopping_at(wanted))
-        goal = step.opening if isinstance(step, Grip) else self._registers["opening_goal"]
-        closes = bool(goal < self.opening)
-        flowing = self._load.flowing()
-        stopping = max(stops, key=lambda stop: stop.distance_m, default=self._fastest_skill)
-        moves = bool(stops) or closes or flowing
-        return Command(now.action, moves, stopping, wanted, flowing, line)
+        return Move(target, pace, 0.0, stopping_at(self.arm, direction * pace.speed))

@@ -7,7 +7,7 @@ import numpy as np
 from rtsim.arm.drive import Drive
 from rtsim.arm.kinematics import forward, mounted, new_frames
 from rtsim.arm.model import ArmModel
-from rtsim.arm.motion import Plan, follow
+from rtsim.arm.plan import Plan, follow
 from rtsim.arm.simulated import FINGER_STIFFNESS
 from rtsim.compiled import kernel
 from rtsim.hazards.geometry import move_to

@@ -31,7 +31,7 @@ def decode(data: bytes, kind: Any) -> Any:
 
 def _pack(value: object) -> object:
     if isinstance(value, np.ndarray):
-        name = "<f8" if value.dtype == _FLOAT else value.dtype.str  # which is slow to spell
+        name = "<f8" if value.dtype is _FLOAT else value.dtype.str  # which is slow to spell
         return {"dtype": name, "shape": value.shape, "data": value.tobytes()}
     if isinstance(value, np.generic):
         return value.item()

@@ -11,7 +11,8 @@ from rtsim.arm.model import ArmModel
 from rtsim.arm.real.fence import Fence
 from rtsim.arm.real.mirror import Mirror
 from rtsim.arm.real.samples import Wish
-from rtsim.arm.robot import ArmRobot, Load
+from rtsim.arm.robot import ArmRobot
+from rtsim.arm.senses import Load
 from rtsim.arm.steps import Grip, Row, Step
 from rtsim.episode.spec import ArmSpec
 from rtsim.sensing import Stopping
