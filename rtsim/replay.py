@@ -13,6 +13,7 @@ from rtsim.episode.episode import Episode
 from rtsim.errors import RtsimError
 from rtsim.record.folder import journal_path, locate
 from rtsim.record.journal import Journal, read_journal
+from rtsim.units import NEVER
 from rtsim.wire.codec import decode, encode
 from rtsim.world import OUT_OF_REACH
 
@@ -43,7 +44,7 @@ def reopen(run: Path, journal: Journal) -> Episode:
     return Episode(spec, world)
 
 
-def replay(episode: Episode, journal: Journal, stride: int = 1 << 30) -> Iterator[None]:
+def replay(episode: Episode, journal: Journal, stride: int = NEVER) -> Iterator[None]:
     """Feed a fresh episode what reached the recorded one, at the same ticks.
 
     It yields before each advance, which is of at most `stride` ticks.

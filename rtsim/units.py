@@ -20,6 +20,9 @@ _UNITS: dict[str, dict[str, float]] = {
 
 MAX_DURATION_S = 86_400.0
 
+NEVER = 1 << 62
+"""A tick that no episode reaches, and so also a count of ticks that is no limit."""
+
 
 def parse_duration(text: str) -> float:
     """Seconds from `200ms`, `1.5s`, `2min` or a bare number of seconds."""

@@ -8,33 +8,24 @@ between `observe` and the `Act` that answers it.
 import copy
 import hashlib
 from bisect import bisect_right
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from msgspec.structs import replace
 
 from rtsim import registry
 from rtsim.action import Action, chunk_problem
-from rtsim.episode.entries import (
-    Applied,
-    Checkpoint,
-    Decision,
-    Entry,
-    Event,
-    PhaseChange,
-    Result,
-)
-from rtsim.episode.feedback import Feedback
+from rtsim.episode.entries import Applied, Checkpoint, Decision, Entry, Event, PhaseChange, Result
 from rtsim.episode.inputs import Abort, Act, Input, Mark, Observe, Ruling, Sighting
-from rtsim.episode.leases import Leases, Permit, holds
-from rtsim.episode.restraint import Restraint
+from rtsim.episode.leases import Leases, holds
+from rtsim.episode.progress import Progress
 from rtsim.episode.sensor import Sensor, View
 from rtsim.episode.sight import SightedWorld, sighted
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import suggest
 from rtsim.hazards.geometry import clearance
 from rtsim.sensing import Array, Observation, Phase, State, Surroundings
-from rtsim.units import onset_tick, to_ticks
+from rtsim.units import NEVER, onset_tick, to_ticks
 from rtsim.world import Furnished, Hazard, Suite, World
 
 SAMPLE_HZ = 10
@@ -49,42 +40,10 @@ LONGEST_ACTION_S = 600.0
 ABORT_GRACE_S = 5.0
 """The longest that a broken episode runs on while its robot stops."""
 
-_NEVER = 1 << 62
-
-
-@dataclass
-class _Progress:
-    """The episode's own state. With the world's, it is a whole snapshot."""
-
-    leases: Leases
-    end_tick: int
-    tick: int = 0
-    decisions: int = 0
-    pending: Decision | None = None
-    pending_phase: Phase = "observing"
-    offered: tuple[str, ...] = ()
-    queued: Decision | None = None
-    playing: Decision | None = None
-    ask_tick: int = 0
-    give_up_tick: int = _NEVER
-    gave_up: bool = False
-    permit: Permit | None = field(default_factory=Permit)
-    review_tick: int = 0
-    """When the leases next need looking at."""
-    planner_s: float = 0.0
-    gate_s: dict[int, float] = field(default_factory=dict)
-    timeline: list[PhaseChange] = field(default_factory=list)
-    feedback: Feedback = field(default_factory=Feedback)
-    sensors: dict[int, Sensor] = field(default_factory=dict)
-    restraint: Restraint = field(default_factory=Restraint)
-    digest: bytes = b""
-    error: str | None = None
-    outcome: str | None = None
-
 
 @dataclass(frozen=True)
 class Snapshot:
-    progress: _Progress
+    progress: Progress
     world: object
 
 
@@ -102,8 +61,8 @@ class Episode:
         self._hz = world.tick_hz
         self.sample_ticks = max(1, self._hz // SAMPLE_HZ)
         leases = Leases({gate: self._ticks(spec.gates[gate].lease_s) for gate in spec.monitors})
-        end_tick = _NEVER if world.timeout_s is None else max(1, self._ticks(world.timeout_s))
-        self._now = _Progress(leases, end_tick, timeline=[PhaseChange(0, "observing", 0, 0)])
+        end_tick = NEVER if world.timeout_s is None else max(1, self._ticks(world.timeout_s))
+        self._now = Progress(leases, end_tick, timeline=[PhaseChange(0, "observing", 0, 0)])
         self._now.planner_s = spec.planner.latency.expected_s
         self._now.gate_s = {gate: spec.gates[gate].latency.expected_s for gate in spec.monitors}
         for gate, terms in enumerate(spec.gates):
@@ -322,14 +281,14 @@ class Episode:
     def _abort(self, reason: str) -> None:
         now = self._now
         if now.error is None:
-            now.error, now.permit, now.review_tick = reason, None, _NEVER
+            now.error, now.permit, now.review_tick = reason, None, NEVER
             now.end_tick = now.tick + self._ticks(ABORT_GRACE_S)
             self._robot.brake()
 
     def _enforce_leases(self) -> None:
         now = self._now
         permit = None if now.error else now.leases.permit(now.tick)
-        now.review_tick = now.leases.next_lapse(now.tick) or _NEVER
+        now.review_tick = now.leases.next_lapse(now.tick) or NEVER
         if permit != now.permit:
             now.permit = permit
             if permit is None:
@@ -342,7 +301,7 @@ class Episode:
         now, robot = self._now, self._robot
         if now.tick >= now.give_up_tick:
             # A recovery is no hold-up, however much longer than its action it is.
-            now.give_up_tick, now.gave_up = _NEVER, robot.activity != "recovering"
+            now.give_up_tick, now.gave_up = NEVER, robot.activity != "recovering"
             if now.gave_up:
                 robot.cancel()
         activity = robot.activity
@@ -351,7 +310,7 @@ class Episode:
         if now.playing and (activity == "idle" or (activity == "settling" and now.queued)):
             result = "timeout" if now.gave_up else robot.result
             self._close(now.playing, result)
-            now.playing, now.give_up_tick = None, _NEVER
+            now.playing, now.give_up_tick = None, NEVER
         if outcome := self._ending():
             self._finish(outcome)
             return
@@ -370,7 +329,7 @@ class Episode:
         now.give_up_tick, now.gave_up = now.tick + self._ticks(allowed_s), False
         lead_s = self.spec.planner.lead_s
         ask_s = max(0.0, min(duration_s, allowed_s) - lead_s)
-        now.ask_tick = now.tick + self._ticks(ask_s) if lead_s else _NEVER
+        now.ask_tick = now.tick + self._ticks(ask_s) if lead_s else NEVER
 
     def _close(self, decision: Decision, result: str | None) -> None:
         closed = replace(decision, ended_tick=self._now.tick, result=result)

@@ -86,17 +86,14 @@ class Host:
         for gate in spec.monitors:
             peer: Socket | Resident
             if gate in begin.addresses:
-                peer = sockets.enter_context(open_socket(zmq.DEALER))
-                secure_client(peer, spec.gates[gate].server_key, spec.gates[gate].client_key)
-                peer.connect(begin.addresses[gate])
-                peer.poll(_CONNECT_MS, zmq.POLLOUT)
+                terms = spec.gates[gate]
+                peer = _connect(sockets, begin.addresses[gate], terms.server_key, terms.client_key)
             else:
                 peer = sockets.enter_context(Resident(spec.gates[gate]))
                 peer.rehearse(spec.info, states[gate])
             monitors.append(Monitor(gate, episode, clock, peer))
         feed = Feed(begin.window, episode) if begin.window else None
-        if lookout := Lookout.connect(episode, clock, begin.eye) if begin.eye else None:
-            sockets.enter_context(lookout.socket)
+        lookout = Lookout(episode, clock, _connect(sockets, begin.eye)) if begin.eye else None
         self._send(_ready(episode, states))
         while not isinstance(message := self._receive(), Go):
             if message is None or (isinstance(message, Deliver) and message.episode == spec.id):
@@ -121,6 +118,19 @@ class Host:
 
     def _send(self, message: FromLoop) -> None:
         try_send(self._runner, encode(message))
+
+
+def _connect(
+    stack: contextlib.ExitStack,
+    address: str,
+    server_key: str | None = None,
+    client_key: str | None = None,
+) -> Socket:
+    socket = stack.enter_context(open_socket(zmq.DEALER))
+    secure_client(socket, server_key, client_key)
+    socket.connect(address)
+    socket.poll(_CONNECT_MS, zmq.POLLOUT)
+    return socket
 
 
 def _open(spec: EpisodeSpec, stack: contextlib.ExitStack) -> tuple[Episode, Clock]:

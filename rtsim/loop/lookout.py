@@ -4,7 +4,6 @@ import math
 from collections import deque
 
 import numpy as np
-import zmq
 
 from rtsim.camera.device import Found
 from rtsim.camera.messages import Exposed, FromEye, Lost, Watch
@@ -13,13 +12,11 @@ from rtsim.episode.inputs import Abort, Sighting
 from rtsim.episode.sight import SightedWorld
 from rtsim.latency import charge
 from rtsim.loop.clock import Clock
-from rtsim.units import to_ticks
+from rtsim.units import NEVER, to_ticks
 from rtsim.wire.codec import decode, encode
-from rtsim.wire.sockets import Socket, drain, open_socket, try_send
+from rtsim.wire.sockets import Socket, drain, try_send
 
-_CONNECT_MS = 10_000
 _FROZEN_PATIENCE_S = 60.0
-_NEVER = 1 << 62
 
 
 class Lookout:
@@ -40,13 +37,6 @@ class Lookout:
         self._counted_tick = 0
         """The last tick at which it had a frame that counts."""
 
-    @classmethod
-    def connect(cls, episode: Episode, clock: Clock, address: str) -> "Lookout":
-        socket = open_socket(zmq.DEALER)
-        socket.connect(address)
-        socket.poll(_CONNECT_MS, zmq.POLLOUT)
-        return cls(episode, clock, socket)
-
     @property
     def waiting(self) -> bool:
         return self._asked is not None and not (self._episode.broken or self._episode.done)
@@ -59,10 +49,10 @@ class Lookout:
     @property
     def next_tick(self) -> int:
         if self._episode.broken:
-            return _NEVER
-        due_tick = self._due[0][0] if self._due else _NEVER
+            return NEVER
+        due_tick = self._due[0][0] if self._due else NEVER
         give_up_tick = max(self._counted_tick, self._world.counts_until) + self._patience + 1
-        return min(due_tick, self._exposed_tick if self._owes_known else _NEVER, give_up_tick)
+        return min(due_tick, self._exposed_tick if self._owes_known else NEVER, give_up_tick)
 
     def start(self) -> None:
         self._send(Watch(None if self._clock.freezes else self._clock.starts(0)))

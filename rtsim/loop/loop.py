@@ -17,7 +17,7 @@ from rtsim.loop.clock import Clock
 from rtsim.loop.lookout import Lookout
 from rtsim.loop.messages import SAMPLES_PER_FRAME, Asked, Deliver, Frame, FromLoop, Recorded, ToLoop
 from rtsim.loop.monitor import Monitor
-from rtsim.units import to_ticks
+from rtsim.units import NEVER, to_ticks
 from rtsim.viewing.feed import Feed
 from rtsim.wire.codec import decode, encode
 from rtsim.wire.sockets import Socket, drain, try_send
@@ -25,7 +25,6 @@ from rtsim.wire.sockets import Socket, drain, try_send
 PUBLISH_S = 0.1
 """How often, in real time, the journal's new entries go to the runner."""
 
-_LONGEST_RUN = 1 << 30
 _FROZEN_SPIN_S, _FROZEN_LOOK_S = 0.005, 0.25
 
 
@@ -141,7 +140,7 @@ class Loop:
 
     def _ticks_until_needed(self) -> int:
         tick = self._episode.tick
-        until = self._due[0][0] if self._due else tick + _LONGEST_RUN
+        until = self._due[0][0] if self._due else NEVER
         for served in self._served:
             until = min(until, served.next_tick)
         return max(1, until - tick)
