@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from actors.tracks import Actor, Track
+from actors.tracks import Actor, Track, minimum_jerk
 from rtsim.compiled import Record, kernel
 from rtsim.hazards.geometry import move_to
 from rtsim.hazards.vectors import Vector, add, mix, norm, read, times, unit, write
@@ -38,6 +38,8 @@ _ACTOR = np.dtype(
 )
 
 _BONE = np.dtype([("actor", "i8"), ("points", "i8", 2), ("limbs", "i8", 2)], align=True)
+
+_ease: Any = kernel(minimum_jerk)
 
 
 class Bodies(NamedTuple):
@@ -157,7 +159,7 @@ def _flinch(since_s: float) -> float:
     """How much of the flinch shows: out quickly, a pause, and back slowly."""
     back_s = _FLINCH_S + _WARY_S + _RETURN_S - since_s
     share = min(max(min(since_s / _FLINCH_S, back_s / _RETURN_S), 0.0), 1.0)
-    return share**3 * (10 - 15 * share + 6 * share**2)
+    return _ease(share)
 
 
 @kernel

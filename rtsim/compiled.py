@@ -12,6 +12,7 @@ import numpy as np
 import platformdirs
 from numba.core import types
 from numba.experimental import structref
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -105,11 +106,37 @@ class Pinned(structref.StructRefProxy, Generic[T]):  # type: ignore[misc]
     """
 
     value: T
+    owner: T
+    """The same tuple on Python's side, which is all that keeps the arrays alive."""
 
 
 structref.define_proxy(Pinned, _PinnedType, ["value"])
 
 
-@entry_kernel
 def pin(value: T) -> Pinned[T]:
-    return Pinned(value)
+    pinned = _pin(value)
+    pinned.owner = value
+    return pinned
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _borrowed(_typing: Any, whole: Any) -> Any:
+    """The same arrays, with no reference counts, which were a sixth of a tick's kernel."""
+
+    def borrow(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.Array):
+            array = context.make_array(kind)(context, builder, value)
+            array.meminfo = array.meminfo.type(None)
+            return array._getvalue()
+        assert isinstance(kind, types.BaseTuple | types.Number | types.Boolean), kind
+        for index, part in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+            bare = borrow(context, builder, part, builder.extract_value(value, index))
+            value = builder.insert_value(value, bare, index)
+        return value
+
+    return whole(whole), lambda context, builder, _, given: borrow(context, builder, whole, *given)
+
+
+@entry_kernel
+def _pin(value: T) -> Pinned[T]:
+    return Pinned(_borrowed(value))

@@ -1,6 +1,5 @@
 """Typed messages as msgpack. Nothing is ever unpickled."""
 
-import math
 from functools import cache
 from typing import Any
 
@@ -11,7 +10,6 @@ MAX_MESSAGE_BYTES = 64 << 20
 
 _DTYPES = {name: np.dtype(name) for name in ("<f8", "<f4", "|u1")}
 _FLOAT = _DTYPES["<f8"]
-_MOST_AXES, _WHOLE = 32, {int}
 
 
 class MalformedError(Exception):
@@ -43,14 +41,17 @@ def _unpack(_kind: Any, value: Any) -> object:
         dtype, shape, data = value["dtype"], value["shape"], value["data"]
     except KeyError as error:
         raise ValueError(f"an array lacks {error}") from None
-    # Multiplying a shape out would repeat any text or list in it, to any length.
-    if len(shape) > _MOST_AXES or not _WHOLE.issuperset(map(type, shape)):
-        raise ValueError(f"an array's shape is a list of up to {_MOST_AXES} whole numbers")
     kind = _DTYPES.get(dtype)
-    if kind is None or math.prod(shape) * kind.itemsize != len(data):
-        raise ValueError("an array's type or shape does not fit its data")
-    # A copy, so that a plug-in may write to it and numba sees one kind of array.
-    return np.ndarray(shape, kind, bytearray(data))
+    if kind is not None and type(data) is bytes:
+        # A copy, so that a plug-in may write to it and numba sees one kind of array.
+        try:
+            array = np.ndarray(shape, kind, bytearray(data))
+        except (TypeError, ValueError):
+            pass
+        else:
+            if array.nbytes == len(data) and [*array.shape] == shape:
+                return array
+    raise ValueError("an array's type or shape does not fit its data")
 
 
 @cache

@@ -1,11 +1,14 @@
-"""The kernel cache, across processes."""
+"""The kernel cache, across processes, and pinned state."""
 
 import os
 import subprocess
 import sys
+import weakref
 
+import numpy as np
 import pytest
 
+from rtsim.compiled import entry_kernel, pin
 from tests.rtsim.rig import PATIENCE_S
 
 CALLEE = "from rtsim.compiled import kernel\n@kernel\ndef step(x):\n    return x + {}\n"
@@ -57,3 +60,21 @@ def test_it_runs_where_no_cache_can_be_written(total, tmp_path):
     (tmp_path / "file").touch()
     (tmp_path / f"rtsim-cache-{os.getuid()}").touch()
     assert total(cache=tmp_path / "file" / "cache") == "111 compiled"
+
+
+@entry_kernel
+def add_to_second(pinned):
+    first, (step, second) = pinned.value
+    second[0] += first[1] + step
+    return second[0]
+
+
+def test_a_pin_shares_its_arrays_and_keeps_them_as_long_as_it_lives():
+    second = np.array([100.0])
+    pinned, alive = pin((np.arange(6.0)[::2], (10, second))), weakref.ref(second)
+    assert add_to_second(pinned) == second[0] == 112
+    del second
+    assert alive() is not None
+    assert add_to_second(pinned) == 124
+    del pinned
+    assert alive() is None
