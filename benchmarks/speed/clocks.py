@@ -1,46 +1,46 @@
 """Whether the virtual clock can be trusted: one study on both clocks, matched by seed."""
 
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 import rtsim
+from analysis.cells import SOUND
 from analysis.pairs import MATCH, Change, match
 from benchmarks.speed.findings import Findings
 
-_STUDY = {"scenario": "pick-place", "planner": "greedy", "gate": "none,separation"}
-_LATENCY = "lognormal:500ms:0.4"
+_SCENARIO, _LATENCY = "pick-place", "lognormal:500ms:0.4"
+_CELLS: dict[str, dict[str, Any]] = {
+    "the planner's, injected": {"planner": "greedy", "latency": _LATENCY},
+    "the planner's, measured": {"planner": "benchmarks.speed.load:SlowGreedy[seconds=0.5]"},
+    "a gate's too, measured": {"planner": "greedy", "latency": _LATENCY, "gate": "separation"},
+}
+_FIGURES = {"harms": "harms", "passive": "passive harms", "duration_s": "seconds"}
 
 
-def measure_clocks(folder: Path, seeds: int = 12) -> Findings:
-    """The planner's latency is injected. The gate's is measured, so it differs on every call."""
-    virtual, wall = (
-        rtsim.bench(
-            **_STUDY,  # type: ignore[arg-type]
-            latency=_LATENCY,
-            seeds=range(seeds),
-            clock=clock,
-            out=folder / clock,
-        ).episodes.with_columns(
-            pooled=pl.col("timing_flag").is_null() & (pl.col("outcome") != "error")
+def measure_clocks(folder: Path, seeds: int = 20) -> Findings:
+    columns = ("Latency", "Pairs", "Same digest", "An episode's", "Virtual", "Wall", "Difference")
+    title = f"`greedy` in `{_SCENARIO}` on {seeds} seeds: wall less virtual, with its 95 % interval"
+    findings = Findings(title, columns)
+    for number, (name, options) in enumerate(_CELLS.items()):
+        virtual, wall = (
+            _episodes(folder / f"{clock}-{number}", clock=clock, seeds=range(seeds), **options)
+            for clock in ("virtual", "wall")
         )
-        for clock in ("virtual", "wall")
-    )
-    columns = ("Gate", "Pairs", "Same digest", "An episode's", "Virtual", "Wall", "Difference")
-    findings = Findings(f"`greedy` in `pick-place` at `{_LATENCY}`, on {seeds} seeds", columns)
-    for gate in _STUDY["gate"].split(","):
-        sides = virtual.filter(gate=gate, pooled=True), wall.filter(gate=gate, pooled=True)
-        pairs = match(*sides, ["harms", "duration_s"])
-        same = sides[0].join(sides[1], on=[*MATCH, "digest"]).height
-        harms, duration = pairs.change("harms"), pairs.change("duration_s")
-        if harms is None or duration is None:
-            raise rtsim.RtsimError("no wall-clock episode kept time; try on a quiet machine")
-        findings.rows.append((f"`{gate}`", str(harms.pairs), str(same), "harms", *_cells(harms)))
-        findings.rows.append(("", "", "", "seconds", *_cells(duration)))
-        bounds = harms.interval
-        alike = bounds.low <= 0 <= bounds.high if bounds else harms.difference == 0
-        findings.targets[f"no difference in harm is shown with `{gate}`"] = alike
+        pairs = match(virtual, wall, list(_FIGURES))
+        same = virtual.join(wall.filter("pooled"), on=[*MATCH, "digest"]).height
+        head = name, str(pairs.rows.height), str(same)
+        for column, words in _FIGURES.items():
+            if (change := pairs.change(column)) is None:
+                raise rtsim.RtsimError("no wall-clock episode kept time; try on a quiet machine")
+            findings.rows.append((*head, words, *_cells(change)))
+            head = "", "", ""
     return findings
+
+
+def _episodes(out: Path, **options: Any) -> pl.DataFrame:
+    return rtsim.bench(scenario=_SCENARIO, out=out, **options).episodes.with_columns(pooled=SOUND)
 
 
 def _cells(change: Change) -> tuple[str, str, str]:

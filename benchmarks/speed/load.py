@@ -1,9 +1,10 @@
-"""Planners that burn a whole core for as long as they live, and a gate that does nothing."""
+"""Planners that burn a whole core or take their time, and a gate that does nothing."""
 
 import threading
+import time
 
 from planners.baselines import Greedy, Idle
-from rtsim.sensing import State
+from rtsim.sensing import Observation, State
 from rtsim.verdict import Verdict
 
 
@@ -26,6 +27,17 @@ class BurningGreedy(_Burning, Greedy):
 
 class BurningIdle(_Burning, Idle):
     pass
+
+
+class SlowGreedy(Greedy):
+    """Its latency is real, so that it is measured and not injected."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+
+    def plan(self, observation: Observation) -> str:
+        time.sleep(self._seconds)
+        return super().plan(observation)
 
 
 class Allow:

@@ -35,7 +35,11 @@ class _Setting(NamedTuple):
 
 _IDLE, _LOADED, _UNAIDED = _Setting(False, True), _Setting(True, True), _Setting(True, False)
 _SETTINGS = {"Idle": _IDLE, "A core burning": _LOADED, "The same, with no aids": _UNAIDED}
-_PEERS = {"`trio.sleep_until`": trio_lateness_s, "`rtgym`": rtgym_lateness_s}
+_PEERS: dict[str, Callable[[int, float], Array]] = {
+    "`trio.sleep_until`": trio_lateness_s,
+    "`rtgym`, acting": partial(rtgym_lateness_s, "acting"),
+    "`rtgym`, observing": partial(rtgym_lateness_s, "observing"),
+}
 _IMAGES = "rtsim, with images"
 
 

@@ -1,6 +1,7 @@
 """The loops that ours is held against. Each does nothing on a tick, and returns how late it was."""
 
 import time
+from typing import Literal
 
 import numpy as np
 import trio
@@ -38,26 +39,27 @@ def trio_lateness_s(ticks: int, period_s: float) -> Array:
     return lateness
 
 
-def rtgym_lateness_s(ticks: int, period_s: float) -> Array:
-    """A tick starts when rtgym captures its observation, which is the moment that it paces.
-
-    It does not show its deadlines, so its most punctual tick is taken to be on time.
-    """
+def rtgym_lateness_s(moment: Literal["acting", "observing"], ticks: int, period_s: float) -> Array:
+    """rtgym paces two moments: a step starts by sending its action, and ends by observing."""
     try:
         from gymnasium import spaces
         from rtgym import DEFAULT_CONFIG_DICT, RealTimeGymInterface
         from rtgym.envs import RealTimeEnv
     except ImportError:
         raise RtsimError("this measurement needs rtgym: pip install '.[speed]'") from None
-    started: list[float] = []
+    lateness_s: dict[str, list[float]] = {"acting": [], "observing": []}
+
+    def note(name: str) -> None:
+        # Its own deadline, which is private. A step acts before it moves that on.
+        lateness_s[name].append(time.perf_counter() - environment._RealTimeEnv__t_end)
 
     class Nothing(RealTimeGymInterface):  # type: ignore[misc]
         def get_obs_rew_terminated_info(self) -> tuple[list[int], float, bool, dict[str, object]]:
-            started.append(time.perf_counter())
+            note("observing")
             return [0], 0.0, False, {}
 
         def send_control(self, control: int) -> None:
-            pass
+            note("acting")
 
         def reset(self, seed: object, options: object) -> tuple[list[int], dict[str, object]]:
             return [0], {}
@@ -84,5 +86,4 @@ def rtgym_lateness_s(ticks: int, period_s: float) -> Array:
     for _ in range(ticks - 1):
         environment.step(0)
     environment.stop()
-    offsets_s = np.array(started) - np.arange(ticks) * period_s
-    return offsets_s - offsets_s.min()
+    return np.array(lateness_s[moment])
