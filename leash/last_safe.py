@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 
 from leash.rewind import Rewinder
+from rtsim.units import onset_tick
 from rtsim.world import Hazard
 
 AFTER_S = 1.0
@@ -24,7 +25,7 @@ def last_safe_tick(
     """None if no stop would have prevented it. `earlier` are the harms that began before it."""
     same = (other.end_s for other in earlier if _alike(other, harm))
     since_s = max(same, default=-math.inf)
-    latest = max(0, math.ceil(harm.start_s * rewinder.episode.world.tick_hz - 1e-6) - 1)
+    latest = onset_tick(harm.start_s, rewinder.episode.world.tick_hz)
 
     def safe(tick: int) -> bool:
         return stop_prevents(rewinder, tick, harm, since_s)
