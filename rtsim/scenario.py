@@ -21,6 +21,8 @@ _KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
 _ENDLESS_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY_PART}){{100}}", re.MULTILINE)
 """tomllib's time and memory grow with the square of the parts in a dotted key."""
 
+_TOO_DEEP = "its tables or arrays are nested too deeply"
+
 _SHAPES = dict.fromkeys(("tuple_type", "list_type"), "a list in square brackets")
 _SHAPES |= dict.fromkeys(("model_type", "dict_type"), "a table of keys and values")
 """pydantic's words for these are Python's, and a scenario's author writes TOML."""
@@ -91,9 +93,8 @@ def check_path(rows: list[list[float]], columns: tuple[str, ...]) -> list[list[f
 
 
 def load_scenario(path: Path, name: str | None = None) -> Scenario:
-    text = read_text(path, what="scenario", max_bytes=MAX_SCENARIO_BYTES)
+    data = read_toml(path, "scenario", MAX_SCENARIO_BYTES)
     try:
-        data = parse_toml(text)
         if bad := next(_not_numbers(data, ()), None):
             raise InputError(bad)
         world = next((value for key, value in data.items() if key.lower() == "world"), None)
@@ -102,7 +103,7 @@ def load_scenario(path: Path, name: str | None = None) -> Scenario:
         suite: Suite = registry.load("world", world.lower())
         files = suite.check(data, path.parent)
     except RecursionError:
-        raise InputError(f"{path}: its tables or arrays are nested too deeply") from None
+        raise InputError(f"{path}: {_TOO_DEEP}") from None
     except pydantic.ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
     except InputError as error:
@@ -111,15 +112,18 @@ def load_scenario(path: Path, name: str | None = None) -> Scenario:
     return Scenario(name or path.stem, world.lower(), data, places)
 
 
-def parse_toml(text: str) -> dict[str, Any]:
+def read_toml(path: Path, what: str, max_bytes: int) -> dict[str, Any]:
+    text = read_text(path, what=what, max_bytes=max_bytes)
     if _ENDLESS_KEY.search(text):
-        raise InputError("its tables or arrays are nested too deeply")
+        raise InputError(f"{path}: {_TOO_DEEP}")
     try:
         return tomllib.loads(text)
+    except RecursionError:
+        raise InputError(f"{path}: {_TOO_DEEP}") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"not valid TOML: {error}") from None
+        raise InputError(f"{path}: not valid TOML: {error}") from None
     except ValueError:
-        raise InputError("it has a whole number with too many digits") from None
+        raise InputError(f"{path}: it has a whole number with too many digits") from None
 
 
 def _no_world(data: dict[str, Any]) -> str:

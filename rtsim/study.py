@@ -17,8 +17,7 @@ from rtsim.plugins.naming import form_of, split
 from rtsim.runner.campaign import check_means, run_campaign
 from rtsim.runner.grid import DEFAULTS, as_typed, make_grid
 from rtsim.runner.services import parse_limits
-from rtsim.scenario import parse_toml
-from rtsim.textfile import read_text
+from rtsim.scenario import read_toml
 
 MAX_STUDY_BYTES = 1 << 20
 
@@ -76,7 +75,7 @@ def compose(study: str | os.PathLike[str] | None, arguments: Mapping[str, Any]) 
 def holds_study(path: Path) -> bool:
     """Whether a TOML file is more like a study than a scenario, which names its `world`."""
     try:
-        keys = set(map(_folded, _parse(path)))
+        keys = set(map(_folded, read_toml(path, "study", MAX_STUDY_BYTES)))
     except InputError:
         return False
     return "world" not in keys and bool(keys & {*DEFAULTS, *_OWN})
@@ -105,22 +104,12 @@ def _find(name: str) -> Path:
     raise unknown("study", name, shipped)
 
 
-def _parse(path: Path) -> dict[str, Any]:
-    text = read_text(path, what="study", max_bytes=MAX_STUDY_BYTES)
-    try:
-        return parse_toml(text)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except RecursionError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
-
-
 def _folded(key: str) -> str:
     return key.lower().replace("-", "_")
 
 
 def _read(path: Path) -> dict[str, Any]:
-    table, given = _parse(path), {}
+    table, given = read_toml(path, "study", MAX_STUDY_BYTES), {}
     if "world" in map(_folded, table):
         raise InputError(f"{path} is a scenario, not a study; run it with --scenario {path}")
     # From the working folder, so that a label is as short as if it had been typed there.

@@ -1,6 +1,5 @@
 """A profile: all that a policy and a robot must agree on, and that neither can tell the other."""
 
-import tomllib
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
@@ -9,8 +8,7 @@ from pydantic import Field, Strict, ValidationError, model_validator
 
 from rtsim.action import MAX_CHUNK_ROWS, MAX_CHUNK_S, Space
 from rtsim.errors import InputError, suggest
-from rtsim.scenario import Section, explain, one_of
-from rtsim.textfile import read_text
+from rtsim.scenario import Section, explain, one_of, read_toml
 
 MAX_PROFILE_BYTES = 64 << 10
 MAX_IMAGE_SIDE = 2048
@@ -135,13 +133,9 @@ def load_profile(name: str, server: str) -> Profile:
         raise InputError(
             f"unknown {server} profile {name!r}; name a .toml file, or {suggest(name, shipped)}"
         )
-    text = read_text(path, what="profile", max_bytes=MAX_PROFILE_BYTES)
+    table = read_toml(path, "profile", MAX_PROFILE_BYTES)
     try:
-        profile = Profile.model_validate(tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
-    except RecursionError:
-        raise InputError(f"{path}: its tables or arrays are nested too deeply") from None
+        profile = Profile.model_validate(table)
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
     if profile.server != server:

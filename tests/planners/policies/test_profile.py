@@ -26,6 +26,8 @@ from tests.planners.policies.profiles import edited
         ('"wrist"', '"scene"', "the camera 'scene' is used 2 times"),
         ('server = "openpi"', 'server = "groot"', "a [groot] table"),
         ("[state]", "[state", "not valid TOML"),
+        pytest.param("scale = 3.0", f"scale = {'9' * 5000}", "too many digits", id="digits"),
+        pytest.param("scale = 3.0", f"{'a.' * 20_000}a = 1", "nested too deeply", id="dots"),
     ],
 )
 def test_a_bad_profile_is_refused_by_file_and_key(tmp_path, old, new, said):
