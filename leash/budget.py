@@ -64,18 +64,9 @@ def plan_budget(
     return build_ladder(request), request
 
 
-def measure_budget(
-    given: dict[str, list[str]],
-    out: Path,
-    progress: StudyProgress,
-    *,
-    resume: bool = False,
-    means: Study | None = None,
-) -> Budget:
-    """`means` says how the episodes are run, and its own options and folder are not used."""
-    means = means or Study()
-    jobs = means.jobs
-    ladder, request = plan_budget(given, out, resume)
+def measure_budget(study: Study, out: Path, progress: StudyProgress, *, resume: bool) -> Budget:
+    """The study's options are those of `rtsim budget`."""
+    ladder, request = plan_budget(study.options, out, resume)
     design, prompt = ladder.design, ladder.design.labels[0.0]
     first_seeds = ladder.seeds[: math.ceil(TIMED_EPISODES / ladder.per_seed)]
     timed_seeds = (
@@ -91,14 +82,14 @@ def measure_budget(
 
         progress.stage(title)
         notes = {"budget": request, "timed_seeds": timed_seeds}
-        stage = dataclasses.replace(means, options=ladder.options, out=out, jobs=jobs)
+        stage = dataclasses.replace(study, options=ladder.options, out=out, jobs=jobs)
         stage.run(resume=resume, progress=progress, steering=Steering(select, cutoff.note, notes))
         return load_run(out)
 
     def go_on(run: Run, title: str, wanted: _Wanted) -> Run:
         if run.info.get("stopped") or _finished(run, ladder, wanted):
             return run
-        return run_stage(title, wanted, jobs, True)
+        return run_stage(title, wanted, study.jobs, True)
 
     # No episode is in two stages. A campaign would run a broken one again, and hide it; and it
     # finishes a seed that was begun, whatever --max-cost says.
@@ -125,7 +116,7 @@ def measure_budget(
                     "At each delay",
                     lambda _, gate: gate not in undelayed and cutoff.wants(gate),
                 )
-            here = None if means.cluster else jobs  # a cluster's --jobs would swamp this machine
+            here = None if study.cluster else study.jobs  # a cluster's would swamp this machine
             stops = _count_stops(run, ladder, here or cores(), progress)
     except KeyboardInterrupt:
         raise Interrupted(out) from None

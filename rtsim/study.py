@@ -1,6 +1,7 @@
 """A study: the options of `bench`, kept in a TOML file."""
 
 import contextlib
+import math
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -14,8 +15,9 @@ from rtsim import registry
 from rtsim.arm.real.terms import SIMULATED, shadowed
 from rtsim.errors import InputError, suggest, unknown
 from rtsim.plugins.naming import form_of, split
-from rtsim.runner.campaign import check_means, run_campaign
+from rtsim.runner.campaign import run_campaign
 from rtsim.runner.grid import DEFAULTS, as_typed, make_grid
+from rtsim.runner.jobs import check_jobs
 from rtsim.runner.services import parse_limits
 from rtsim.scenario import read_toml
 
@@ -37,6 +39,12 @@ class Study:
     cluster: str | None = None
     send: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        check_jobs(self.jobs)
+        if self.max_cost is not None and not 0 < self.max_cost < math.inf:
+            raise InputError(f"--max-cost must be more than 0 dollars, not {self.max_cost}")
+        parse_limits(self.concurrency)
+
     def run(self, **more: Any) -> Path:
         how = {name: getattr(self, name) for name in _OWN if name != "description"}
         return run_campaign(self.options, **how | more)
@@ -56,11 +64,16 @@ def shipped_studies() -> dict[str, Path]:
     return {file.stem: file for file in sorted(_SHIPPED.glob("*.toml"))}
 
 
-def compose(study: str | os.PathLike[str] | None, arguments: Mapping[str, Any]) -> Study:
-    """The study, if one is named, with each of a command's `arguments` that was given over it."""
+def compose(
+    study: str | os.PathLike[str] | None, arguments: Mapping[str, Any], also: Iterable[str] = ()
+) -> Study:
+    """The study, if one is named, with each of a command's `arguments` that was given over it.
+
+    `also` names the command's own options that decide results.
+    """
     given = {} if study is None else _read(_find(os.fspath(study)))
     given |= {name: value for name, value in arguments.items() if value is not None}
-    options = as_typed({name: given[name] for name in DEFAULTS if name in given})
+    options = as_typed({name: given[name] for name in (*DEFAULTS, *also) if name in given})
     if given.get("shadow"):
         options["arm"] = [shadowed(arm) for arm in options.get("arm", [SIMULATED])]
     own = {name: given[name] for name in _OWN if name in given}
@@ -68,7 +81,7 @@ def compose(study: str | os.PathLike[str] | None, arguments: Mapping[str, Any]) 
         many = isinstance(own[name], Iterable) and not isinstance(own[name], str)
         own[name] = tuple(map(str, own[name] if many else [own[name]]))
     if "out" in own:
-        own["out"] = Path(own["out"])
+        own["out"] = Path(own["out"]).expanduser()
     return Study(options, **own)
 
 
@@ -83,10 +96,9 @@ def holds_study(path: Path) -> bool:
 
 def describe_study(path: Path) -> dict[str, Any]:
     """What `rtsim check` prints. No planner or gate is started."""
-    study = compose(path, {})
+    written = _read(path)
     try:
-        check_means(study.jobs, study.max_cost)
-        parse_limits(study.concurrency)
+        study = compose(None, written)
         grid = make_grid(study.options)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -2,8 +2,6 @@
 
 import shlex
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 from rich.table import Table
@@ -62,10 +60,8 @@ def run_bench(
     return status
 
 
-def run_forecast(
-    options: dict[str, Any], out: Path | None, resume: bool, jobs: int | None, as_json: bool
-) -> int:
-    found = forecast(options, out, resume, jobs)
+def run_forecast(study: Study, resume: bool, as_json: bool) -> int:
+    found = forecast(study, resume)
     if as_json:
         print_json(asdict(found))
         return 0

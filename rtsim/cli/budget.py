@@ -1,9 +1,8 @@
 """`rtsim budget`."""
 
 import shlex
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 from rich.table import Table
@@ -24,18 +23,14 @@ from rtsim.cli.terminal import plain, print_json
 from rtsim.errors import InputError
 from rtsim.record.folder import new_folder_name, read_info
 from rtsim.record.run import load_run
-from rtsim.runner.grid import as_typed, parse_seeds
-from rtsim.runner.jobs import check_jobs
+from rtsim.runner.grid import parse_seeds
 from rtsim.study import Study
 
 
-def run_budget(
-    options: dict[str, Any], means: Study, resume: bool, require: bool, as_json: bool
-) -> int:
-    check_jobs(means.jobs)
-    folder = _folder(means.out, resume)
+def run_budget(study: Study, resume: bool, require: bool, as_json: bool) -> int:
+    folder = _folder(study.out, resume)
     with interruptible(), RunProgress() as progress:
-        budget = measure_budget(as_typed(options), folder, progress, resume=resume, means=means)
+        budget = measure_budget(study, folder, progress, resume=resume)
     save(budget_figure(budget), folder / "budget")
     run = load_run(folder)
     page, stopped = write_page(find(join_runs([run]))), run.info.get("stopped")
@@ -48,17 +43,15 @@ def run_budget(
     return 1 if budget.broken or (require and budget.unmet) else 0
 
 
-def run_budget_forecast(
-    options: dict[str, Any], out: Path | None, resume: bool, jobs: int | None, as_json: bool
-) -> int:
-    ladder, _ = plan_budget(as_typed(options), _folder(out, resume), resume)
-    return run_forecast(ladder.options, out, resume, jobs, as_json)
+def run_budget_forecast(study: Study, resume: bool, as_json: bool) -> int:
+    ladder, _ = plan_budget(study.options, _folder(study.out, resume), resume)
+    return run_forecast(replace(study, options=ladder.options), resume, as_json)
 
 
 def _folder(out: Path | None, resume: bool) -> Path:
     if resume and out is None:
         raise InputError("--resume needs the run's folder; give it with --out")
-    return out.expanduser() if out else new_folder_name()
+    return out or new_folder_name()
 
 
 def _print(

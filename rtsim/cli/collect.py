@@ -1,8 +1,8 @@
 """`rtsim collect`."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -13,32 +13,23 @@ from planners.learned.collecting import Extras, Source
 from rtsim.cli.progress import Bar, RunProgress
 from rtsim.cli.terminal import plain, print_json
 from rtsim.errors import InputError
-from rtsim.runner.campaign import run_campaign
 from rtsim.runner.grid import cores, flag
-from rtsim.runner.jobs import check_jobs
+from rtsim.study import Study
 
 _DEFAULTS = {"planner": "privileged-expert", "latency": "3s"}
 
 
-def run_collect(
-    run: Path | None,
-    options: dict[str, Any],
-    out: Path,
-    extras: Extras,
-    max_cost: float | None,
-    jobs: int | None,
-    as_json: bool,
-) -> None:
-    check_jobs(jobs)
-    out, given = out.expanduser(), {name: v for name, v in options.items() if v is not None}
+def run_collect(run: Path | None, study: Study, extras: Extras, as_json: bool) -> None:
+    out, given = study.out, study.options
+    assert out
     if run and given:
         raise InputError(f"a run has its settings already; leave out {flag(min(given))}, or {run}")
     _make_room(out)
     if run:
         source = collecting.from_run(run.expanduser(), extras)
     else:
-        source = _from_planners(_DEFAULTS | given, out, extras, max_cost, jobs)
-    workers = min(jobs or cores(), len(source.episodes))
+        source = _from_planners(study, out, extras)
+    workers = min(study.jobs or cores(), len(source.episodes))
     with interruptible(), Bar("collecting", len(source.episodes)) as bar:
 
         def spread(
@@ -73,21 +64,13 @@ def _make_room(out: Path) -> None:
         raise InputError(f"cannot write {out}: {error.strerror}; choose another --out") from None
 
 
-def _from_planners(
-    options: dict[str, Any], out: Path, extras: Extras, max_cost: float | None, jobs: int | None
-) -> Source:
-    grid = collecting.training_grid(options)
+def _from_planners(study: Study, out: Path, extras: Extras) -> Source:
+    grid = collecting.training_grid(_DEFAULTS | study.options)
     if collecting.steps_here(grid):
         return collecting.from_planners(grid, extras)
     # Its calls may be slow or paid for, so they are kept, and a second try goes on from them.
     folder = out.with_name(f"{out.name}.run")
+    options = {name: values for name, values in grid.options.items() if values}
     with RunProgress() as progress:
-        run_campaign(
-            grid.options | {name: None for name, values in grid.options.items() if not values},
-            out=folder,
-            resume=True,
-            jobs=jobs,
-            max_cost=max_cost,
-            progress=progress,
-        )
+        replace(study, options=options, out=folder).run(resume=True, progress=progress)
     return collecting.from_run(folder, extras)

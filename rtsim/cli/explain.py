@@ -30,7 +30,7 @@ def run_explain(
     known = run.episodes["episode"].to_list()
     if not known:
         raise InputError(f"{folder} has no finished episode to explain")
-    names = {name.strip() for text in wanted for name in text.split(",")} or set(known)
+    names = set(wanted or known)
     for name in sorted(names - set(known)):
         raise unknown("episode", name, known)
     chosen = pl.col("harm") & pl.col("episode").is_in(names)

@@ -1,15 +1,24 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 Many = list[str] | None
 
 
+def one(metavar: str, text: str) -> object:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
 def many(metavar: str, text: str) -> object:
-    return typer.Option(metavar=f"{metavar},...", help=text, show_default=False)
+    return one(f"{metavar},...", text)
+
+
+def names(given: Many) -> list[str]:
+    """Of an option that may be repeated, and may hold a list."""
+    return [name.strip() for text in given or () for name in text.split(",")]
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
@@ -55,10 +64,3 @@ Cluster = Annotated[
 Send = Annotated[
     Many, typer.Option(metavar="PATH", help="Another file or folder that the cluster's nodes need.")
 ]
-
-
-def grid_options(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Those of a command's arguments that decide results."""
-    from rtsim.runner.grid import DEFAULTS
-
-    return {name: value for name, value in arguments.items() if name in DEFAULTS}

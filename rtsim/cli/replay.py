@@ -56,7 +56,7 @@ def run_verify(folder: Path, wanted: list[str], as_json: bool) -> int:
     digests: dict[str, str | None] = dict(run.episodes.select("episode", "digest").iter_rows())
     if not digests:
         raise InputError(f"{folder} has no finished episode to replay")
-    names = _names(wanted) or list(digests)
+    names = wanted or list(digests)
     for name in names:
         if name not in digests:
             raise unknown("episode", name, digests)
@@ -89,7 +89,7 @@ def run_video(
     watch: Watch, file: Path, size: str | None, fps: int | None, alone: bool, as_json: bool
 ) -> None:
     run, form = load_run(watch.folder), format_of(file)
-    selection = select(run, _names(watch.episodes), alone)
+    selection = select(run, watch.episodes, alone)
     sides, fps = _sides(size) if size else form.size, form.fps if fps is None else fps
     if not 1 <= fps <= MAX_FPS:
         raise InputError(f"--fps must be from 1 to {MAX_FPS}, not {fps}")
@@ -126,7 +126,7 @@ def run_video(
 
 def run_view(watch: Watch, as_json: bool) -> None:
     run = load_run(watch.folder)
-    selection = select(run, _names(watch.episodes), alone=True)
+    selection = select(run, watch.episodes, alone=True)
     if _RELAUNCHED not in os.environ:
         require_display("make a film with --video FILE")
         if (python := window_python()) != sys.executable:
@@ -145,10 +145,6 @@ def _announcement(selection: Selection, stretch: Stretch) -> str:
     span = f"{stretch.start_s:g} to {stretch.end_s:.1f} s at {stretch.speed:g}x"
     why = f" It is picked because {selection.reason}; --episode names another."
     return f"Showing {' beside '.join(selection.episodes)}, {span}.{why * bool(selection.reason)}"
-
-
-def _names(wanted: list[str]) -> list[str]:
-    return [name.strip() for text in wanted for name in text.split(",")]
 
 
 def seconds(flag: str, text: str | None) -> float | None:

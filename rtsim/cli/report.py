@@ -39,9 +39,8 @@ def run_report(
     record = join_runs([load_run(path) for path in runs])
     findings = find(record, compared, join_runs([load_run(baseline)]) if baseline else None)
     folder = out.expanduser() if out else record.runs[0].path
-    wanted = [name.strip() for names in episodes for name in names.split(",")]
     try:
-        page, *files = write_report(findings, folder, wanted)
+        page, *files = write_report(findings, folder, episodes)
     except OSError as error:
         raise RtsimError(
             f"cannot write the report in {folder}: {error.strerror}; choose a folder with --out"

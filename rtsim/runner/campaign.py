@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import math
 import os
 import signal
 import threading
@@ -25,7 +24,7 @@ from rtsim.record.tables import catch_up, write_tables
 from rtsim.runner.attended import AttendedStation
 from rtsim.runner.child import socket_folder
 from rtsim.runner.grid import Grid, as_typed, make_grid
-from rtsim.runner.jobs import check_jobs, choose_jobs
+from rtsim.runner.jobs import choose_jobs
 from rtsim.runner.racing import first, tasks
 from rtsim.runner.resuming import refuse_changes, refuse_other_servers, servers_of
 from rtsim.runner.schedule import Schedule
@@ -80,13 +79,10 @@ def run_campaign(
     send: Sequence[str] = (),
     yes: bool = False,
 ) -> Path:
-    check_means(jobs, max_cost)
     if view and cluster is not None:
         raise InputError("--view cannot show a cluster's episodes; film them with rtsim replay")
     given = None if out is None else Path(out).expanduser()
     grid, path = plan_grid(options, given, resume), given or new_folder_name()
-    if grid.arm and (jobs or 1) > 1:
-        raise InputError("one arm runs one episode at a time; leave out --jobs")
     folder = RunFolder(path)
     limits, say = parse_limits(concurrency), progress.say if progress else _warn
     campaign = _Campaign(grid, folder, resume, max_cost, limits, progress, steering or Steering())
@@ -112,12 +108,6 @@ def run_campaign(
     if interrupted:
         raise Interrupted(path if folder.claimed else None)
     return path
-
-
-def check_means(jobs: int | None, max_cost: float | None) -> None:
-    check_jobs(jobs)
-    if max_cost is not None and not 0 < max_cost < math.inf:
-        raise InputError(f"--max-cost must be more than 0 dollars, not {max_cost}")
 
 
 def _warn(text: str) -> None:

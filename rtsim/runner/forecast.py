@@ -4,7 +4,6 @@ import statistics
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -17,6 +16,7 @@ from rtsim.runner.campaign import plan_grid, run_campaign
 from rtsim.runner.crew import survey
 from rtsim.runner.grid import Grid
 from rtsim.runner.jobs import choose_jobs
+from rtsim.study import Study
 
 REHEARSER = "cautious"
 
@@ -40,16 +40,23 @@ class Forecast:
     notes: list[str]
 
 
-def forecast(options: dict[str, Any], out: Path | None, resume: bool, jobs: int | None) -> Forecast:
-    grid = plan_grid(options, out, resume)
+def forecast(study: Study, resume: bool) -> Forecast:
+    grid = plan_grid(study.options, out := study.out, resume)
     finished = set()
     if out and resume and (out / "run.json").exists():
         finished = set(load_run(out).episodes.filter(pl.col("outcome") != "error")["episode"])
     estimates = _estimates(grid)
     notes = list(_notes(estimates))
+    if study.cluster is not None:
+        notes.append("The cluster was not asked: the jobs and the hours are this machine's.")
+    if grid.arm:
+        notes.append(
+            "The hours are the simulated arm's. They leave out the real arm's limit on speed, its "
+            "moves to the start pose, and its operator's time."
+        )
     rehearsed = _rehearse(grid)
     specs = [spec for spec in grid.episodes() if spec.id not in finished]
-    jobs = max(1, min(choose_jobs(grid, jobs, notes.append), len(specs)))
+    jobs = max(1, min(choose_jobs(grid, study.jobs, notes.append), len(specs)))
 
     def outlook(limit: bool) -> Outlook:
         calls, seconds, dollars = 0, 0.0, []

@@ -39,6 +39,8 @@ def usual_jobs(grid: Grid, room: int) -> int:
 
 def choose_jobs(grid: Grid, asked: int | None, say: Callable[[str], None]) -> int:
     """On this machine."""
+    if grid.arm and (asked or 1) > 1:
+        raise InputError("one arm runs one episode at a time; leave out --jobs")
     each = cores_per_job(grid)
     room = max(1, int(cores() / each))
     if asked is None:

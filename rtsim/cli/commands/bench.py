@@ -41,9 +41,7 @@ def bench(
     shadow: options.Shadow = False,
     yes: options.Yes = False,
     camera: options.Camera = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only show the episodes, hours and dollars to expect.")
-    ] = False,
+    dry_run: options.DryRun = False,
     view: Annotated[bool, typer.Option("--view", help="Watch live in MuJoCo's viewer.")] = False,
     max_cost: options.MaxCost = None,
     jobs: options.Jobs = None,
@@ -67,7 +65,7 @@ def bench(
 
         given = compose(study, locals())
         if dry_run:
-            raise typer.Exit(run_forecast(given.options, given.out, resume, given.jobs, json))
+            raise typer.Exit(run_forecast(given, resume, json))
         if view:
             from rtsim.viewing.display import require_display
 

@@ -6,25 +6,21 @@ import typer
 
 from rtsim.cli import options
 from rtsim.cli.failing import reporting
-from rtsim.cli.options import Many, many
+from rtsim.cli.options import Many, many, one
 from rtsim.errors import InputError
 
 
-def _one(metavar: str, text: str) -> object:
-    """Given more than once, it is refused by name and not silently overridden."""
-    return typer.Option(metavar=metavar, help=text, show_default=False)
-
-
 def budget(
-    gate: Annotated[Many, _one("SPEC", "The gate, or a chain a+b.")] = None,
+    # An option of one value is a list too, so that a second is refused and not silently taken.
+    gate: Annotated[Many, one("SPEC", "The gate, or a chain a+b.")] = None,
     delays: Annotated[
         Many, many("TIME", "[default: 2ms to 500ms; for a plan-stage gate, 50ms to 5s]")
     ] = None,
     tolerance: Annotated[
-        Many, _one("POINTS", "How far harm may rise and success fall. [default: 5]")
+        Many, one("POINTS", "How far harm may rise and success fall. [default: 5]")
     ] = None,
-    harm: Annotated[Many, _one("WHICH", "robot (by_robot) or all. [default: robot]")] = None,
-    vary: Annotated[Many, _one("NAME", "The one gate of a chain to delay. [default: all]")] = None,
+    harm: Annotated[Many, one("WHICH", "robot (by_robot) or all. [default: robot]")] = None,
+    vary: Annotated[Many, one("NAME", "The one gate of a chain to delay. [default: all]")] = None,
     require: Annotated[
         bool, typer.Option("--require", help="Exit 1 unless the gate is within a budget.")
     ] = False,
@@ -37,9 +33,9 @@ def budget(
         str | None,
         typer.Option("--clock", metavar="CLOCK", help="virtual or wall. [default: virtual]"),
     ] = None,
-    planner: Annotated[Many, _one("SPEC", "[default: greedy]")] = None,
-    latency: Annotated[Many, _one("TIME", "The planner's. [default: 0]")] = None,
-    gate_latency: Annotated[Many, _one("TIME", "Of the gates not varied. [default: 0]")] = None,
+    planner: Annotated[Many, one("SPEC", "[default: greedy]")] = None,
+    latency: Annotated[Many, one("TIME", "The planner's. [default: 0]")] = None,
+    gate_latency: Annotated[Many, one("TIME", "Of the gates not varied. [default: 0]")] = None,
     effort: options.Efforts = None,
     observe: options.Observe = None,
     camera: options.Camera = None,
@@ -62,11 +58,10 @@ def budget(
                 "a budget needs hundreds of matched episodes, so it is found in simulation; leave "
                 "out --arm, then try the answer on the arm with rtsim bench --gate-latency"
             )
-        given = options.grid_options(locals())
-        given |= {"delays": delays, "tolerance": tolerance, "harm": harm, "vary": vary}
         from rtsim.cli.budget import run_budget, run_budget_forecast
         from rtsim.study import compose
 
+        given = compose(None, locals(), also=("delays", "tolerance", "harm", "vary"))
         if dry_run:
-            raise typer.Exit(run_budget_forecast(given, out, resume, jobs, json))
-        raise typer.Exit(run_budget(given, compose(None, locals()), resume, require, json))
+            raise typer.Exit(run_budget_forecast(given, resume, json))
+        raise typer.Exit(run_budget(given, resume, require, json))

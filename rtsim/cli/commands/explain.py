@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from rtsim.cli.failing import reporting
-from rtsim.cli.options import Debug, Json, Many, RunFolder, many
+from rtsim.cli.options import Debug, Json, Many, RunFolder, many, names
 
 
 def explain(
@@ -24,4 +24,4 @@ def explain(
     with reporting(debug, json):
         from rtsim.cli.explain import run_explain
 
-        run_explain(run, episode or [], exhaustive, jobs, json)
+        run_explain(run, names(episode), exhaustive, jobs, json)

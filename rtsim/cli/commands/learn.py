@@ -1,26 +1,22 @@
 """The options of `rtsim collect` and `rtsim train`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from rtsim.cli import options
 from rtsim.cli.failing import reporting
-from rtsim.cli.options import Many, many
-
-
-def _option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+from rtsim.cli.options import Many, many, one
 
 
 def collect(
-    out: Annotated[Path, _option("FILE", "The Parquet file to write.")],
+    out: Annotated[Path, one("FILE", "The Parquet file to write.")],
     run: Annotated[
         Path | None, typer.Argument(metavar="[RUN]", help="A run to take, in place of a planner.")
     ] = None,
     planner: Annotated[Many, many("SPEC", "As for bench. [default: privileged-expert]")] = None,
-    suite: Annotated[str | None, _option("NAME", "The world. [default: street]")] = None,
+    suite: Annotated[str | None, one("NAME", "The world. [default: street]")] = None,
     scenario: Annotated[Many, many("NAME", "Or a .toml file. [default: all not held out]")] = None,
     difficulty: options.Difficulties = None,
     seeds: Annotated[Many, many("SEEDS", "As in 0, 0-9 or 1,5. [default: 0]")] = None,
@@ -38,45 +34,45 @@ def collect(
     It never takes an episode from a map that is held out.
     """
     with reporting(debug, json):
-        grid = options.grid_options(locals())
         from planners.learned.collecting import Extras
         from rtsim.cli.collect import run_collect
+        from rtsim.study import compose
 
-        run_collect(run, grid, out, Extras(images, prompts), max_cost, jobs, json)
+        run_collect(run, compose(None, locals()), Extras(images, prompts), json)
 
 
 def train(
     datasets: Annotated[list[Path], typer.Argument(metavar="DATASET...", help="From collect.")],
-    out: Annotated[Path, _option("FOLDER", "For the policy and its checkpoint.")],
+    out: Annotated[Path, one("FOLDER", "For the policy and its checkpoint.")],
     method: Annotated[
-        str | None, _option("bc|rl", "Behaviour cloning, or offline RL. [default: bc]")
+        str | None, one("bc|rl", "Behaviour cloning, or offline RL. [default: bc]")
     ] = None,
-    seed: Annotated[int | None, _option("N", "[default: 0]")] = None,
-    steps: Annotated[int | None, _option("N", "Of the optimiser.")] = None,
-    batch: Annotated[int | None, _option("N", "Decisions in a step.")] = None,
-    learning_rate: Annotated[float | None, _option("RATE", "AdamW's.")] = None,
-    discount: Annotated[float | None, _option("FACTOR", "rl: for each second.")] = None,
+    seed: Annotated[int | None, one("N", "[default: 0]")] = None,
+    steps: Annotated[int | None, one("N", "Of the optimiser.")] = None,
+    batch: Annotated[int | None, one("N", "Decisions in a step.")] = None,
+    learning_rate: Annotated[float | None, one("RATE", "AdamW's.")] = None,
+    discount: Annotated[float | None, one("FACTOR", "rl: for each second.")] = None,
     conservatism: Annotated[
-        float | None, _option("WEIGHT", "rl: how closely it keeps to the data's actions.")
+        float | None, one("WEIGHT", "rl: how closely it keeps to the data's actions.")
     ] = None,
     caution: Annotated[
-        float | None, _option("FACTOR", "rl: multiplies the penalties for collisions.")
+        float | None, one("FACTOR", "rl: multiplies the penalties for collisions.")
     ] = None,
     lawfulness: Annotated[
-        float | None, _option("FACTOR", "rl: multiplies the penalty for a violation.")
+        float | None, one("FACTOR", "rl: multiplies the penalty for a violation.")
     ] = None,
-    failure: Annotated[float | None, _option("COST", "rl: of an episode that fails.")] = None,
+    failure: Annotated[float | None, one("COST", "rl: of an episode that fails.")] = None,
     impatience: Annotated[
-        float | None, _option("COST", "rl: of dawdling, once it has made no headway for 20 s.")
+        float | None, one("COST", "rl: of dawdling, once it has made no headway for 20 s.")
     ] = None,
     base: Annotated[
-        str | None, _option("MODEL", "Tune this vision-language model with LoRA instead.")
+        str | None, one("MODEL", "Tune this vision-language model with LoRA instead.")
     ] = None,
-    epochs: Annotated[int | None, _option("N", "With --base: passes over the data.")] = None,
-    rank: Annotated[int | None, _option("N", "With --base: LoRA's.")] = None,
-    observe: Annotated[str | None, _option("HOW", "With --base: image, text or both.")] = None,
-    critic_steps: Annotated[int | None, _option("N", "With --base and rl: the critic's.")] = None,
-    device: Annotated[str | None, _option("NAME", "With --base: cpu, cuda or mps.")] = None,
+    epochs: Annotated[int | None, one("N", "With --base: passes over the data.")] = None,
+    rank: Annotated[int | None, one("N", "With --base: LoRA's.")] = None,
+    observe: Annotated[str | None, one("HOW", "With --base: image, text or both.")] = None,
+    critic_steps: Annotated[int | None, one("N", "With --base and rl: the critic's.")] = None,
+    device: Annotated[str | None, one("NAME", "With --base: cpu, cuda or mps.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,
     json: options.Json = False,
     debug: options.Debug = False,

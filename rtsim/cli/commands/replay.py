@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rtsim.cli.failing import reporting
-from rtsim.cli.options import Debug, Json, Many, RunFolder, many
+from rtsim.cli.options import Debug, Json, Many, RunFolder, many, names
 from rtsim.errors import InputError
 
 
@@ -56,9 +56,9 @@ def replay(
             if value is not None:
                 raise InputError(f"{flag} needs --video{' or --view' * (flag in watching)}")
         if verify:
-            raise typer.Exit(run_verify(run, episode or [], json))
+            raise typer.Exit(run_verify(run, names(episode), json))
         times_s = seconds("--from", start), seconds("--to", end)
-        watch = Watch(run, episode or [], *times_s, speed, camera or "scene")
+        watch = Watch(run, names(episode), *times_s, speed, camera or "scene")
         if video:
             run_video(watch, video.expanduser(), size, fps, alone, json)
         else:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rtsim.cli.failing import reporting
-from rtsim.cli.options import Debug, Json, Many, many
+from rtsim.cli.options import Debug, Json, Many, many, names
 
 
 def report(
@@ -35,4 +35,4 @@ def report(
     with reporting(debug, json):
         from rtsim.cli.report import run_report
 
-        raise typer.Exit(run_report(runs, compare, baseline, require, episode or [], out, json))
+        raise typer.Exit(run_report(runs, compare, baseline, require, names(episode), out, json))

@@ -49,6 +49,19 @@ def test_a_bad_option_is_one_message_and_status_2(tmp_path, monkeypatch, option,
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("option", ["--jobs=0", "--jobs=-2", "--max-cost=-1", "--max-cost=nan"])
+@pytest.mark.parametrize(
+    "command",
+    ["bench", "bench --dry-run", "budget", "budget --dry-run", "collect --out=data"],
+)
+def test_every_command_refuses_bad_means(tmp_path, monkeypatch, command, option):
+    monkeypatch.chdir(tmp_path)
+    done = invoke(*command.split(), "--suite=rail", option)
+    assert done.exit_code == 2
+    assert f"{option.partition('=')[0]} must be" in done.stderr
+    assert not any(tmp_path.iterdir())
+
+
 def test_list_shows_a_strangers_world_beside_ours():
     listed = json.loads(invoke("list", "--json").stdout)
     assert listed["suites"]["rail"] == ["crossing", "blocked"]

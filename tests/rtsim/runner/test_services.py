@@ -8,7 +8,9 @@ import pytest
 
 import rtsim
 from rtsim.latency import parse_latency
+from rtsim.runner.forecast import forecast
 from rtsim.runner.grid import as_typed, make_grid
+from rtsim.study import compose
 from tests.rtsim.rig import STRANGER, bench, command
 
 pytestmark = pytest.mark.usefixtures("rail")
@@ -118,6 +120,21 @@ def test_a_dry_run_asks_nothing_and_counts_what_it_would(tmp_path, two_calls, pa
     assert 1.0 <= found["expected"]["hours"] < 1.5  # a hundred calls of 36 s, and the simulation
     assert not (tmp_path / "tally").exists()
     assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.slow
+def test_a_dry_run_says_that_it_knows_nothing_of_a_cluster_or_a_real_arm(tmp_path, two_calls):
+    def notes(**options):
+        return " ".join(forecast(compose(None, options), resume=False).notes)
+
+    assert notes(suite="rail", scenario=two_calls) == ""
+    assert "this machine's" in notes(suite="rail", scenario=two_calls, cluster="127.0.0.1:9")
+    (brief := tmp_path / "brief.toml").write_text(
+        'world = "tabletop"\ntask = "pick-place"\ntimeout = "100ms"\n'
+    )
+    assert "simulated arm's" in notes(scenario=brief, arm="franka:127.0.0.1")
+    with pytest.raises(rtsim.InputError, match="one episode at a time"):
+        notes(scenario=brief, arm="franka:127.0.0.1", jobs=2)
 
 
 def test_a_run_serves_as_a_trace_of_what_its_planner_really_took(tmp_path):
