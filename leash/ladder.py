@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import trio
+
 from analysis.budget import Design, Harm
 from analysis.tango import ample_pairs
 from rtsim.episode.spec import PeerSpec
@@ -49,7 +51,7 @@ def build_ladder(request: dict[str, list[str]]) -> Ladder:
     typed = parse_chain(text)
     varied = _varied(typed, given.get("vary"))
     grid = make_grid(options)
-    team = survey(grid)[0]
+    team = trio.run(survey, grid.examples())[0]
     per_seed = len(grid.scenarios) * len(grid.options["difficulty"])
     if "seeds" not in options:
         options["seeds"] = [f"0-{math.ceil(ample_pairs(tolerance) / per_seed) - 1}"]

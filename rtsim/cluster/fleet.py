@@ -12,7 +12,6 @@ from typing import Any, Protocol
 
 import trio
 
-from rtsim.answer import Needs
 from rtsim.cluster.joining import LostError, joined
 from rtsim.cluster.messages import (
     FromNode,
@@ -30,11 +29,10 @@ from rtsim.cluster.messages import (
 )
 from rtsim.cluster.parcel import pack
 from rtsim.episode.entries import Result
-from rtsim.episode.spec import EpisodeSpec, PeerSpec
+from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import InputError, RtsimError
 from rtsim.record.recorder import Recorder
-from rtsim.runner.child import socket_folder
-from rtsim.runner.crew import Crew
+from rtsim.runner.crew import Introductions, survey
 from rtsim.runner.grid import Grid, flag
 from rtsim.runner.jobs import cores_per_job, usual_jobs
 from rtsim.runner.racing import tasks
@@ -113,7 +111,7 @@ class Fleet:
         nodes = earlier.get("nodes", {}) | self._processors
         return {"nodes": nodes, "lost": [*earlier.get("lost", []), *self._lost]}
 
-    async def introduce(self, spec: EpisodeSpec) -> list[tuple[PeerSpec, Needs]]:
+    async def introduce(self, spec: EpisodeSpec) -> Introductions:
         for losses in range(MAX_LOSSES):
             link = await self._take(wary=losses > 0)
             try:
@@ -127,7 +125,8 @@ class Fleet:
             raise RtsimError(problem)
         if servers_of(roster.peers).keys() - self._checked:
             self._checked |= servers_of(roster.peers).keys()
-            self._agree(servers_of(await _at_home(spec)), "this machine")
+            (at_home,) = await survey([spec])
+            self._agree(servers_of(at_home.introductions()), "this machine")
         return roster.peers
 
     async def run(self, spec: EpisodeSpec, recorder: Recorder) -> Result:
@@ -272,15 +271,3 @@ def fleet_at(
         # Ray starts no more than there are cores for, and a cluster may grow to meet the rest.
         stations = min(jobs or usual_jobs(grid, room), len(grid))
         yield Fleet(lambda: cluster.actor(cores), stations, parcel, say)
-
-
-async def _at_home(spec: EpisodeSpec) -> list[tuple[PeerSpec, Needs]]:
-    """What the peers say of themselves in the user's own environment. They call nobody."""
-    with socket_folder() as sockets:
-        async with tasks() as nursery:
-            crew = Crew(nursery, sockets, connect=False)
-            try:
-                team = await crew.gather(spec)
-            finally:
-                await crew.close()
-    return [(terms, peer.needs) for peer, terms in team.members()]

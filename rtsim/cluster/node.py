@@ -96,11 +96,11 @@ class _Node:
         try:
             if (version := registry.load("world", world).version) != spec.suite_version:
                 raise InputError(f"{world} is at version {version}, not {spec.suite_version}")
-            team = await self._station.prepare(relocate(spec, self._mirror, self._rooted))
+            peers = await self._station.introduce(relocate(spec, self._mirror, self._rooted))
         except InputError as error:
             self._send(Refusal(str(error)))
         else:
-            self._send(Roster([(terms, peer.needs) for peer, terms in team.members()]))
+            self._send(Roster(peers))
 
     async def play(self, spec: EpisodeSpec) -> None:
         here, run = relocate(spec, self._mirror, self._rooted), self._folder.path

@@ -18,7 +18,7 @@ from rtsim.plugins.naming import parse_peer
 from rtsim.record.folder import RunFolder, journal_path, journal_paths
 from rtsim.record.journal import read_journal
 from rtsim.record.recorder import Recorder
-from rtsim.runner.crew import Team
+from rtsim.runner.crew import Introductions
 from rtsim.runner.operator import Operator
 from rtsim.runner.station import Station
 
@@ -35,13 +35,13 @@ class AttendedStation(Station):
         self._probed = False
         self._cut_short: Result | None = None
 
-    async def prepare(self, spec: EpisodeSpec) -> Team:
+    async def introduce(self, spec: EpisodeSpec) -> Introductions:
         assert spec.arm
         if not self._probed:
             await probe(spec.arm)
             self._probed = True
             _keep_faults(self._folder.path)
-        return await super().prepare(spec)
+        return await super().introduce(spec)
 
     async def run(self, spec: EpisodeSpec, recorder: Recorder) -> Result:
         arm, operator = spec.arm, self._operator

@@ -1,22 +1,20 @@
 """A run: every episode of a grid, on as many stations as there are jobs, into one folder."""
 
 import contextlib
-import itertools
 import os
 import signal
 import threading
 import warnings
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 import trio
 
-from rtsim.answer import Needs
 from rtsim.cluster.fleet import Fleet, fleet_at
 from rtsim.episode.entries import Result
-from rtsim.episode.spec import EpisodeSpec, PeerSpec
+from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import InputError, RtsimError
 from rtsim.record.folder import BUDGET_FILE, RunFolder, new_folder_name, read_info
 from rtsim.record.recorder import Recorder
@@ -32,8 +30,6 @@ from rtsim.runner.services import Services, parse_limits
 from rtsim.runner.station import Station
 from rtsim.runner.wakeful import cores_kept_awake
 from rtsim.viewing.live import live_window
-
-_Peers = list[tuple[PeerSpec, Needs]]
 
 
 @dataclass(frozen=True)
@@ -159,14 +155,9 @@ class _Campaign:
                 if self._grid.arm:
                     stations = [AttendedStation(nursery, sockets, self._folder, yes)]
                 stations[0].window = window
-
-                async def introduce(spec: EpisodeSpec) -> _Peers:
-                    team = await stations[0].prepare(spec)
-                    return [(terms, peer.needs) for peer, terms in team.members()]
-
                 try:
                     interrupted = await first(
-                        lambda: self._work(introduce, stations), lambda: _signalled(signals)
+                        lambda: self._work(stations), lambda: _signalled(signals)
                     )
                 finally:
                     for station in stations:
@@ -178,7 +169,7 @@ class _Campaign:
 
         async def work() -> bool:
             async with fleet.manned():
-                await self._work(fleet.introduce, [fleet] * fleet.stations)
+                await self._work([fleet] * fleet.stations)
             return False
 
         with _signals() as signals:
@@ -188,15 +179,10 @@ class _Campaign:
                 if self._folder.claimed:
                     self._folder.note(cluster=fleet.account(read_info(self._folder.path)))
 
-    async def _work(
-        self,
-        introduce: Callable[[EpisodeSpec], Awaitable[_Peers]],
-        stations: Sequence[Station | Fleet],
-    ) -> bool:
+    async def _work(self, stations: Sequence[Station | Fleet]) -> bool:
         grid, folder = self._grid, self._folder
         # Every planner and gate is loaded before anything is written, so a bad one costs nothing.
-        firsts = itertools.islice(grid.episodes(), len(grid.cells))
-        peers = [peer for spec in firsts for peer in await introduce(spec)]
+        peers = [peer for spec in grid.examples() for peer in await stations[0].introduce(spec)]
         for terms, needs in peers:
             if self._cap is not None and needs.estimate and needs.estimate.cost_usd is None:
                 raise InputError(

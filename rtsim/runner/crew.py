@@ -1,6 +1,6 @@
 """The planners and gates of one station, kept warm from episode to episode."""
 
-import itertools
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,13 +9,12 @@ from msgspec.structs import replace
 
 from rtsim import registry
 from rtsim.action import WAIT
-from rtsim.answer import OutageError
+from rtsim.answer import Needs, OutageError
 from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.errors import InputError
 from rtsim.plugins.naming import Role, with_defaults
 from rtsim.record.recorder import Recorder
 from rtsim.runner.child import BrokenError, socket_folder
-from rtsim.runner.grid import Grid
 from rtsim.runner.lenses import check_cameras
 from rtsim.runner.peer import STARTUP_S, Peer
 from rtsim.runner.racing import tasks
@@ -23,6 +22,9 @@ from rtsim.sensing import Camera, Observation, State
 from rtsim.wire.protocol import Method, Reply
 
 MAX_WARM_PEERS = 16
+
+Introductions = list[tuple[PeerSpec, Needs]]
+"""Each peer's terms, with what it said of itself."""
 
 
 class Team(NamedTuple):
@@ -35,6 +37,9 @@ class Team(NamedTuple):
     def members(self) -> list[tuple[Peer, PeerSpec]]:
         terms = (self.spec.planner, *self.spec.gates)
         return list(zip((self.planner, *self.gates), terms, strict=True))
+
+    def introductions(self) -> Introductions:
+        return [(terms, peer.needs) for peer, terms in self.members()]
 
 
 class Crew:
@@ -126,21 +131,16 @@ def _sized(camera: Camera, spec: EpisodeSpec) -> Camera:
     return replace(camera, width=size[0], height=size[1]) if camera.native and size else camera
 
 
-def survey(grid: Grid) -> list[Team]:
-    """What the peers of each cell say of themselves. They reach no service, and are ended again."""
-
-    async def gather_each() -> list[Team]:
-        with socket_folder() as sockets:
-            async with tasks() as nursery:
-                crew = Crew(nursery, sockets, connect=False)
-                try:
-                    specs = itertools.islice(grid.episodes(), len(grid.cells))
-                    teams = [await crew.gather(spec) for spec in specs]
-                finally:
-                    await crew.close()
-        return teams
-
-    return trio.run(gather_each)
+async def survey(specs: Iterable[EpisodeSpec]) -> list[Team]:
+    """What each episode's peers say of themselves. They reach no service, and are ended again."""
+    with socket_folder() as sockets:
+        async with tasks() as nursery:
+            crew = Crew(nursery, sockets, connect=False)
+            try:
+                teams = [await crew.gather(spec) for spec in specs]
+            finally:
+                await crew.close()
+    return teams
 
 
 async def warm_up(

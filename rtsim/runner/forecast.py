@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
+import trio
 
 from rtsim import registry
 from rtsim.answer import Estimate
@@ -83,7 +84,7 @@ def _estimates(grid: Grid) -> dict[str, Estimate | None]:
     """Of each peer that is asked once a decision."""
     return {
         terms.label: peer.needs.estimate
-        for team in survey(grid)
+        for team in trio.run(survey, grid.examples())
         for peer, terms in team.members()
         if {"plan", "review"} & set(peer.methods)
     }

@@ -87,6 +87,12 @@ class Grid:
                     **cell._asdict(),
                 )
 
+    def examples(self) -> list[EpisodeSpec]:
+        """One episode of each cell in each world, to try the peers on before a run."""
+        firsts = {scenario.world: scenario for scenario in reversed(self.scenarios)}
+        scenarios = [scenario for scenario in self.scenarios if scenario is firsts[scenario.world]]
+        return [*Grid(self.options, scenarios, self.seeds[:1], self.cells, self.arm).episodes()]
+
     def peers(self) -> Iterator[PeerSpec]:
         return (peer for cell in self.cells for peer in (cell.planner, *cell.gates))
 
@@ -164,10 +170,7 @@ def make_grid(given: dict[str, list[str]]) -> Grid:
             if value not in valid:
                 raise unknown(name, value, valid)
     axes = ("difficulty", "planner", "effort", "gate", "mode", "latency", "gate_latency")
-    size = 1
-    for name in axes:
-        size *= len(options[name]) or 1
-    if size > MAX_CELLS:
+    if (size := math.prod(len(options[name]) or 1 for name in axes)) > MAX_CELLS:
         raise InputError(f"a grid of {size:,} cells is over the limit of {MAX_CELLS:,}")
     seeds, cells = parse_seeds(options["seeds"]), _cells(options)
     scenarios = _scenarios(options["suite"][0], options["scenario"])

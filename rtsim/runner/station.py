@@ -29,7 +29,7 @@ from rtsim.loop.messages import (
 )
 from rtsim.record.recorder import Recorder
 from rtsim.runner.child import BrokenError, Child
-from rtsim.runner.crew import Crew, Team, warm_up
+from rtsim.runner.crew import Crew, Introductions, Team, warm_up
 from rtsim.runner.cycle import Cycle
 from rtsim.runner.darkroom import Darkroom
 from rtsim.runner.peer import Peer
@@ -51,13 +51,13 @@ class Station:
         self._watchman = Watchman(sockets)
         self.window: str | None = None
 
-    async def prepare(self, spec: EpisodeSpec) -> Team:
+    async def introduce(self, spec: EpisodeSpec) -> Introductions:
         """Have the episode's processes running. Raises `InputError` if one cannot be used."""
         await self._have_loop()
         team = await self._crew.gather(spec)
         await self._have_darkroom(team.spec)
         await self._watchman.ready(spec.camera)
-        return team
+        return team.introductions()
 
     async def run(self, spec: EpisodeSpec, recorder: Recorder) -> Result:
         try:

@@ -34,6 +34,15 @@ def test_each_gate_of_a_chain_has_its_own_terms():
     assert terms == [(0.001, 0.1, 0.02), (0.01, 2, 1)]
 
 
+def test_the_peers_are_tried_in_each_world_of_a_grid(tmp_path):
+    (street := tmp_path / "open.toml").write_text('world = "street"\nroute = [[0, 0], [9, 0]]')
+    options = {"scenario": ["crossing", street, "blocked"], "seeds": "3-9", "latency": "1,2"}
+    tried = make_grid(as_typed({"suite": "rail", **options})).examples()
+    assert [spec.id for spec in tried] == [
+        f"{scenario}-s3-c{cell}" for scenario in ("crossing", "open") for cell in (0, 1)
+    ]
+
+
 def test_adding_seeds_renames_no_episode():
     before = {spec.id: spec for spec in episodes(seeds=3)}
     assert before.items() <= {spec.id: spec for spec in episodes(seeds=range(5))}.items()
