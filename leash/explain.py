@@ -19,7 +19,7 @@ from rtsim.record.explanations import (
     read_explained,
     write_explained,
 )
-from rtsim.record.folder import RunFolder, journal_path
+from rtsim.record.folder import RunFolder, journal_path, journal_paths
 from rtsim.record.journal import Journal, read_journal
 from rtsim.record.run import load_run
 from rtsim.record.tables import write_tables
@@ -39,7 +39,8 @@ def explain_run(
     with contextlib.closing(RunFolder(run)) as folder:
         folder.lock()
         # The tables are made afresh from the journals, and would lose an episode that has none.
-        if lost := sorted(set(load_run(run).episodes["episode"]) - folder.results().keys()):
+        whole = {journal.spec.id for journal in map(read_journal, journal_paths(run)) if journal}
+        if lost := sorted(set(load_run(run).episodes["episode"]) - whole):
             raise _no_journal(lost[0])
         try:
             work = functools.partial(explain_episode, run, exhaustive=exhaustive)

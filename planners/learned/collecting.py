@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import inspect
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,7 +21,7 @@ from rtsim.episode.entries import Decision
 from rtsim.episode.episode import Episode
 from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.errors import InputError
-from rtsim.plugins.loading import bind_options, called_by_name, load_target
+from rtsim.plugins.plugin import Plugin
 from rtsim.record.folder import journal_path
 from rtsim.record.journal import Journal, read_journal
 from rtsim.record.run import load_run
@@ -82,7 +81,7 @@ def steps_here(grid: Grid) -> bool:
     def plain(peer: PeerSpec) -> bool:
         ours = registry.is_ours("planner", peer.target) or peer.target.startswith("learned:")
         simple = ours and peer.latency.injected and not peer.lead_s
-        return simple and getattr(_planner(peer), "needs", None) is None
+        return simple and getattr(Plugin(peer, "planner").instance, "needs", None) is None
 
     return all(plain(cell.planner) and not cell.gates for cell in grid.cells)
 
@@ -142,12 +141,6 @@ def _is_held_out(scenario: Scenario) -> bool:
     return _map_of(scenario) in dataset.held_out(scenario.world)
 
 
-def _planner(peer: PeerSpec) -> Any:
-    target = load_target(peer, "planner")
-    name = [peer.target] if called_by_name(target) else []
-    return target(*name, **bind_options(target, peer, "planner"))
-
-
 def _journal(run: Path, episode: str) -> Journal:
     path = journal_path(run, episode)
     if not path.exists() or (journal := read_journal(path)) is None:
@@ -162,10 +155,9 @@ def _specs(options: str) -> dict[str, EpisodeSpec]:
 
 def _stepped(options: str, extras: Extras, name: str) -> pl.DataFrame:
     spec = _specs(options)[name]
-    planner = _planner(spec.planner)
-    if hasattr(planner, "reset"):
-        planner.reset(*([spec.info] if inspect.signature(planner.reset).parameters else []))
-    stepper = Stepper(spec)
+    plugin = Plugin(spec.planner, "planner")
+    plugin.reset(spec.info)
+    planner, stepper = plugin.instance, Stepper(spec)
     with _Rows(stepper.episode, extras) as rows:
         stepper.watch = rows.watch
         while not stepper.done:

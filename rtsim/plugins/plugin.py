@@ -56,7 +56,7 @@ class Plugin:
         else:
             wanted = " or ".join(f"`{method}`" for method in _METHODS[role])
             raise InputError(f"{spec.target} is not a {role}: it has no {wanted} method")
-        self._instance = self._make()
+        self.instance = self._make()
 
     def answer(self, request: Request) -> Reply | None:
         """Whatever the plug-in does wrong is said in the reply."""
@@ -73,26 +73,35 @@ class Plugin:
             fields = {"error": describe_failure(error)}
         return Reply(VERSION, request.id, took_s=time.perf_counter() - started, **fields)
 
+    def reset(self, episode: EpisodeInfo | None, deadline_s: float | None = None) -> None:
+        reset = getattr(self.instance, "reset", None)
+        if reset is not None:
+            self._call(reset, (episode,) if inspect.signature(reset).parameters else (), deadline_s)
+        elif self._used:
+            # Matched episodes must not depend on their order, so a class that cannot be reset is
+            # made anew.
+            self.instance, self._used = self._make(), False
+
     def _dispatch(self, request: Request) -> dict[str, Any]:
         method = request.method
         if method == "hello":
-            needs = getattr(self._instance, "needs", None)
+            needs = getattr(self.instance, "needs", None)
             return {
                 "methods": self.methods,
                 "needs": needs if isinstance(needs, Needs) else Needs(),
             }
         if method == "connect":
-            self._call(getattr(self._instance, "connect", lambda: None), (), request.deadline_s)
+            self._call(getattr(self.instance, "connect", lambda: None), (), request.deadline_s)
             return {}
         if method == "reset":
-            self._reset(request.episode, request.deadline_s)
+            self.reset(request.episode, request.deadline_s)
             return {}
         if method not in self.methods:
             return {"invalid": f"it has no `{method}` method"}
         self._used = True
         seen = request.state if method == "monitor" else request.observation
         arguments = (seen, request.action) if method == "review" else (seen,)
-        answer = self._call(getattr(self._instance, method), arguments, request.deadline_s)
+        answer = self._call(getattr(self.instance, method), arguments, request.deadline_s)
         if method == "review" and isinstance(answer, Judgement):
             return msgspec.structs.asdict(answer)
         if method != "plan":
@@ -104,15 +113,6 @@ class Plugin:
         if isinstance(answer, str | Action):
             return {"action": Action(str(answer)) if isinstance(answer, str) else answer}
         return {"invalid": f"it returned {answer!r:.80}, not a choice's name or an Action"}
-
-    def _reset(self, episode: EpisodeInfo | None, deadline_s: float | None) -> None:
-        reset = getattr(self._instance, "reset", None)
-        if reset is not None:
-            self._call(reset, (episode,) if inspect.signature(reset).parameters else (), deadline_s)
-        elif self._used:
-            # Matched episodes must not depend on their order, so a class that cannot be reset is
-            # made anew.
-            self._instance, self._used = self._make(), False
 
     def _call(self, method: Any, arguments: tuple[Any, ...], deadline_s: float | None) -> Any:
         answer = method(*arguments)

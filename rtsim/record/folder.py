@@ -16,10 +16,8 @@ from typing import IO, Any
 
 from msgspec.structs import replace
 
-from rtsim.episode.entries import Result
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import InputError
-from rtsim.record.journal import read_journal
 from rtsim.record.ledger import Ledger
 from rtsim.record.schema import TABLES
 from rtsim.sensing import Camera
@@ -169,10 +167,6 @@ class RunFolder:
             (self.path / part).mkdir(parents=True, exist_ok=True)
         for file in {file for each in scenarios for file in each.files.values()} - {*self._copies}:
             self._copies[file] = self._keep(Path(file))
-
-    def results(self) -> dict[str, Result]:
-        journals = filter(None, map(read_journal, journal_paths(self.path)))
-        return {journal.spec.id: journal.result for journal in journals}
 
     def stored(self, spec: EpisodeSpec) -> EpisodeSpec:
         """`spec` as a journal keeps it, with the user's files replaced by the folder's copies."""
