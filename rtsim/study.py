@@ -81,7 +81,7 @@ def compose(
         many = isinstance(own[name], Iterable) and not isinstance(own[name], str)
         own[name] = tuple(map(str, own[name] if many else [own[name]]))
     if "out" in own:
-        own["out"] = Path(own["out"]).expanduser()
+        own["out"] = Path(own["out"])
     return Study(options, **own)
 
 

@@ -51,7 +51,7 @@ def run_budget_forecast(study: Study, resume: bool, as_json: bool) -> int:
 def _folder(out: Path | None, resume: bool) -> Path:
     if resume and out is None:
         raise InputError("--resume needs the run's folder; give it with --out")
-    return out or new_folder_name()
+    return out.expanduser() if out else new_folder_name()
 
 
 def _print(

@@ -20,8 +20,8 @@ _DEFAULTS = {"planner": "privileged-expert", "latency": "3s"}
 
 
 def run_collect(run: Path | None, study: Study, extras: Extras, as_json: bool) -> None:
-    out, given = study.out, study.options
-    assert out
+    assert study.out
+    out, given = study.out.expanduser(), study.options
     if run and given:
         raise InputError(f"a run has its settings already; leave out {flag(min(given))}, or {run}")
     _make_room(out)

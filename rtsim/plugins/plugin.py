@@ -56,7 +56,7 @@ class Plugin:
         else:
             wanted = " or ".join(f"`{method}`" for method in _METHODS[role])
             raise InputError(f"{spec.target} is not a {role}: it has no {wanted} method")
-        self.instance = self._make()
+        self.instance: Any = self._make()
 
     def answer(self, request: Request) -> Reply | None:
         """Whatever the plug-in does wrong is said in the reply."""

@@ -42,7 +42,8 @@ class Forecast:
 
 
 def forecast(study: Study, resume: bool) -> Forecast:
-    grid = plan_grid(study.options, out := study.out, resume)
+    out = study.out and study.out.expanduser()
+    grid = plan_grid(study.options, out, resume)
     finished = set()
     if out and resume and (out / "run.json").exists():
         finished = set(load_run(out).episodes.filter(pl.col("outcome") != "error")["episode"])
