@@ -109,6 +109,8 @@ def from_run(folder: Path, extras: Extras) -> Source:
     if taken.is_empty():
         has = f"it has only {' and '.join(left_out)}" if left_out else "none has finished"
         raise InputError(f"{folder} has no episode to take: {has}. Collect from another run")
+    if stopped := run.info.get("stopped"):
+        left_out += (f"those that {folder} never ran, as it stopped short: {stopped}",)
     options = {
         name: run.info["settings"][name] for name in DEFAULTS if name in run.info["settings"]
     }

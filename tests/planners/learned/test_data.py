@@ -11,6 +11,7 @@ from planners.learned.dataset import read_datasets, schema, write_dataset
 from planners.learned.settings import Settings
 from planners.learned.transitions import transitions
 from rtsim import InputError
+from rtsim.record.folder import RunFolder
 from tests.planners.learned.shelf import ACTIONS, collected, in_order, made_up
 
 TWO_STEPS = [[(0, 0, {"progress_m": 4, "passive": 9, "elapsed_s": 5}), (1, 1, {"passive": 1})]]
@@ -100,3 +101,5 @@ def test_a_run_gives_the_rows_that_its_planner_does_less_the_held_out_ones(tmp_p
     assert table.equals(collected(tmp_path / "b", **options, scenario="lane-2"))
     played = run.decisions.filter(pl.col("episode") == table["episode"][0])
     assert table.select("action", "observed_s").equals(played.select("action", "observed_s"))
+    RunFolder(run.path).note(stopped="--max-cost 1 is reached")
+    assert collecting.from_run(run.path, Extras()).left_out[1].endswith("--max-cost 1 is reached")
