@@ -18,6 +18,7 @@ from rich.console import Console
 from rich.table import Table
 
 from rtsim import registry
+from rtsim.camera import gl
 from rtsim.cli import devices
 from rtsim.cli.finding import Finding
 from rtsim.cli.terminal import plain, print_json
@@ -58,7 +59,8 @@ def versions() -> Iterator[Finding]:
     working = []
     for name in _LIBRARIES:
         try:
-            _import_without_gl("zmq" if name == "pyzmq" else name)
+            with gl.without_gl():  # a bad MUJOCO_GL stops MuJoCo's import; `graphics` judges it
+                importlib.import_module("zmq" if name == "pyzmq" else name)
             working.append(f"{name} {metadata.version(name)}")
         except Exception as error:
             remedy = f"pip install --force-reinstall {name}"
@@ -100,8 +102,6 @@ def kernel_cache() -> Iterator[Finding]:
 
 
 def graphics() -> Iterator[Finding]:
-    from rtsim.camera import gl
-
     problems = gl.try_backends()
     working = [name for name, problem in problems.items() if problem is None]
     if working:
@@ -153,7 +153,8 @@ def lateness() -> Iterator[Finding]:
 
     from rtsim.episode.entries import Timing
     from rtsim.loop.clock import LATE_SHARE_OF_PERIOD, WallClock
-    from rtsim.runner.child import Child, socket_folder
+    from rtsim.runner.child import socket_folder
+    from rtsim.runner.wakeful import cores_kept_awake
 
     def pace() -> Timing:
         clock = WallClock(1000)
@@ -165,15 +166,9 @@ def lateness() -> Iterator[Finding]:
 
     async def sample() -> Timing:
         with socket_folder() as folder:
-            spinners = {core: Child(folder) for core in cores_to_keep_awake()}
-            try:
-                for core, spinner in spinners.items():
-                    await spinner.start("rtsim.runner.awake", str(core))
-                await trio.sleep(0.3 if spinners else 0)  # their start is not part of the sample
+            async with cores_kept_awake(folder, True):
+                await trio.sleep(0.3)  # their start is not part of the sample
                 return pace()
-            finally:
-                for spinner in spinners.values():
-                    await spinner.close()
 
     timing = trio.run(sample)
     late, percentiles_us = timing.late_ticks, timing.lateness_us
@@ -237,18 +232,6 @@ def _attempt(check: Check) -> Iterator[Finding]:
     except Exception as error:
         name = check.__name__.replace("_", " ")
         yield Finding(name, "broken", f"the check failed: {error!r}", "reinstall rtsim")
-
-
-def _import_without_gl(module: str) -> None:
-    """A bad MUJOCO_GL stops MuJoCo's import, but the loop never uses it. `graphics` judges it."""
-    chosen = os.environ.get("MUJOCO_GL")
-    os.environ["MUJOCO_GL"] = "disable"
-    try:
-        importlib.import_module(module)
-    finally:
-        del os.environ["MUJOCO_GL"]
-        if chosen is not None:
-            os.environ["MUJOCO_GL"] = chosen
 
 
 def _priority() -> Finding:
