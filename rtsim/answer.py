@@ -91,3 +91,5 @@ class Needs(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     service: Service | None = None
     observe: Literal["image", "text", "both"] | None = None
     """A planner's own default for `--observe`."""
+    worlds: tuple[str, ...] = ()
+    """Those that it works in, if not all. A run in any other is refused."""

@@ -17,6 +17,7 @@ from planners.learned.actions import action_names
 from planners.learned.expert import PrivilegedExpert
 from planners.learned.features import Encoder
 from rtsim import registry
+from rtsim.answer import Needs
 from rtsim.episode.entries import Decision
 from rtsim.episode.episode import Episode
 from rtsim.episode.spec import EpisodeSpec, PeerSpec
@@ -80,8 +81,10 @@ def steps_here(grid: Grid) -> bool:
 
     def plain(peer: PeerSpec) -> bool:
         ours = registry.is_ours("planner", peer.target) or peer.target.startswith("learned:")
-        simple = ours and peer.latency.injected and not peer.lead_s
-        return simple and getattr(Plugin(peer, "planner").instance, "needs", None) is None
+        if not ours or not peer.latency.injected or peer.lead_s:
+            return False
+        needs = getattr(Plugin(peer, "planner").instance, "needs", Needs())
+        return needs == Needs(worlds=needs.worlds)
 
     return all(plain(cell.planner) and not cell.gates for cell in grid.cells)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from planners.learned.features import Encoder
 from planners.learned.policy import FILE, Policy, load_policy
+from rtsim.answer import Needs
 from rtsim.errors import InputError
 from rtsim.seeding import stream
 from rtsim.sensing import EpisodeInfo, Observation
@@ -47,7 +48,7 @@ class Learned:
             raise InputError(f"base and device are for an adapter, and {name} is none; omit them")
         else:
             self._planner = _Small(load_policy(path), temperature * sample)
-        self.needs = getattr(self._planner, "needs", None)
+        self.needs = self._planner.needs
 
     def connect(self) -> Any:
         return getattr(self._planner, "connect", lambda: None)()
@@ -70,6 +71,7 @@ def _is_adapter(path: Path) -> bool:
 class _Small:
     def __init__(self, policy: Policy, temperature: float) -> None:
         self._policy, self._temperature = policy, temperature
+        self.needs = Needs(worlds=(policy.card.world,))
         self.reset(EpisodeInfo(policy.card.world, "", "hard", 0))
 
     def reset(self, episode: EpisodeInfo) -> None:

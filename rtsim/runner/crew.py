@@ -52,6 +52,13 @@ class Crew:
     async def gather(self, spec: EpisodeSpec) -> Team:
         """Before a run. Raises `InputError` if a peer cannot be used."""
         team = await self._gather(spec)
+        for terms, needs in team.introductions():
+            if needs.worlds and (world := spec.scenario.world) not in needs.worlds:
+                raise InputError(
+                    f"{terms.label} works only in the world {' or '.join(needs.worlds)}, and "
+                    f"{spec.scenario.name} is in {world}; give --suite {needs.worlds[0]}, or "
+                    "choose another"
+                )
         if (asked := (spec.scenario.name, team.spec.cameras)) not in self._checked:
             check_cameras(team.spec)
             self._checked.add(asked)

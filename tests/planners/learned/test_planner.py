@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from planners.learned import policy
+from planners.learned.collecting import steps_here, training_grid
 from planners.learned.planner import SHIPPED, Learned
 from rtsim import EpisodeInfo, InputError
 from tests.planners.learned.shelf import ACTIONS
+from tests.rtsim.rig import bench
 from tests.rtsim.test_stepper import play, stepper_of, total
 
 
@@ -49,6 +51,14 @@ def test_what_is_not_a_policy_for_this_world_is_refused(tmp_path):
         file.write_bytes(data)
         with pytest.raises(InputError, match="damaged"):
             Learned(name)
+
+
+@pytest.mark.slow
+def test_a_run_in_another_world_is_refused_before_anything_is_written(tmp_path, rail):
+    with pytest.raises(InputError, match=r"crossing is in rail; give --suite street"):
+        bench(tmp_path / "run", planner="learned")
+    assert not (tmp_path / "run").exists()
+    assert steps_here(training_grid({"planner": "learned", "latency": "3s"}))
 
 
 def test_the_shipped_policy_is_the_studys_and_walks_a_training_route():
