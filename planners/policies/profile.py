@@ -7,11 +7,11 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import Field, Strict, ValidationError, model_validator
 
 from rtsim.action import MAX_CHUNK_ROWS, MAX_CHUNK_S, Space
+from rtsim.camera.stills import MAX_SIDE
 from rtsim.errors import InputError, suggest
 from rtsim.scenario import Section, explain, one_of, read_toml
 
 MAX_PROFILE_BYTES = 64 << 10
-MAX_IMAGE_SIDE = 2048
 
 _SHIPPED = Path(__file__).parent / "profiles"
 
@@ -19,7 +19,7 @@ _SHIPPED = Path(__file__).parent / "profiles"
 _Number = Annotated[float, Strict()]
 _Positive = Annotated[_Number, Field(gt=0)]
 _Count = Annotated[int, Strict(), Field(ge=0, le=MAX_CHUNK_ROWS)]
-_Side = Annotated[int, Strict(), Field(ge=1, le=MAX_IMAGE_SIDE)]
+_Side = Annotated[int, Strict(), Field(ge=1, le=MAX_SIDE)]
 _Key = Annotated[str, Field(min_length=1)]
 
 

@@ -5,10 +5,14 @@ from typing import Protocol, runtime_checkable
 import msgspec
 import numpy as np
 
-from rtsim.sensing import Array
+from rtsim.errors import InputError
+from rtsim.sensing import Array, Camera
 from rtsim.world import World
 
 CAPSULE, CYLINDER = 0.0, 1.0
+
+MAX_SIDE = 2048
+"""Pixels, of a picture's width and of its height."""
 
 _COLOURS = {
     "robot": (0.92, 0.92, 0.95, 1.0),
@@ -40,6 +44,14 @@ class Filmed(Protocol):
 
     def still(self) -> Still:
         """It runs in the loop, so it must be quick."""
+
+
+def check_size(camera: Camera) -> None:
+    if not (0 < camera.width <= MAX_SIDE and 0 < camera.height <= MAX_SIDE):
+        raise InputError(
+            f"camera {camera.name!r} asks for {camera.width} x {camera.height} pixels; "
+            f"each side must be from 1 to {MAX_SIDE}"
+        )
 
 
 def stage_of(world: World) -> str | None:

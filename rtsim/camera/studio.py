@@ -7,12 +7,9 @@ from rtsim.camera.canvas import Canvas
 from rtsim.camera.markers import draw_markers
 from rtsim.camera.mixed import CAMERA, Mixer, Photos
 from rtsim.camera.plain import plain_stage
-from rtsim.camera.stills import Still
+from rtsim.camera.stills import Still, check_size
 from rtsim.errors import InputError
 from rtsim.sensing import Camera, Image, Marker
-
-MAX_SIDE = 2048
-"""Pixels, of a picture's width and of its height."""
 
 _JPEG_QUALITY = 88
 
@@ -65,8 +62,4 @@ class Studio:
         if camera.name not in self.cameras:
             known = ", ".join(self.cameras) or "none"
             raise InputError(f"unknown camera {camera.name!r}; this world has {known}")
-        if not (0 < camera.width <= MAX_SIDE and 0 < camera.height <= MAX_SIDE):
-            raise InputError(
-                f"camera {camera.name!r} asks for {camera.width} x {camera.height} pixels; "
-                f"each side must be from 1 to {MAX_SIDE}"
-            )
+        check_size(camera)

@@ -1,10 +1,10 @@
-"""Refusing a camera that a world does not have, before anything runs."""
+"""Refusing a camera that a world does not have, or of a bad size, before anything runs."""
 
 from xml.etree import ElementTree
 
 from rtsim import registry
 from rtsim.camera.gl import without_gl
-from rtsim.camera.stills import stage_of
+from rtsim.camera.stills import check_size, stage_of
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import InputError, suggest
 from rtsim.sensing import Camera
@@ -12,6 +12,8 @@ from rtsim.sensing import Camera
 
 def check_cameras(spec: EpisodeSpec) -> None:
     """It builds the world, which takes seconds, unless the one camera that all have will do."""
+    for camera in spec.cameras:
+        check_size(camera)
     usual = Camera().name
     if not (wanted := [camera.name for camera in spec.cameras if camera.name != usual]):
         return

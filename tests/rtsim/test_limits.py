@@ -45,7 +45,7 @@ SOURCES = {
     "a reason or an error, past which its middle is left out": "rtsim.wire.vetting:MAX_TEXT",
     "rows in a chunk": "rtsim.action:MAX_CHUNK_ROWS",
     "a chunk's duration": "rtsim.action:MAX_CHUNK_S",
-    "a side of a picture": "rtsim.camera.studio:MAX_SIDE",
+    "a side of a picture": "rtsim.camera.stills:MAX_SIDE",
 }
 
 

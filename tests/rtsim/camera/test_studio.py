@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from rtsim.camera.canvas import Canvas
-from rtsim.camera.stills import CAPSULE, CYLINDER, Still
-from rtsim.camera.studio import MAX_SIDE, Studio
+from rtsim.camera.stills import CAPSULE, CYLINDER, MAX_SIDE, Still
+from rtsim.camera.studio import Studio
 from rtsim.errors import InputError, RtsimError
 from rtsim.sensing import Camera, Marker
 from tests.rtsim.camera.darkroom import draws

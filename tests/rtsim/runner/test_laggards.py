@@ -184,6 +184,13 @@ def test_a_camera_that_the_world_lacks_is_refused_before_anything_is_written(
     assert not Path("run").exists()
 
 
+@pytest.mark.parametrize("width", [0, 2049])
+def test_so_is_a_picture_that_cannot_be_drawn(width):
+    with pytest.raises(rtsim.InputError, match=f"{width} x 48 pixels"):
+        bench("run", planner=f"{LAGGARDS}:Looking[camera=scene,width={width}]")
+    assert not Path("run").exists()
+
+
 def test_a_camera_that_the_world_has_is_not_refused():
     with_gl()
     Path("short.toml").write_text('world = "street"\nroute = [[0, 0], [9, 0]]\ndecisions = 1')

@@ -69,8 +69,8 @@ def longwinded(observation):
 
 
 class Looking:
-    def __init__(self, camera: str):
-        self.needs = Needs(cameras=(Camera(name=camera, width=64, height=48),))
+    def __init__(self, camera: str, width: int = 64):
+        self.needs = Needs(cameras=(Camera(name=camera, width=width, height=48),))
 
     def plan(self, observation):
         return "move-1m"
