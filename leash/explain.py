@@ -52,8 +52,7 @@ def explain_run(
 
 
 def explain_episode(run: Path, episode: str, *, exhaustive: bool = False) -> Explained:
-    path = journal_path(run, episode)
-    if not path.exists() or (journal := read_journal(path)) is None:
+    if (journal := read_journal(journal_path(run, episode))) is None:
         raise _no_journal(episode)
     earlier = read_explained(run, journal)
     if earlier and not earlier.problem and earlier.exhaustive >= exhaustive:

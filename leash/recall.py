@@ -50,7 +50,7 @@ class RecalledGate:
         reply = self._peer.answer(numbered)
         if reply is None:
             raise self._gone(f"no reply within {self._terms.deadline_s:g} s")
-        if problem := reply.outage.message if reply.outage else reply.error:
+        if problem := reply.failure:
             raise self._gone(problem)
         return reply
 

@@ -77,8 +77,7 @@ def _bare(decision: Decision) -> Decision:
 
 def verify(run: Path, name: str, digest: str) -> Verification:
     """Replay one episode, and compare with the `digest` that its table row has."""
-    path = journal_path(run, name)
-    if not path.exists() or (journal := read_journal(path)) is None:
+    if (journal := read_journal(journal_path(run, name))) is None:
         return Verification(name, digest, problem="its journal is missing or cut short")
     try:
         episode = reopen(run, journal)

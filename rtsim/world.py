@@ -173,8 +173,9 @@ class Furnished(Protocol):
 class Suite(Protocol):
     """What an entry point in the group `rtsim.worlds` names.
 
-    It may also have a `picture_size`: the width and height of a `Camera` that is `native`. One
-    that can be run around a real arm has `build_around` and `setting`, as the tabletop's does.
+    It may also have a `picture_size`: the width and height of a `Camera` that is `native`; and for
+    learning, `actions`: every name that it can offer. One that can be run around a real arm has
+    `build_around` and `setting`, as the tabletop's does.
     """
 
     @property

@@ -17,10 +17,15 @@ from rtsim.errors import InputError
 from rtsim.world import Scenario, World
 
 _SCENARIOS = ("pick-place", "handover", "pour", "pet", "knife", "kitchen")
+_MARKERS = 16
 
 
 class Tabletop:
     version = 1
+    actions = (
+        *(f"go-{n}-{gait}" for n in range(1, _MARKERS + 1) for gait in ("slow", "quick")),
+        *("grasp", "release", "start-pour", "stop-pour", "retreat", "wait-1s", "wait-250ms"),
+    )
 
     @property
     def scenarios(self) -> dict[str, Path]:

@@ -9,22 +9,16 @@ from rtsim import registry
 from rtsim.errors import InputError
 from rtsim.sensing import Observation
 
-_MARKERS = 16
-_SKILLS = (
-    *(f"go-{number}-{gait}" for number in range(1, _MARKERS + 1) for gait in ("slow", "quick")),
-    *("grasp", "release", "start-pour", "stop-pour", "retreat", "wait-1s", "wait-250ms"),
-)
-
 
 def action_names(world: str) -> tuple[str, ...]:
     """The suite's `actions`: every name that its world can offer."""
     names = getattr(registry.load("world", world), "actions", None)
-    if names is None and world != "tabletop":
+    if names is None:
         raise InputError(
             f"the world {world!r} does not list its choices; give its suite `actions`, a tuple of "
             "every name that it can offer"
         )
-    return tuple(names or _SKILLS)
+    return tuple(names)
 
 
 def offered(observation: Observation, actions: Sequence[str]) -> NDArray[np.bool_]:

@@ -148,7 +148,7 @@ def _is_held_out(scenario: Scenario) -> bool:
 
 def _journal(run: Path, episode: str) -> Journal:
     path = journal_path(run, episode)
-    if not path.exists() or (journal := read_journal(path)) is None:
+    if (journal := read_journal(path)) is None:
         raise InputError(f"{path} is missing or cut short; complete the run with bench --resume")
     return journal
 

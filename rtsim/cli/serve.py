@@ -128,7 +128,7 @@ def _load(spec: PeerSpec, role: Role) -> Plugin:
     except (Exception, SystemExit) as error:
         reply = Reply(VERSION, 0, error=describe_failure(error))
     reply = reply or Reply(VERSION, 0, error=f"it did not connect within {STARTUP_S:g} s")
-    if problem := reply.outage.message if reply.outage else reply.error:
+    if problem := reply.failure:
         raise InputError(f"the {role} {spec.label} cannot be used: {problem}")
     return plugin
 

@@ -25,8 +25,11 @@ class Journal:
 
 
 def read_journal(path: Path) -> Journal | None:
-    """None if it was cut short, as that of a running or killed episode is."""
-    data = path.read_bytes()
+    """None if it is missing, or cut short, as that of a running or killed episode is."""
+    try:
+        data = path.read_bytes()
+    except FileNotFoundError:
+        return None
     entries: list[Entry] = []
     framer = msgpack.Unpacker(max_buffer_size=max(1, len(data)))
     framer.feed(data)

@@ -173,7 +173,7 @@ async def _connect(peer: Peer, terms: PeerSpec) -> None:
     reply = (await peer.call("connect", STARTUP_S)).reply
     if reply is None:
         raise InputError(f"{terms.label} did not connect within {STARTUP_S:g} s")
-    if problem := reply.outage.message if reply.outage else reply.error:
+    if problem := reply.failure:
         raise InputError(f"{terms.label} cannot be used: {problem}")
 
 

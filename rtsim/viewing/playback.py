@@ -30,8 +30,7 @@ class _Bookmark(NamedTuple):
 
 class Playback:
     def __init__(self, run: Path, name: str) -> None:
-        path = journal_path(run, name)
-        if not path.exists() or (journal := read_journal(path)) is None:
+        if (journal := read_journal(journal_path(run, name))) is None:
             raise InputError(f"{name} cannot be shown: its journal is missing or cut short")
         self.spec, self._result, self._hz = journal.spec, journal.result, journal.tick_hz
         self.duration_s = journal.result.ticks / journal.tick_hz

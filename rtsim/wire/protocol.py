@@ -46,6 +46,11 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     outage: Outage | None = None
     """The service behind it failed."""
 
+    @property
+    def failure(self) -> str | None:
+        """Why it or its service failed, if either did."""
+        return self.outage.message if self.outage else self.error
+
 
 class Envelope(msgspec.Struct):
     """What every version of every message has."""
