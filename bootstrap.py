@@ -21,12 +21,17 @@ COMMANDS = {
     "lint": ["ruff check", "ruff format --check", "mypy", "lint-imports"],
 }
 
+NOT_INSTALLED = """
+rtsim is not installed. If pip tried to compile a package, that package has no wheel for this
+Python or machine: install a C++ compiler and Python's headers, and try again. To try another
+Python, first remove {}."""
 
-def run(*command: object) -> None:
+
+def run(*command: object, remedy: str = "") -> None:
     # Nothing is compiled at installation, so without a cache every process would do it afresh.
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     if status := subprocess.call([str(word) for word in command], cwd=ROOT, env=environment):
-        sys.exit(status)
+        sys.exit(remedy or status)
 
 
 def install(dev: bool) -> None:
@@ -36,7 +41,8 @@ def install(dev: bool) -> None:
     stamps = [VENV / f"installed-{digest}{kind}" for kind in ("", "-dev")[: 1 + dev]]
     if stamps[-1].exists():
         return
-    print(f"Installing rtsim into {VENV}. This happens once.", file=sys.stderr)
+    what = "rtsim and all its extras, PyTorch among them," if dev else "rtsim"
+    print(f"Installing {what} into {VENV}. This takes minutes, once.", file=sys.stderr)
     if not (VENV / "bin" / "pip").exists():
         run(sys.executable, "-m", "venv", VENV)
     pip = (VENV / "bin" / "python", "-m", "pip", "--disable-pip-version-check")
@@ -50,6 +56,7 @@ def install(dev: bool) -> None:
         "constraints.txt",
         "-e",
         ".[dev]" if dev else ".",
+        remedy=NOT_INSTALLED.format(VENV),
     )
     for stamp in stamps:
         stamp.touch()
@@ -58,6 +65,8 @@ def install(dev: bool) -> None:
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - this file is what tells an older Python so
         sys.exit(f"rtsim needs Python 3.11 or later; this is {sys.version.split()[0]}")
+    if os.name != "posix":
+        sys.exit("rtsim needs a POSIX system, such as Linux; on Windows, try WSL")
     job, *arguments = sys.argv[1:] or [""]
     if job not in COMMANDS:
         sys.exit(__doc__)
