@@ -1,20 +1,43 @@
 """The README and each how-to, followed from top to bottom in an empty folder."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from bootstrap import DEMO
 from tests.docs.manual import ROOT, blocks, name_of
 
 HOW_TO = sorted(ROOT.glob("docs/how-to/*.md"))
+
+STAND_INS = {
+    "python3 bootstrap.py demo": DEMO,  # less the installation
+    "python3 bootstrap.py test": "true",
+    # A paid run's other options are still tried, and later commands have its folder to read.
+    r"(?s)(OPENAI_API_KEY=.*--planner) luna": r"\1 cautious --clock virtual",
+}
+
+
+def runnable(block):
+    text = block.text
+    for pattern, stand_in in STAND_INS.items():
+        text = re.sub(pattern, stand_in, text)
+    return None if block.needs and text == block.text else text
+
+
+def test_only_the_commands_for_a_real_arm_are_left_out():
+    every = [block for page in (ROOT / "README.md", *HOW_TO) for block in blocks(page)]
+    assert {block.needs for block in every if not runnable(block)} == {"an arm"}
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [ROOT / "README.md", *HOW_TO], ids=name_of)
 def test_it_works_as_written(page, tmp_path, isolated):
+    if "franky-sim" in page.read_text():
+        pytest.importorskip("pylibfranka")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     site = tmp_path / "site"
     environment = {name: value for name, value in os.environ.items() if "_API_KEY" not in name} | {
@@ -27,16 +50,19 @@ def test_it_works_as_written(page, tmp_path, isolated):
     }
     printed = None
     for block in blocks(page):
-        if block.needs or "bootstrap.py" in block.text:  # CI runs that itself
+        if not (text := runnable(block)):
             continue
         if block.file:
-            (tmp_path / block.file).write_text(block.text)
+            (tmp_path / block.file).write_text(text)
         elif block.language == "text":
-            assert printed.splitlines()[0] == block.text.splitlines()[0]
+            shown = [line for line in text.splitlines() if line != "..."]
+            assert [
+                line for line in map(str.rstrip, printed.splitlines()) if line in shown
+            ] == shown
         else:
             program = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}[block.language]
             done = subprocess.run(
-                [*program, block.text],
+                [*program, text],
                 cwd=tmp_path,
                 env=environment,
                 stdin=subprocess.DEVNULL,
@@ -44,6 +70,6 @@ def test_it_works_as_written(page, tmp_path, isolated):
                 text=True,
                 timeout=900,
             )
-            assert done.returncode == 0, f"{block.text}\n{done.stdout}\n{done.stderr}"
+            assert done.returncode == 0, f"{text}\n{done.stdout}\n{done.stderr}"
             printed = done.stdout
     assert printed
