@@ -1,13 +1,15 @@
 """Loading the model that an adapter goes on: from safetensors alone, with no code of its own."""
 
+import contextlib
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 
-from rtsim.errors import InputError
+from rtsim.errors import InputError, RtsimError
 
 _SAMPLED_VALUES = 64
 
@@ -25,6 +27,18 @@ def choose_device(name: str = "") -> torch.device:
     return torch.device(name)
 
 
+@contextlib.contextmanager
+def within_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise RtsimError(
+            "the GPU ran out of memory; end what else is using it, or choose another device or a "
+            "smaller model"
+        ) from None
+
+
+@within_memory()
 def load_base(name: str, device: torch.device) -> tuple[Any, Any]:
     """The model and its processor, from a folder or the Hugging Face Hub."""
     transformers.utils.logging.disable_progress_bar()  # type: ignore[no-untyped-call]

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from planners.learned.vlm import adapter
-from planners.learned.vlm.base import choose_device, fingerprint, load_base
+from planners.learned.vlm.base import choose_device, fingerprint, load_base, within_memory
 from planners.learned.vlm.lessons import Lesson
 from planners.learned.vlm.manifest import Recipe
 from planners.learned.vlm.scorer import Scorer
@@ -33,6 +33,7 @@ class Learner:
         self._trained = [weight for weight in self._tuned.parameters() if weight.requires_grad]
         self._optimiser = torch.optim.AdamW(self._trained, lr=recipe.learning_rate)
 
+    @within_memory()
     def step(self, batch: Sequence[tuple[Lesson, float]]) -> float:
         """On weighted examples, taken one by one, so that memory does not grow with the batch."""
         self._reseed(len(self.losses))

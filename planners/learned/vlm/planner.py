@@ -36,7 +36,8 @@ class AdapterPlanner:
         self._random = stream(0, "learned planner")
         self.needs = Needs(
             cameras=() if self._observe == "text" else (Camera(native=True),),
-            defaults={"deadline": "300s"},
+            # A GPU loads its kernels on the first call, which must not be charged to a decision.
+            defaults={"deadline": "300s", "warmup": "true"},
             observe=manifest.recipe.observe,
         )
 

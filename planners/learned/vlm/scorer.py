@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import PIL.Image
 import torch
 
+from planners.learned.vlm.base import within_memory
 from planners.learned.vlm.replies import Fork, Tokens, find_forks, reply_text, to_read
 from planners.models.clients.question import Part
 from rtsim.errors import InputError
@@ -41,6 +42,7 @@ class Scorer:
         logits = self._model(**inputs, use_cache=False, logits_to_keep=len(read) + 1).logits[0]
         return torch.stack([_share(logits[len(fork.before)], fork) for fork in forks]).sum()
 
+    @within_memory()
     @torch.inference_mode()
     def scores(self, parts: Sequence[Part], offered: Sequence[str]) -> Scores:
         """Of them all. The prompt is read once, and each branch goes on from its cache."""

@@ -54,13 +54,16 @@ def test_the_loss_falls_and_the_adapter_plays(tmp_path):
     common = "--scenario a.toml --latency 3s --jobs 1"
     scenario.write_text(SCENARIO.format(decisions=1))
     command(f"collect {common} --planner greedy --seeds 0-1 --images --prompts --out {data.name}")
-    command(f"train {data.name} --method bc --observe image --out adapter --base", base)
+    command(
+        f"train {data.name} --method bc --observe image --device cpu --out adapter --base", base
+    )
     losses = read_manifest(adapter).losses
     # Each batch is both examples, so the losses can be compared.
     assert len(losses) == 3 and losses[0] > losses[1] > losses[2]
 
     scenario.write_text(SCENARIO.format(decisions=2))
-    command(f"bench {common} --clock virtual --planner learned:adapter --no-report --out run")
+    planner = "learned:adapter[device=cpu]"
+    command(f"bench {common} --clock virtual --planner {planner} --no-report --out run")
     run = rtsim.load_run(tmp_path / "run")
     calls = run.decisions.sort("decision")
     assert run.episodes["outcome"].to_list() == ["out-of-decisions"]
@@ -77,5 +80,5 @@ def test_the_loss_falls_and_the_adapter_plays(tmp_path):
     assert losses[0] == pytest.approx(before, rel=1e-3) and after < losses[2]
     assert played == pytest.approx(tuned[0], rel=1e-3) and played > 1.05 * untuned[0]
     # The next step's loss is the trainer's own view of the weights that were saved.
-    more = tune([data], adapter, base=base, observe="image", epochs=4, resume=True)
+    more = tune([data], adapter, base=base, observe="image", epochs=4, resume=True, device="cpu")
     assert more.losses == (*losses, pytest.approx(after, rel=1e-3))

@@ -14,7 +14,8 @@ from planners.learned.dataset import read_datasets, write_dataset
 from planners.learned.vlm import AdapterPlanner, tune
 from planners.learned.vlm.lessons import Lessons
 from planners.learned.vlm.manifest import CHECKPOINT, MANIFEST, WEIGHTS, read_manifest
-from rtsim.errors import InputError
+from rtsim.errors import InputError, RtsimError
+from rtsim.plugins.naming import parse_peer, with_defaults
 from rtsim.sensing import EpisodeInfo
 from tests.planners.learned.vlm.rig import collect, load_plainly, plain_probability, write_walk
 from tests.planners.learned.vlm.tiny import make_tiny
@@ -22,7 +23,8 @@ from tests.planners.models.observations import choice, observation
 
 pytestmark = pytest.mark.slow
 
-QUICK = {"observe": "image", "batch": 2, "rank": 4, "learning_rate": 5e-3}
+# Only on a CPU are scores exact and weights repeatable. test_cuda.py holds a GPU to a CPU.
+QUICK = {"observe": "image", "batch": 2, "rank": 4, "learning_rate": 5e-3, "device": "cpu"}
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +86,8 @@ def test_a_tuning_cut_short_resumes_to_the_same_weights(tmp_path, tiny, shown, a
     with pytest.raises(InputError, match="other datasets"):
         tune([shown, shown], tmp_path, resume=True, **settings)
     done = []
-    tune([shown], tmp_path, resume=True, report=lambda step, *_: done.append(step), base=str(tiny))
+    unsaved = {"base": str(tiny), "device": "cpu"}
+    tune([shown], tmp_path, resume=True, report=lambda step, *_: done.append(step), **unsaved)
     assert done[0] > 1
     for name in (WEIGHTS, MANIFEST):
         assert (tmp_path / name).read_bytes() == (adapter / name).read_bytes()
@@ -125,7 +128,7 @@ def test_it_plays_an_episode_with_the_scores_that_it_was_left_with(tmp_path, tin
     from planners.models.prompt import from_transcript
 
     options = {"scenario": walk, "latency": "3s", "clock": "virtual", "jobs": 1, "out": tmp_path}
-    run = rtsim.bench(planner=f"learned:{adapter}", **options)
+    run = rtsim.bench(planner=f"learned:{adapter}[device=cpu]", **options)
     assert run.episodes.select("outcome", "observe").rows() == [("out-of-decisions", "image")]
     assert run.decisions["status"].to_list() == ["ok"] * 3
     tuned, base = load_plainly(tiny, adapter), load_plainly(tiny)
@@ -149,6 +152,26 @@ def test_sampling_follows_the_scores_and_the_seed(adapter):
     assert draws(0, 30) == many[:30] != draws(1, 30)
     for action, share in odds(planner, seen).items():
         assert many.count(action) / 150 == pytest.approx(share, abs=0.12)
+
+
+def test_it_asks_for_a_call_before_the_first_tick(adapter):
+    spec = parse_peer(f"learned:{adapter}", "planner")
+    assert with_defaults(spec, AdapterPlanner(adapter).needs.defaults, "planner").warmup
+
+
+@pytest.mark.parametrize("method", ["to", "forward"])
+def test_a_full_gpu_is_one_message(tmp_path, monkeypatch, tiny, shown, adapter, method):
+    import torch
+    import transformers
+
+    def overflow(*arguments, **options):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(transformers.Idefics3ForConditionalGeneration, method, overflow)
+    with pytest.raises(RtsimError, match="ran out of memory"):
+        tune([shown], tmp_path, base=str(tiny))
+    with pytest.raises(RtsimError, match="ran out of memory"):
+        odds(AdapterPlanner(adapter), observation())
 
 
 def test_a_base_may_move_but_not_change(tmp_path, tiny, adapter):
