@@ -1,6 +1,7 @@
 """Work on recorded episodes, spread over processes that end when their parent does."""
 
 import contextlib
+import importlib
 import multiprocessing
 import os
 import signal
@@ -13,7 +14,7 @@ from multiprocessing.connection import Connection
 from types import FrameType
 from typing import TypeVar
 
-from rtsim.camera.gl import NO_GL
+from rtsim.camera.gl import without_gl
 from rtsim.errors import RtsimError
 
 T = TypeVar("T")
@@ -60,6 +61,7 @@ def _prepare(lifeline: Connection) -> None:
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.environ["MUJOCO_GL"] = NO_GL
+    with without_gl():  # and no longer, since a process that it starts may draw
+        importlib.import_module("mujoco")
     os.dup2(sys.stderr.fileno(), 1)  # what a gate prints must not spoil --json
     threading.Thread(target=watch, daemon=True).start()

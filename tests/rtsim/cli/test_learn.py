@@ -1,10 +1,12 @@
 import json
 
+import polars as pl
 import pytest
 from typer.testing import CliRunner
 
 from planners.learned.dataset import read_datasets
 from rtsim.cli.app import app
+from tests.planners.learned.vlm.rig import write_walk
 from tests.rtsim.rig import command
 
 
@@ -44,3 +46,15 @@ def test_a_users_planner_and_any_number_of_jobs_give_the_same_rows(tmp_path):
         assert json.loads(done.stdout)["decisions"] == tables[-1].height
     assert tables[0].drop("planner").equals(tables[1].drop("planner"))
     assert [path.name for path in tmp_path.glob("*.run")] == ["b.run"]
+
+
+@pytest.mark.slow
+def test_any_number_of_jobs_give_the_same_pictures(tmp_path):
+    write_walk(tmp_path, 2)
+    for jobs in ("1", "2"):
+        options = f"--scenario walk.toml --seeds 0-1 --planner greedy --images --out {jobs}"
+        done = command("collect", *options.split(), "--jobs", jobs, cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+    one, two = (pl.read_parquet(tmp_path / jobs) for jobs in ("1", "2"))
+    assert all(picture.startswith(b"\xff\xd8") for row in two["images"] for picture in row)
+    assert two["images"].list.len().min() > 0 and one.equals(two)
