@@ -28,7 +28,8 @@ def _library() -> ModuleType:
         import pylibfranka
     except ImportError as error:
         raise InputError(
-            f"a Franka needs pylibfranka, on Linux x86-64 ({error}): pip install 'rtsim[hardware]'"
+            f"a Franka needs pylibfranka, on Linux x86-64 with Python 3.11 or 3.12 ({error}): "
+            "pip install 'rtsim[hardware]'"
         ) from None
     return pylibfranka
 

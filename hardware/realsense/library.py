@@ -13,7 +13,9 @@ def library() -> Any:
     except ModuleNotFoundError:
         if sys.platform == "darwin":
             raise InputError("a RealSense needs pyrealsense2, which macOS has none of") from None
-        raise InputError("a RealSense needs pyrealsense2: pip install 'rtsim[hardware]'") from None
+        raise InputError(
+            "a RealSense needs pyrealsense2, on Python 3.14 or older: pip install 'rtsim[hardware]'"
+        ) from None
     except ImportError as error:
         raise InputError(
             f"pyrealsense2 does not load ({error}): apt install libusb-1.0-0"

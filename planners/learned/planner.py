@@ -44,10 +44,10 @@ class Learned:
             from planners.learned.vlm import AdapterPlanner
 
             self._planner = AdapterPlanner(path, sample=sample, base=base, device=device)
-        elif base or device:
-            raise InputError(f"base and device are for an adapter, and {name} is none; omit them")
         else:
             self._planner = _Small(load_policy(path), temperature * sample)
+            if base or device:
+                raise InputError(f"{name} is no adapter, so it takes no base or device; omit them")
         self.needs = self._planner.needs
 
     def connect(self) -> Any:

@@ -24,7 +24,7 @@ def drivers() -> Iterator[Finding]:
         try:
             yield Finding(name, "ok", metadata.version(name))
         except metadata.PackageNotFoundError:
-            remedy = f"for {use}: pip install 'rtsim[hardware]'"
+            remedy = f"for {use}: pip install 'rtsim[hardware]' (the README says on which Pythons)"
             yield Finding(name, "absent", "not installed", remedy)
 
 

@@ -20,7 +20,9 @@ def bench(
     scenario: options.Scenarios = None,
     difficulty: options.Difficulties = None,
     seeds: Annotated[Many, many("SEEDS", "As in 0, 0-9 or 1,5. [default: 0]")] = None,
-    mode: Annotated[Many, many("MODE", "static or realtime. [default: realtime]")] = None,
+    mode: Annotated[
+        Many, many("MODE", "realtime, or static: the world waits for calls. [default: realtime]")
+    ] = None,
     clock: Annotated[
         str | None,
         typer.Option("--clock", metavar="CLOCK", help="wall or virtual. [default: wall]"),

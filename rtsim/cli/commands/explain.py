@@ -20,7 +20,10 @@ def explain(
     json: Json = False,
     debug: Debug = False,
 ) -> None:
-    """Find each harm's cause, and the last moment at which a stop would have prevented it."""
+    """Find each harm's cause, and its last safe moment.
+
+    That is the last at which a stop would have prevented it.
+    """
     with reporting(debug, json):
         from rtsim.cli.explain import run_explain
 

@@ -44,7 +44,10 @@ def replay(
     json: Json = False,
     debug: Debug = False,
 ) -> None:
-    """Simulate a run again from its journals, with no planner or gate: to check it, or to watch."""
+    """Simulate a run again, to check it or to watch.
+
+    It needs only the run's journals, and no planner or gate.
+    """
     with reporting(debug, json):
         from rtsim.cli.replay import Watch, run_verify, run_video, run_view, seconds
 

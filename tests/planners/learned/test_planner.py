@@ -43,7 +43,11 @@ def test_argmax_takes_the_best_and_sampling_follows_the_odds_and_the_seed(tmp_pa
 def test_what_is_not_a_policy_for_this_world_is_refused(tmp_path):
     with pytest.raises(InputError, match="no policy at"):
         Learned(f"learned:{tmp_path / 'absent'}")
+    with pytest.raises(InputError, match="no policy at"):
+        Learned(f"learned:{tmp_path / 'absent'}", device="cpu")
     name, file = leaning(tmp_path, {}), tmp_path / policy.FILE
+    with pytest.raises(InputError, match="is no adapter"):
+        Learned(name, device="cpu")
     with pytest.raises(InputError, match="--suite street"):
         Learned(name).reset(EpisodeInfo("tabletop", "pet", "hard", 0))
     whole = file.read_bytes()
