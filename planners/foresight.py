@@ -44,7 +44,7 @@ def _along(
 ) -> tuple[float, float]:
     """Each pair keeps a lower bound on its gap, and is measured only when that could matter."""
     bounds = np.full((len(actors), path.shape[1]), -math.inf)
-    robot, moved = path[0].copy(), np.empty(path.shape[1])
+    robot, moved = path[0].astype(np.float64), np.empty(path.shape[1])
     least = gap = math.inf
     steps, sample, before_s = math.ceil(until_s / _STEP_S) + 1, 0, 0.0
     for step in range(steps + 1):

@@ -34,3 +34,11 @@ def test_no_pair_that_matters_is_passed_over(seed):
     forecast = Forecast(*random.uniform(0, (0.5, 2, 0.3)).tolist())
     found = clearances(choice, Shapes(("a",) * 5, ("hand",) * 5, rows), forecast)
     assert found == pytest.approx(every_pair(choice, rows, forecast), abs=1e-9)
+
+
+def test_a_path_in_single_precision_is_followed_in_double():
+    path = np.zeros((2, 1, 7), np.float32)
+    path[:, 0, 0] = path[:, 0, 3] = 1024, 1025
+    actor = Shapes(("a",), ("hand",), np.array([[1024 + 1 / 3, 0, 0] * 2 + [0.0] * 7]))
+    found = clearances(Choice("", 1.0, 0.0, (0.0, 1.0), path), actor, Forecast(0, 0))
+    assert found.least == pytest.approx(0, abs=1e-9)  # on the 7th of 21 steps
