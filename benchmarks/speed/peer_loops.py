@@ -44,14 +44,14 @@ def rtgym_lateness_s(moment: Literal["acting", "observing"], ticks: int, period_
     try:
         from gymnasium import spaces
         from rtgym import DEFAULT_CONFIG_DICT, RealTimeGymInterface
-        from rtgym.envs import RealTimeEnv
+        from rtgym.envs import RealTimeEnvTS
     except ImportError:
         raise RtsimError("this measurement needs rtgym: pip install '.[speed]'") from None
     lateness_s: dict[str, list[float]] = {"acting": [], "observing": []}
 
     def note(name: str) -> None:
         # Its own deadline, which is private. A step acts before it moves that on.
-        lateness_s[name].append(time.perf_counter() - environment._RealTimeEnv__t_end)
+        lateness_s[name].append(time.perf_counter() - environment._RealTimeEnvTS__t_end)
 
     class Nothing(RealTimeGymInterface):  # type: ignore[misc]
         def get_obs_rew_terminated_info(self) -> tuple[list[int], float, bool, dict[str, object]]:
@@ -81,9 +81,11 @@ def rtgym_lateness_s(moment: Literal["acting", "observing"], ticks: int, period_
         "time_step_timeout_factor": float("inf"),
         "act_in_obs": False,
     }
-    environment = RealTimeEnv(DEFAULT_CONFIG_DICT | settings)
+    # The prompter of its two kinds: the other starts a thread for each step, before it acts.
+    environment = RealTimeEnvTS(DEFAULT_CONFIG_DICT | settings)
     environment.reset()
     for _ in range(ticks - 1):
         environment.step(0)
     environment.stop()
+    environment.__del__()  # nothing else ends its thread
     return np.array(lateness_s[moment])
