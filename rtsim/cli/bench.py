@@ -11,8 +11,8 @@ from analysis.record import join_runs
 from rtsim.cli.progress import RunProgress
 from rtsim.cli.report import print_findings, write_page
 from rtsim.cli.terminal import plain, print_json
+from rtsim.forecast import REHEARSER, forecast
 from rtsim.record.run import load_run
-from rtsim.runner.forecast import REHEARSER, forecast
 from rtsim.runner.schedule import AFTER_A_FAULT
 from rtsim.study import Study
 

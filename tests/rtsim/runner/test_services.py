@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import rtsim
+from rtsim.forecast import forecast
 from rtsim.latency import parse_latency
-from rtsim.runner.forecast import forecast
 from rtsim.runner.grid import as_typed, make_grid
 from rtsim.study import compose
 from tests.rtsim.rig import STRANGER, bench, command
