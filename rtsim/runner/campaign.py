@@ -145,7 +145,9 @@ class _Campaign:
 
     async def run(self, jobs: int, view: bool, yes: bool) -> bool:
         """Returns whether it was interrupted."""
-        with _signals() as signals, socket_folder() as sockets:
+        # Ctrl-Z would suspend the runner alone, and leave a real arm to go on with its action.
+        suspending = [signal.SIGTSTP] if self._grid.arm else []
+        with _signals(*suspending) as signals, socket_folder() as sockets:
             async with (
                 live_window(sockets, view) as window,
                 cores_kept_awake(sockets, self._grid.paced),
@@ -250,7 +252,7 @@ async def _signalled(signals: AsyncIterator[int] | None) -> bool:
     return True
 
 
-def _signals() -> contextlib.AbstractContextManager[Any]:
+def _signals(*more: signal.Signals) -> contextlib.AbstractContextManager[Any]:
     if threading.current_thread() is not threading.main_thread():
         return contextlib.nullcontext()
-    return trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM)
+    return trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, *more)

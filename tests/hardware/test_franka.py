@@ -130,6 +130,7 @@ def alive(process):
         ("gripper", "the gripper failed", 1),
         ("runner", "the runner died", -9),
         ("ctrl-c", "interrupted", 130),
+        ("ctrl-z", "interrupted", 130),
     ],
 )
 def test_a_death_in_mid_motion_brakes_keeps_the_record_and_ends_the_run(
@@ -151,6 +152,7 @@ def test_a_death_in_mid_motion_brakes_keeps_the_record_and_ends_the_run(
             "gripper": lambda: child(runner, "gripping").kill(),
             "runner": runner.kill,
             "ctrl-c": lambda: runner.send_signal(signal.SIGINT),
+            "ctrl-z": lambda: runner.send_signal(signal.SIGTSTP),
         }[victim]()
         assert runner.wait(PATIENCE_S) == status
         wait_until(lambda: not any(map(alive, family)))
