@@ -112,7 +112,8 @@ def test_pictures_the_wall_clock_and_a_budget_on_a_cluster(tmp_path, monkeypatch
     rail = ("--suite=rail", "--scenario=crossing", "--planner=greedy", "--json")
     pictures = ("bench", *rail, "--clock=virtual", "--latency=0", "--observe=image", "--no-report")
     wall = ("bench", *rail, "--latency=0", "--no-report")
-    budget = ("budget", *rail, "--gate=separation", "--seeds=0-4", "--delays=200ms")
+    budget = ("budget", "--suite=rail", "--scenario=blocked", "--gate=separation", "--json")
+    budget += ("--seeds=0-4", "--delays=20ms", "--tolerance=45")
     with two_nodes(home) as (environment, _):
         env = environment | {"RTSIM_CORES_PER_LOOP": "1"}
         for name, arguments in {"pictures": pictures, "wall": wall, "budget": budget}.items():
@@ -124,6 +125,7 @@ def test_pictures_the_wall_clock_and_a_budget_on_a_cluster(tmp_path, monkeypatch
         assert command(*arguments, "--jobs=1", "--out", f"local-{name}").returncode == 0
         local, far = (rtsim.load_run(folder).episodes for folder in (f"local-{name}", name))
         assert far["episode", "digest"].equals(local["episode", "digest"])
+    assert json.loads((home / "budget/budget.json").read_text())["budget_s"] == 0.02
     local, far = (
         {file.name: file.read_bytes() for file in (home / run).glob("images/*/*")}
         for run in ("local-pictures", "pictures")
