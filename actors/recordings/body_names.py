@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from actors.recordings.bone_names import parts_of_bones
 from actors.recordings.options import NO_PART, PARTS, Reading
 from actors.recordings.raw_recording import short, spelling
 from rtsim.bodies.skeletons import PERSON
@@ -42,7 +43,7 @@ def is_called(label: str, name: str) -> bool:
     return spelling(name) in (spelling(label), spelling(short(label)))
 
 
-def name_bodies(labels: Collection[str], reading: Reading) -> BodyNames:
+def name_bodies(labels: Collection[str], bones: Collection[str], reading: Reading) -> BodyNames:
     """Match labels to body parts. With no `parts` all are read, to show what the file holds."""
     shared = Counter(map(short, labels))
     names = {label: label if shared[short(label)] > 1 else short(label) for label in labels}
@@ -56,16 +57,20 @@ def name_bodies(labels: Collection[str], reading: Reading) -> BodyNames:
             bodies.setdefault(part, []).append(label)
     parts = {part: part for part in bodies}
     others = {name: label for label, name in names.items() if label not in given}
+    joints = dict.fromkeys(bones) | parts_of_bones(bones)
     # An exact name comes before another spelling of it.
     for name in sorted(others, key=lambda name: name not in PERSON.points):
-        if own := _own_part(name, len(names)):
+        if own := joints.get(others[name], _own_part(name, len(names))):
             parts.setdefault(own, name)
     bodies |= {
         name: [label]
         for name, label in others.items()
         if name not in bodies and (name in parts.values() or not given)
     }
-    return BodyNames(bodies, parts, names, [name for name in others if name not in parts.values()])
+    # A rigid body's own markers, as in `head:marker1`, are meant for no other part.
+    played = {others.get(name) for name in parts.values()}
+    strays = [name for name, label in others.items() if played.isdisjoint(_with_subject(label))]
+    return BodyNames(bodies, parts, names, strays)
 
 
 def person_problem(naming: BodyNames, seen: Collection[str], reading: Reading) -> str | None:
@@ -97,6 +102,10 @@ def listed(names: Iterable[str]) -> str:
     names = list(names)
     more = f" and {len(names) - _MOST_LISTED} more" * (len(names) > _MOST_LISTED)
     return ", ".join(name[:40] for name in names[:_MOST_LISTED]) + more
+
+
+def _with_subject(label: str) -> tuple[str, str]:
+    return label, label.rpartition(":")[0]
 
 
 def _own_part(name: str, bodies: int) -> str | None:

@@ -4,19 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import NamedTuple
 
 from actors.recordings.body_names import LONE_HAND
-from actors.recordings.options import Reading
-from actors.recordings.raw_recording import (
-    MAX_BODIES,
-    PER_METRE,
-    PER_SECOND,
-    label_of,
-    short,
-    spelling,
-)
+from actors.recordings.options import PARTS, Reading
+from actors.recordings.raw_recording import MAX_BODIES, label_of, short, spelling
 from actors.recordings.rows import Coordinate
+from actors.recordings.units import PER_METRE, PER_SECOND, Heading, heading_of, with_units
 from rtsim.delimited import Row, TextTable, quote
 from rtsim.errors import InputError
 
@@ -24,14 +17,7 @@ _TIMES = ("time", "t", "timestamp", "stamp", "seconds", "elapsed")
 _FRAMES = ("frame", "frames", "framenumber", "frameindex", "sample")
 _NAMES = ("part", "bodypart", "body", "marker", "joint", "name", "label", "object", "segment", "id")
 _TITLE_ROWS = 100
-_LONGEST_HEADING = 200
 
-_SAME_UNIT = {"sec": "s", "secs": "s", "seconds": "s", "msec": "ms", "milliseconds": "ms"}
-_SAME_UNIT |= {"\u00b5s": "us", "\u03bcs": "us", "metres": "m", "meters": "m"}
-_SAME_UNIT |= {"millimetres": "mm", "millimeters": "mm", "centimetres": "cm", "centimeters": "cm"}
-_UNITS = {*PER_METRE, *PER_SECOND, *_SAME_UNIT}
-_BRACKETED = re.compile(r"(.*?) ?[\[(] ?([^\[(]*?) ?[\])]")
-_SUFFIXED = re.compile(r"(.+)[ _/.-](\w+)")
 _POSITION = re.compile(r"(?:^|[ _.:/-])(?:pose[._])?pos(?:ition)?$")
 _NO_POSITION = re.compile(
     r"(?:^|[ _.:/-])(?:rot(?:ation)?|orientation|quat(?:ernion)?|euler"
@@ -60,25 +46,20 @@ class Columns:
     width: int
 
 
-class _Heading(NamedTuple):
-    words: str
-    unit: str
-
-
 def read_header(table: TextTable, reading: Reading) -> tuple[Columns, Iterator[Row]]:
     """The columns, and the rows below their headings."""
     rows = table.rows()
     if (found := _find_header(table, rows)) is None:
         raise InputError(
             f"{table.name} has no header that rtsim knows. A table needs a row of column names "
-            "like time,right_hand_x,right_hand_y,right_hand_z or like time,name,x,y,z; a Vicon "
-            "export needs its 'Objects' or 'Trajectories' row"
+            "like time,right_hand_x,right_hand_y,right_hand_z or like time,name,x,y,z, and "
+            "pedestrians' tracks one like time,id,x,y. A Vicon export needs its 'Objects' or "
+            "'Trajectories' row, and a Motive, Qualisys, TRC or BVH file its own header"
         )
     header, headings, bodies = found
     below = next(rows, None)
-    if below and not any(map(str.isdigit, "".join(below.cells))):  # a row of units
-        units = (_unit(below.cell(column).strip("[]() -")) for column in range(len(headings)))
-        headings = [_Heading(h.words, h.unit or u) for h, u in zip(headings, units, strict=True)]
+    if below and (headed := with_units(headings, below.cells)):
+        headings = headed
     elif below:
         rows = chain([below], rows)
     if (name := _find(headings, _NAMES) if "" in bodies else None) is not None:
@@ -101,46 +82,37 @@ def has_header(table: TextTable) -> bool:
 
 def _find_header(
     table: TextTable, rows: Iterator[Row]
-) -> tuple[Row, list[_Heading], dict[str, list[int]]] | None:
+) -> tuple[Row, list[Heading], dict[str, list[int]]] | None:
     above: Row | None = None
     for header in chain(filter(None, [table.commented_header()]), islice(rows, _TITLE_ROWS)):
         headings = _headings(header, above)
-        is_vicon = _Heading("sub frame", "") in headings
+        is_vicon = Heading("sub frame", "") in headings
         if not is_vicon and (bodies := _bodies(table, header, headings)):
             return header, headings, bodies
         above = header
     return None
 
 
-def _headings(row: Row, above: Row | None) -> list[_Heading]:
-    headings = [_heading(cell) for cell in row.cells]
-    if above is None or [heading.words for heading in headings].count("x") < 2:
+def _headings(row: Row, above: Row | None) -> list[Heading]:
+    headings = [heading_of(cell) for cell in row.cells]
+    xs = [index for index, heading in enumerate(headings) if heading.words == "x"]
+    if above is None or not xs:
         return headings
-    # Several bodies' x, y and z, with each body's name in the row above, once or over all three.
+    # Over a lone body may stand a title, which is no name.
+    if len(xs) == 1 and spelling(short(above.cell(xs[0]))) not in PARTS:
+        return headings
+    # Each body's name is in the row above its x, y and z, once or over all three.
     body = ""
     for index, (words, unit) in enumerate(headings):
         body = above.cell(index) or body
         if words in ("x", "y", "z"):
-            headings[index] = _Heading(f"{_heading(body).words} {words}".strip(), unit)
+            headings[index] = Heading(f"{heading_of(body).words} {words}".strip(), unit)
         elif not words:
-            headings[index] = _heading(above.cell(index))
+            headings[index] = heading_of(above.cell(index))
     return headings
 
 
-def _heading(cell: str) -> _Heading:
-    words = " ".join(cell[:_LONGEST_HEADING].lower().lstrip("%#").split())
-    if match := _BRACKETED.fullmatch(words):
-        return _Heading(match[1], _unit(match[2]))
-    if (match := _SUFFIXED.fullmatch(words)) and match[2] in _UNITS:
-        return _Heading(match[1], _unit(match[2]))
-    return _Heading(words, "")
-
-
-def _unit(text: str) -> str:
-    return _SAME_UNIT.get(text.lower(), text.lower())
-
-
-def _bodies(table: TextTable, header: Row, headings: list[_Heading]) -> dict[str, list[int]]:
+def _bodies(table: TextTable, header: Row, headings: list[Heading]) -> dict[str, list[int]]:
     """Each body's columns of x, y and z. Empty if this row is no header."""
     for pattern in _AXIS_PATTERNS:
         found: dict[str, list[tuple[str, int]]] = {}
@@ -166,29 +138,31 @@ def _bodies(table: TextTable, header: Row, headings: list[_Heading]) -> dict[str
     return {}
 
 
-def _find(headings: list[_Heading], names: tuple[str, ...]) -> int | None:
+def _find(headings: list[Heading], names: tuple[str, ...]) -> int | None:
     spelt = [spelling(heading.words) for heading in headings]
     known = (name + ending for name in names for ending in ("", "name", "id"))
     return next((spelt.index(name) for name in known if name in spelt), None)
 
 
 def _length_unit(
-    table: TextTable, header: Row, headings: list[_Heading], column: int, reading: Reading
+    table: TextTable, header: Row, headings: list[Heading], column: int, reading: Reading
 ) -> str:
     # A unit that only some of the columns bear is meant for all.
     stated = {heading.unit for heading in headings if heading.unit in PER_METRE}
     unit = reading.units or headings[column].unit or (stated.pop() if len(stated) == 1 else "m")
-    if unit not in PER_METRE:
+    if not reading.units and unit not in PER_METRE:
         cell = quote(header.cells[column])
         raise table.error(header.line, f"the unit of {cell} is {quote(unit)}; use mm, cm or m")
     return unit
 
 
 def _clock(
-    table: TextTable, header: Row, headings: list[_Heading], reading: Reading
+    table: TextTable, header: Row, headings: list[Heading], reading: Reading
 ) -> tuple[int, float | None]:
     time, frame = _find(headings, _TIMES), _find(headings, _FRAMES)
     if frame is not None and reading.rate:
+        if reading.time_units:
+            raise table.error(header.line, "`rate` times its frames, so it takes no `time_units`")
         return frame, reading.rate
     if time is None:
         raise table.error(

@@ -16,6 +16,7 @@ def describe(recording: Recording) -> dict[str, Any]:
     return {
         "form": recording.form,
         "units": recording.units,
+        "up": recording.up,
         "rate_hz": recording.rate_hz,
         "frames": recording.frames,
         "bodies": bodies,

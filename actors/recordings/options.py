@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationError
 
-from actors.recordings.raw_recording import PER_METRE, PER_SECOND, RATES_HZ, spelling
+from actors.recordings.raw_recording import RATES_HZ, spelling
+from actors.recordings.units import LengthUnit, TimeUnit
 from rtsim.bodies.skeletons import PERSON
 from rtsim.errors import InputError, suggest
 from rtsim.scenario import Section, explain, one_of
@@ -47,16 +48,18 @@ def _part(name: str, part: object) -> str:
 class Reading(Section):
     """The keys of a scenario's person, and the options of `rtsim check`."""
 
-    units: Annotated[str, one_of("unit", *PER_METRE)] | None = None
+    units: LengthUnit | None = None
     """The unit of length, which overrules the file's own."""
-    up: Annotated[str, one_of("axis", *UP_AXES)] = "z"
+    up: Annotated[str, one_of("axis", *UP_AXES)] | None = None
+    """The file's axis that points up, which overrules the usual one for its form."""
     surface: Annotated[float, Field(ge=-100, le=100)] = 0.0
     """The height in the recording, in metres, of what is z = 0 in the world."""
     parts: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_parts)] = ()
     """Each of the file's names with its body part. Names that share a part are averaged."""
     rate: Annotated[float, Field(ge=RATES_HZ[0], le=RATES_HZ[1])] | None = None
     """The frame rate in Hz, which overrules the file's own."""
-    time_units: Annotated[str, one_of("unit of time", *PER_SECOND)] | None = None
+    time_units: TimeUnit | None = None
+    """The unit of a plain table's times, which overrules its heading's."""
     trust: bool = False
     """Whether to play it even if its size or its posture is unlikely."""
 
@@ -67,13 +70,19 @@ class Reading(Section):
 
 
 def from_options(parts: list[str] | None = None, **options: object) -> Reading:
-    """The options of a command line. Each of `parts` is `NAME=PART,...`, and None is not given."""
+    """The options of a command line, with only those set that were given.
+
+    Each of `parts` is `NAME=PART,...`. None is an option that was not given, and False a flag.
+    """
     pairs = [pair.rpartition("=") for text in parts or () for pair in text.split(",")]
     if lone := next((part for name, _, part in pairs if not name.strip()), None):
         raise InputError(f"--parts: write NAME=PART, as in RFIN=right_hand, not {lone!r:.40}")
-    given = {key: value for key, value in options.items() if value is not None}
+    options["parts"] = tuple((name.strip(), part) for name, _, part in pairs) or None
+    given = {
+        key: value for key, value in options.items() if value is not None and value is not False
+    }
     try:
-        return Reading.model_validate(given | {"parts": tuple((n.strip(), p) for n, _, p in pairs)})
+        return Reading.model_validate(given)
     except ValidationError as error:
         key, _, problem = explain(error).partition(":")
         raise InputError(f"--{key.replace('_', '-')}:{problem}") from None

@@ -27,6 +27,7 @@ _ROUNDING_S = 0.001
 """Times this near to even ones, and within a quarter of a frame, were even before rounding."""
 _FEW_ROWS = 20
 """So few may be waypoints, whole seconds apart. More are a tracker's, which is never that slow."""
+_SLOWEST_FRAME_S = 0.2
 _LATEST = 1e20
 
 
@@ -47,15 +48,16 @@ def read_plain(table: TextTable, reading: Reading) -> RawRecording:
         values.extend(positions(table, row, columns.coordinates))
     if not lines:
         raise InputError(f"{table.name} has a header but no rows; export it again")
-    metres = in_metres(table, values, lines, columns.coordinates)
     seconds = (np.array(clock) - min(clock)) / (columns.per_second or 1.0)
+    steps_s = np.concatenate([np.diff(seconds[own]) for own in rows_of.values()])
+    waypoints = max(map(len, rows_of.values())) <= _FEW_ROWS and (steps_s > _SLOWEST_FRAME_S).all()
+    metres = in_metres(table, values, lines, columns.coordinates, tracked=not waypoints)
     if columns.name is None:
         form, times_s = "wide table", dict.fromkeys(columns.labels, seconds)
         tracks = dict(zip(columns.labels, metres.swapaxes(0, 1), strict=True))
     else:
         form, times_s = "long table", {label: seconds[own] for label, own in rows_of.items()}
         tracks = {label: metres[own, 0] for label, own in rows_of.items()}
-    steps_s = np.concatenate([np.diff(seconds[own]) for own in rows_of.values()])
     rate_hz, even = _rate(table, columns, seconds, steps_s)
     span = float(seconds.max()) * rate_hz
     if (span + 1) * len(tracks) > MAX_POSITIONS:

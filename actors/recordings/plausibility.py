@@ -11,7 +11,8 @@ import numpy as np
 
 from actors.recordings.cleaning import FAULT_SPEED
 from actors.recordings.options import UP_AXES
-from actors.recordings.raw_recording import PER_METRE, Floats
+from actors.recordings.raw_recording import Floats
+from actors.recordings.units import PER_METRE
 from rtsim.bodies.skeletons import PERSON
 
 FARTHEST_M, NEAREST_M = 100.0, 0.05

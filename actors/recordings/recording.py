@@ -41,3 +41,5 @@ class Recording:
     """Why it cannot be played as a person."""
     caution: str | None = None
     """Why it looks wrong, though it will be played."""
+    up: str = "z"
+    """The file's axis that was taken to point up."""

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from actors.recordings.raw_recording import MAX_DISTANCE_M, PER_METRE, Floats
+from actors.recordings.raw_recording import MAX_DISTANCE_M, Floats, hide_placeholders
+from actors.recordings.units import per_metre
 from rtsim.delimited import Row, TextTable, quote
 
-_UNSEEN = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null"})
+UNSEEN = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null", "?"})
 
 _WHOLE_PART = re.compile(r"-|-?\d+")
 _MANY_DECIMALS = re.compile(r"[.,]\d{4}")
@@ -34,7 +35,7 @@ def positions(table: TextTable, row: Row, coordinates: Sequence[Coordinate]) -> 
     """A row's coordinates as they are written, with NaN where a body is unseen."""
     cells = [row.cell(coordinate.column) for coordinate in coordinates]
     return table.plain_numbers(cells) or (
-        math.nan if cell.lower() in _UNSEEN else table.number(cell, row.line, axis.label)
+        math.nan if cell.lower() in UNSEEN else table.number(cell, row.line, axis.label)
         for cell, axis in zip(cells, coordinates, strict=True)
     )
 
@@ -44,9 +45,16 @@ def in_metres(
     values: Sequence[float],
     lines: Sequence[int],
     coordinates: Sequence[Coordinate],
+    *,
+    tracked: bool = True,
 ) -> Floats:
-    """The `positions` of the rows on `lines`, as [rows, bodies, 3]."""
-    metres = np.reshape(values, (len(lines), -1)) / [PER_METRE[c.units] for c in coordinates]
+    """The `positions` of the rows on `lines`, as [rows, bodies, 3].
+
+    Only rows that were `tracked` can hold a placeholder. A waypoint at 0, 0, 0 is meant.
+    """
+    points = np.reshape(values, (len(lines), -1, 3))
+    written = (hide_placeholders(points) if tracked else points).reshape(len(lines), -1)
+    metres = written / [per_metre(coordinate.units) for coordinate in coordinates]
     if len(far := np.argwhere(np.abs(metres) > MAX_DISTANCE_M)):
         sample, column = far[0]
         raise table.error(
@@ -62,6 +70,9 @@ def whole_rows(
     table: TextTable, rows: Iterator[Row], width: int, stops: Collection[int]
 ) -> Iterator[Row]:
     """`rows`, without a last one that was cut short. A whole row may end at any of `stops`."""
+    if table.delimiter == " " and stops:
+        # Spaces keep no empty cell, so a row that lacks some bodies does not say which.
+        stops = (min(stops), max(stops))
     unterminated_line = table.text.count("\n") + 1
     cut, previous_end = None, ""
     for row in rows:

@@ -1,26 +1,16 @@
 """Read the `Objects` or the `Trajectories` section of a Vicon CSV export."""
 
 import re
-from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
-import numpy as np
-
 from actors.recordings.body_names import is_called
+from actors.recordings.frame_rows import Layout, read_frames, stated_rate
 from actors.recordings.options import Reading
-from actors.recordings.raw_recording import (
-    MAX_BODIES,
-    MAX_POSITIONS,
-    PER_METRE,
-    RATES_HZ,
-    Floats,
-    RawRecording,
-    label_of,
-    short,
-)
-from actors.recordings.rows import Coordinate, in_metres, positions, units_of, whole_rows
+from actors.recordings.raw_recording import MAX_BODIES, RawRecording, label_of, short
+from actors.recordings.rows import Coordinate
+from actors.recordings.units import PER_METRE
 from rtsim.delimited import Row, TextTable, quote
 from rtsim.errors import InputError
 
@@ -41,22 +31,9 @@ OBJECTS = ViconSection("objects", ("TX", "TY", "TZ"))
 TRAJECTORIES = ViconSection("trajectories", ("X", "Y", "Z"))
 
 
-@dataclass(frozen=True)
-class _Layout:
-    """What the header says about the rows below it."""
-
-    section: ViconSection
-    rate_hz: float
-    names: list[str]
-    frame_column: int
-    coordinates: list[Coordinate]  # x, y and z of each body in turn.
-    body_columns: list[int]  # Where each body's columns begin.
-    width: int
-
-
-def section_of(table: TextTable) -> ViconSection | None:
-    """The section of a Vicon export to read first, or None if the table is no such export."""
-    return next((section for section in (OBJECTS, TRAJECTORIES) if _has(table, section)), None)
+def is_vicon(table: TextTable) -> bool:
+    """Whether a table has a section of a Vicon export that holds positions."""
+    return _has(table, OBJECTS) or _has(table, TRAJECTORIES)
 
 
 def _has(table: TextTable, section: ViconSection) -> bool:
@@ -67,22 +44,20 @@ def _has(table: TextTable, section: ViconSection) -> bool:
     )
 
 
-def read_vicon(table: TextTable, first: ViconSection, reading: Reading) -> RawRecording:
-    """Read the section `first`, or the trajectories if the option `parts` names no object."""
-    rows = table.rows()
-    layout = _read_header(table, rows, first, reading)
-    named = any(is_called(label, name) for label in layout.names for name, _ in reading.parts)
-    if reading.parts and not named and first is OBJECTS and _has(table, TRAJECTORIES):
-        return read_vicon(table, TRAJECTORIES, reading)
-    measured = _read_frames(table, rows, layout)
-    tracks = dict(zip(layout.names, measured.swapaxes(0, 1), strict=True))
-    units = units_of(layout.coordinates)
-    return RawRecording(table.name, first.form, units, layout.rate_hz, len(measured), tracks)
+def read_vicon(table: TextTable, reading: Reading) -> RawRecording:
+    """Read the objects; or the trajectories, if there is no object or `parts` names none."""
+    section = OBJECTS if _has(table, OBJECTS) else TRAJECTORIES
+    layout = _read_header(table, rows := table.rows(), section, reading)
+    named = any(is_called(label, name) for label in layout.labels for name, _ in reading.parts)
+    if reading.parts and not named and _has(table, TRAJECTORIES):
+        section = TRAJECTORIES
+        layout = _read_header(table, rows := table.rows(), section, reading)
+    return read_frames(table, _within(table, rows, section.title), layout)
 
 
 def _read_header(
     table: TextTable, rows: Iterator[Row], section: ViconSection, reading: Reading
-) -> _Layout:
+) -> Layout:
     next(row for row in rows if _title(row) == section.title)
 
     def next_row(what: str) -> Row:
@@ -91,7 +66,8 @@ def _read_header(
         return row
 
     rate = next_row("the rate")
-    rate_hz = reading.rate or _rate(table, rate)
+    # Rejoined because a decimal comma in a comma-separated file must not read as a whole number.
+    rate_hz = reading.rate or stated_rate(table, ",".join(filter(None, rate.cells)), rate.line)
     names, headings, units = next_row("body names"), next_row("column names"), next_row("units")
     columns = [cell.upper() for cell in headings.cells]
     if "FRAME" not in columns:
@@ -133,17 +109,15 @@ def _read_header(
                     "the row under the column names must give mm, cm or m",
                 )
             coordinates.append(Coordinate(label, column, reading.units or unit))
-    return _Layout(section, rate_hz, bodies, frame_column, coordinates, starts, width)
-
-
-def _rate(table: TextTable, row: Row) -> float:
-    # Rejoined because a decimal comma in a comma-separated file must not read as a whole number.
-    cell = ",".join(filter(None, row.cells))
-    rate_hz = table.number(cell.lower().removesuffix("hz").strip(), row.line, "the rate in Hz")
-    low, high = RATES_HZ
-    if not low <= rate_hz <= high:
-        raise table.error(row.line, f"the rate is {quote(cell)}; give {low:g} to {high:g} Hz")
-    return rate_hz
+    return Layout(
+        form=section.form,
+        rate_hz=rate_hz,
+        labels=bodies,
+        coordinates=coordinates,
+        width=width,
+        body_columns=starts,
+        frame_column=frame_column,
+    )
 
 
 def _title(row: Row) -> str | None:
@@ -151,24 +125,6 @@ def _title(row: Row) -> str | None:
     filled = filter(None, row.cells)
     first = next(filled)
     return first.lower() if next(filled, None) is None else None
-
-
-def _read_frames(table: TextTable, rows: Iterator[Row], layout: _Layout) -> Floats:
-    """Positions in metres, as [frames, bodies, 3] with NaN where a body is unseen."""
-    frames: list[int] = []
-    lines = []
-    values = array("d")
-    within = _within(table, rows, layout.section.title)
-    for row in whole_rows(table, within, layout.width, layout.body_columns):
-        frames.append(_frame_number(table, row, layout, frames))
-        lines.append(row.line)
-        values.extend(positions(table, row, layout.coordinates))
-    if not frames:
-        raise InputError(f"{table.name} has a header but no frames; export it again")
-    metres = in_metres(table, values, lines, layout.coordinates)
-    measured = np.full((frames[-1] - frames[0] + 1, len(layout.names), 3), np.nan)
-    measured[[frame - frames[0] for frame in frames]] = metres
-    return measured
 
 
 def _within(table: TextTable, rows: Iterator[Row], section: str) -> Iterator[Row]:
@@ -186,22 +142,3 @@ def _within(table: TextTable, rows: Iterator[Row], section: str) -> Iterator[Row
             raise table.error(
                 second.line, f"a second {section.title()!r} section begins; keep one to a file"
             )
-
-
-def _frame_number(table: TextTable, row: Row, layout: _Layout, earlier: list[int]) -> int:
-    cell = row.cell(layout.frame_column)
-    number = table.number(cell, row.line, "the frame number")
-    if not number.is_integer():
-        raise table.error(row.line, f"the frame number is {quote(cell)}; write a whole number")
-    frame = int(number)
-    if earlier and frame <= earlier[-1]:
-        raise table.error(
-            row.line, f"frame {frame} follows frame {earlier[-1]}; sort the rows and delete repeats"
-        )
-    if earlier and (frame - earlier[0] + 1) * len(layout.names) > MAX_POSITIONS:
-        raise table.error(
-            row.line,
-            f"frame {quote(cell)} is past the limit of {MAX_POSITIONS:,} positions (frames times "
-            "bodies); correct its number or split the recording",
-        )
-    return frame

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import re
 
 import numpy as np
 import pytest
@@ -11,44 +10,26 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from actors.recorded_people import as_track
-from actors.recordings import Reading, read_recording
+from actors.recordings import read_recording
 from actors.recordings.description import describe
 from actors.recordings.loading import holds_recording
 from rtsim.errors import InputError
 from tests.actors.recordings.forms import (
     FORMS,
+    SAVED,
     TEXT_FORMS,
+    assert_holds,
     long,
     objects,
     person,
     trajectories,
     wide,
     write,
-    write_c3d,
 )
 
 HANDS = person("left_hand", "right_hand")
 HAND = person("right_hand")
-SAVED = {
-    "CRLF": lambda text: text.replace("\n", "\r\n"),
-    "no last line ending": str.rstrip,
-    "semicolons and decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
-    "tabs": lambda text: text.replace(",", "\t"),
-    "padded": lambda text: text.replace(",", " , "),
-    "quoted": lambda text: re.sub(r"[^,\n]+", r'"\g<0>"', text),
-    "blank rows": lambda text: text.replace("\n", "\n\n,,,\n"),
-    "squared off": lambda text: text.replace("\n", ",,,\n"),
-    "title": lambda text: f"Take 3; Monday, lab\nTrajectories of Anna\n{text}",
-    "upper case": str.upper,
-}
 fuzz = settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
-
-
-def assert_holds(recording, bodies, rate_hz=100):
-    assert (recording.rate_hz, recording.problem) == (rate_hz, None)
-    assert recording.parts.keys() == bodies.keys()
-    for name, positions in bodies.items():
-        assert_allclose(recording.bodies[recording.parts[name]].positions, positions, atol=1e-6)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -64,6 +45,44 @@ def test_a_whole_person_with_a_gap_and_a_spike(tmp_path, form):
     assert (recording.bodies["head"].missing, recording.bodies["left_hand"].rejected) == (3, 1)
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_a_placeholder_for_a_hidden_marker_is_a_missing_frame(tmp_path, form):
+    """The hand is hidden for too long for cleaning to take the jump for a flip."""
+    hidden, blank = person("right_hand", frames=slice(90)), person("right_hand", frames=slice(90))
+    hidden["right_hand"][10:80], blank["right_hand"][10:80] = 0, np.nan
+    found, right = (
+        read_recording(write(tmp_path, form, bodies)).bodies["right_hand"]
+        for bodies in (hidden, blank)
+    )
+    assert (found.missing, found.rejected) == (70, 0)
+    assert np.array_equal(found.positions, right.positions)
+
+
+@pytest.mark.parametrize("placeholder", [-1, 999, -9999, 9999999])
+def test_other_placeholders(read, placeholder):
+    hand = {"right_hand": HAND["right_hand"] * 1000}
+    hand["right_hand"][10:30] = placeholder
+    assert read(wide(hand), units="mm").bodies["right_hand"].missing == 20
+
+
+def test_a_waypoint_at_the_origin_is_meant(read):
+    hand = read("time,x,y,z\n0,1,0,0\n1,0,0,0\n2,0,1,0\n").bodies["hand"]
+    assert (hand.missing, hand.positions[1].tolist()) == (0, [0, 0, 0])
+
+
+def test_a_lone_body_takes_the_part_that_is_named_above_it(read):
+    rows = wide(HAND).partition("\n")[2]
+    assert_holds(read(f",Head,,\ntime,x,y,z\n{rows}"), {"head": HAND["right_hand"]})
+    assert_holds(read(f"Take,three\ntime,x,y,z\n{rows}"), HAND)
+
+
+def test_a_row_of_spaces_that_lacks_a_body_does_not_say_which(read):
+    hands = person("left_hand", "right_hand")
+    hands["left_hand"][5] = np.nan
+    with pytest.raises(InputError, match=r"line 7: .* 4 cells where the header has 7"):
+        read(wide(hands).replace(",", " "))
+
+
 def test_a_recording_is_told_from_tracks_on_the_ground(tmp_path):
     assert all(holds_recording(write(tmp_path, form, HANDS)) for form in FORMS)
     for text in ("time,id,x,y\n0,1,2,3\n", "1 2 3 4 5 6 7 8\n", ""):
@@ -72,7 +91,7 @@ def test_a_recording_is_told_from_tracks_on_the_ground(tmp_path):
 
 
 @pytest.mark.parametrize("saved", SAVED)
-@pytest.mark.parametrize("form", ["wide", "long", "trajectories"])
+@pytest.mark.parametrize("form", ["wide", "long", "trajectories", "motive", "qualisys"])
 def test_every_way_of_saving_reads_as_the_clean_file(read, form, saved):
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         assert_holds(read(SAVED[saved](TEXT_FORMS[form](HANDS)), encoding), HANDS)
@@ -204,46 +223,6 @@ def test_a_bad_table_is_refused_with_its_cause(read, old, new, message):
 def test_milliseconds_read_as_seconds_are_named(read):
     with pytest.raises(InputError, match=r'rows are 10 s apart; say time_units = "ms"'):
         read(wide(HAND, times=np.arange(40) * 10))
-
-
-@pytest.mark.parametrize(("units", "scale", "rate"), [("m", 1, 120.0), ("mm", 1000, 59.94)])
-def test_c3d_units_rate_and_what_is_not_a_place(tmp_path, units, scale, rate):
-    bodies = {f"Anna:{n}": p for n, p in HANDS.items()} | {"KneeAngles": HAND["right_hand"]}
-    path = write_c3d(tmp_path / "A.C3D.c3d", bodies, units, scale, rate, ["KneeAngles"], True)
-    assert_holds(read_recording(path), HANDS, rate)
-
-
-def test_c3d_of_more_markers_than_one_list_of_labels_holds(tmp_path):
-    bodies = {f"m{i}": HAND["right_hand"][:3] + i / 1000 for i in range(300)}
-    path = write_c3d(tmp_path / "take.c3d", bodies)
-    recording = read_recording(path, Reading(parts={"m299": "head"}))
-    assert_holds(recording, {"head": bodies["m299"]})
-
-
-def test_c3d_points_that_are_only_zeroed_are_unseen(tmp_path):
-    hand = person("right_hand")
-    hand["right_hand"][:30] = 0
-    assert read_recording(write(tmp_path, "c3d", hand)).bodies["right_hand"].missing == 30
-
-
-def test_c3d_with_no_unit_needs_one(tmp_path):
-    path = write_c3d(tmp_path / "take.c3d", HAND, units="?")
-    with pytest.raises(InputError, match=r'gives its unit as .*; say units = "mm"'):
-        read_recording(path)
-    assert_holds(read_recording(path, Reading(units="mm")), HAND)
-
-
-def test_c3d_that_is_cut_short_not_c3d_or_too_large(tmp_path):
-    path = write(tmp_path, "c3d", person())
-    whole = path.read_bytes()
-    for data, message in ((whole[:-2000], "cut short"), (b"t,x,y,z", "not a C3D"), (b"", "not a")):
-        path.write_bytes(data)
-        with pytest.raises(InputError, match=message):
-            read_recording(path)
-    with path.open("wb") as file:
-        file.truncate(64 * 2**20 + 1)
-    with pytest.raises(InputError, match="larger than the limit of 64 MiB"):
-        read_recording(path)
 
 
 _PIECES = [b"", b",", b"\n", b'"', b"\0", b"\xff", b"-", b"1e308", b"1e-300", b"nan", b":", b"x"]

@@ -62,6 +62,7 @@ def test_names_are_mapped_and_markers_averaged(tmp_path, form):
         ("--parts RWRA", "--parts: write NAME=PART"),
         ("--parts RWRA=head,rwra=hip", "two parts"),
         ("--units inch", "--units: unknown unit 'inch'"),
+        ("--units 0mm", "--units: unknown unit '0mm'"),
         ("--up w", "--up: unknown axis 'w'"),
         ("--rate 0", "--rate: "),
         ("--surface nan", "--surface: "),
@@ -90,6 +91,22 @@ def test_a_hand_is_never_left_out_in_silence(read, other, path, parts, message):
         as_track(read(text, parts=parts), "take.csv")
     alone = as_track(read(text, parts=parts | {other: "none"}), "take.csv")
     assert alone.figure.points == ("left_hand",)
+
+
+@pytest.mark.parametrize("form", sorted(set(FORMS) - {"wide", "long"}))
+def test_a_form_with_a_rate_takes_no_unit_of_time(tmp_path, form):
+    status, found = check(write(tmp_path, form, {"head": RIGHT}), "--time-units", "ms")
+    assert (status, "takes no `time_units`" in found["error"]) == (2, True)
+
+
+def test_frames_timed_by_a_rate_take_no_unit_of_time(read):
+    with pytest.raises(InputError, match="takes no `time_units`"):
+        read(wide({"head": RIGHT}, times=range(40), clock="frame"), rate=100, time_units="ms")
+
+
+def test_a_unit_may_be_any_length(read):
+    inches = wide({"head": RIGHT}, 1 / 0.0254, heading="{}_{} (in)")
+    assert_allclose(read(inches, units="25.4mm").bodies["head"].positions, RIGHT, atol=2e-6)
 
 
 def test_a_mapping_overrules_a_name_and_can_swap_two(read):

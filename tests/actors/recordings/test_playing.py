@@ -38,7 +38,9 @@ def test_any_set_of_parts_is_a_figure_whose_every_point_can_be_touched():
 @pytest.mark.parametrize("form", FORMS)
 def test_one_recorded_hand_is_where_its_file_says(tmp_path, form):
     hand = person("right_hand")["right_hand"]
-    file = write(tmp_path, form, {"RFIN": hand[:, [1, 2, 0]]})
+    # The writer of Motive's form lays its bodies down itself.
+    laid = hand[:, [1, 0, 2]] * (1, -1, 1) if form == "motive" else hand[:, [1, 2, 0]]
+    file = write(tmp_path, form, {"RFIN": laid})
     keys = f'recording = "{file.name}"\nup = "y"\nparts = {{ RFIN = "right_hand" }}\nyaw = "90deg"'
     world = SUITE.build(scenario(tmp_path, keys), "hard", 0, "simulated")
     ticks = 250
