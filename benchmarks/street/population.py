@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from actors.movers import BUILDS, Mover, fall_keys, keep_right, on_ground, weave
-from actors.pedestrian_tracks import PedestrianTracks, read_tracks
+from actors.pedestrian_tracks import PedestrianTracks, TrackReading, read_tracks
 from benchmarks.street.geometry import Point, Ray
 from benchmarks.street.layout import StreetLayout
 from benchmarks.street.maps import PAVEMENT
@@ -50,14 +50,14 @@ def find_tracks(name: str, folder: Path) -> Path:
     return file if found else SHIPPED / name
 
 
-def load_tracks(file: Path, frame_hz: float) -> PedestrianTracks:
+def load_tracks(file: Path, reading: TrackReading) -> PedestrianTracks:
     """A file's tracks, read again only if it has changed."""
-    return _read(file, frame_hz, file.stat().st_mtime_ns)
+    return _read(file, reading, file.stat().st_mtime_ns)
 
 
 @functools.lru_cache(maxsize=8)
-def _read(file: Path, frame_hz: float, _modified: int) -> PedestrianTracks:
-    return read_tracks(file, frame_hz)
+def _read(file: Path, reading: TrackReading, _modified: int) -> PedestrianTracks:
+    return read_tracks(file, reading)
 
 
 def make_movers(
@@ -132,7 +132,7 @@ def _dropped(mover: Mover, height: float, at_s: float, every_s: float) -> Mover:
 
 
 def _replayed(given: TrackSettings, number: int, file: Path) -> Iterator[Mover]:
-    tracks = load_tracks(file, given.frame_hz)
+    tracks = load_tracks(file, given.reading)
     cos, sin = math.cos(given.yaw), math.sin(given.yaw)
     for person, rows in tracks.people.items():
         places = product(rows[:, 1:], np.array([[cos, sin], [-sin, cos]])) + given.offset

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from actors.movers import BUILDS, LIE_S
-from actors.pedestrian_tracks import FRAME_HZ
+from actors.pedestrian_tracks import TrackReading
 from benchmarks.street.geometry import Box
 from rtsim.scenario import Angle, Duration, Section, check_path, one_of
 
@@ -146,7 +146,7 @@ class CrowdSettings(Section):
     falling: Count = 0
 
 
-class TrackSettings(Section):
+class TrackSettings(TrackReading):
     """One of a scenario's `[[tracks]]`: a file of recorded pedestrians, and where they walk."""
 
     file: Annotated[str, Field(min_length=1)]
@@ -155,7 +155,6 @@ class TrackSettings(Section):
     start: Duration = 0.0
     repeat: bool = True
     radius: Radius = 0.25
-    frame_hz: Annotated[float, Field(ge=0.1, le=1000)] = FRAME_HZ
 
 
 _WAYS = {

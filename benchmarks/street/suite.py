@@ -57,7 +57,7 @@ class Street:
         for index, given in enumerate(site.settings.tracks):
             try:
                 files[given.file] = find_tracks(given.file, folder)
-                load_tracks(files[given.file], given.frame_hz)
+                load_tracks(files[given.file], given.reading)
             except InputError as error:
                 raise InputError(f"tracks[{index}].file: {error}") from None
         places = {name: str(file) for name, file in files.items()}

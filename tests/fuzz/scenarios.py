@@ -102,7 +102,7 @@ repeat = true
 radius = 0.2
 frame_hz = 25.0
 """)
-PEOPLE = "time,id,x,y\n0,7,1.5,2\n0.4,7,2,2.25\n0.4,8,3,0\n0.8,8,3,-0.5\n"
+PEOPLE = "frame,id,x,y\n0,7,1.5,2\n10,7,2,2.25\n10,8,3,0\n20,8,3,-0.5\n"
 
 
 def as_toml(table):

@@ -16,14 +16,18 @@ from actors.recordings.description import describe
 from actors.recordings.loading import holds_recording
 from rtsim.options.latency_file import read_trace
 from rtsim.units import MAX_DURATION_S
-from tests.actors.recordings.forms import TEXT_FORMS, person, wide, write_c3d
+from tests.actors.recordings.forms import TEXT_FORMS, person, qualisys, trc, wide, write_c3d
+from tests.actors.recordings.skeleton import bvh
 from tests.fuzz.damage import damaged_bytes, damaged_table, stretched
 from tests.fuzz.harness import attempt, fuzzed
 
 BODIES = person("right_hand", "hip", "head", frames=slice(200, 208))
 RECORDINGS = [write(BODIES) for write in TEXT_FORMS.values()]
 RECORDINGS += [wide(BODIES, times=[0, 0.013, 0.02, 0.037, 0.04, 0.058, 0.06, 0.09])]
+RECORDINGS += [trc(BODIES), qualisys(BODIES, rigid=True, timed=True, headed=True), bvh(3)[0]]
 TRACKS = [
+    "0 7 1.5 2\n10 7 2 2.25\n20 7 0 0\n10 8 0 0\n20 8 0 -0.5\n",
+    "# framerate: 10 fps\n# id frame x/cm y/cm\n7 0 150 200\n7 4 200 225\n",
     "time,id,x,y\n0,7,1.5,2\n0.4,7,2,2.25\n0.4,8,0,0\n0.8,8,0,-0.5\n",
     "1 7.0e+00 1.5 0 2 9 0 9\n11 7.0e+00 2 0 2.25 9 0 9\n11 8 0 0 0 9 0 9\n21 8 0 0 -.5 9 0 9\n",
 ]

@@ -13,8 +13,14 @@ def _recording(metavar: str, text: str) -> object:
     return typer.Option(metavar=metavar, help=f"For a recording: {text}")
 
 
+def _either(metavar: str, text: str) -> object:
+    return typer.Option(metavar=metavar, help=f"For a recording or tracks: {text}")
+
+
 def check(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A scenario, study or recording.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A scenario, study, recording or file of tracks.")
+    ],
     picture: Annotated[
         Path | None,
         typer.Option(
@@ -23,14 +29,16 @@ def check(
         ),
     ] = None,
     units: Annotated[
-        str | None, _recording("UNIT", "mm, cm or m. [default: its own, or m]")
+        str | None, _either("UNIT", "mm, cm, m or a length, as in 25.4mm. [default: its own]")
     ] = None,
-    up: Annotated[str | None, _recording("AXIS", "x, y, z, -x, -y or -z. [default: z]")] = None,
+    up: Annotated[
+        str | None, _recording("AXIS", "x, y, z, -x, -y or -z. [default: its form's]")
+    ] = None,
     surface: Annotated[float | None, _recording("METRES", "the height to play as z = 0.")] = None,
     parts: Annotated[Many, _recording("NAME=PART,...", "its names, as in RFIN=right_hand.")] = None,
-    rate: Annotated[float | None, _recording("HZ", "frames a second.")] = None,
+    rate: Annotated[float | None, _either("HZ", "frames a second.")] = None,
     time_units: Annotated[
-        str | None, _recording("UNIT", "s, ms, us or ns. [default: its own, or s]")
+        str | None, _either("UNIT", "s, ms, us or ns. [default: its own, or s]")
     ] = None,
     trust: Annotated[
         bool, typer.Option("--trust", help="For a recording: accept an unlikely size or posture.")
@@ -38,7 +46,7 @@ def check(
     json: Json = False,
     debug: Debug = False,
 ) -> None:
-    """Read a scenario, a study or a recording, and say what it holds or what is wrong."""
+    """Read a scenario, study, recording or tracks, and say what it holds or what is wrong."""
     with reporting(debug, json):
         from actors.recordings.options import from_options
         from rtsim.cli.commands.check import run_check

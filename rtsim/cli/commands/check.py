@@ -7,10 +7,9 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from actors.pedestrian_tracks import holds_tracks, read_tracks
+from actors.pedestrian_tracks import FRAME_RATES_HZ, TrackReading, holds_tracks, read_tracks
 from actors.recordings import Reading, read_recording
 from actors.recordings.description import describe
-from actors.recordings.loading import holds_recording
 from rtsim import registry
 from rtsim.campaign.study import describe_study, holds_study
 from rtsim.cli.output.terminal import plain, print_json
@@ -24,9 +23,11 @@ def run_check(
 ) -> None:
     """Print what a scenario, study, recording or tracks file holds, or raise `InputError`."""
     is_toml = file.suffix.lower() == ".toml"
-    if is_toml and reading not in (None, Reading()):
+    reading = reading or Reading()
+    if is_toml and reading.model_fields_set:
         raise InputError(
-            "those options are for a recording; in a scenario they are a person's keys"
+            "those options are for a recording or tracks; in a scenario they are the keys of a "
+            "person or of [[tracks]]"
         )
     is_study = is_toml and holds_study(file)
     is_scenario = is_toml and not is_study
@@ -36,8 +37,8 @@ def run_check(
         found = {"kind": "study", **describe_study(file)}
     elif is_scenario:
         found = _scenario(file, picture)
-    elif holds_tracks(file) and not holds_recording(file):
-        found = {"kind": "tracks file", **read_tracks(file).describe()}
+    elif holds_tracks(file):
+        found = {"kind": "tracks file", **read_tracks(file, _for_tracks(file, reading)).describe()}
     else:
         found = {"kind": "recording", **describe(read_recording(file, reading))}
     if as_json:
@@ -52,6 +53,17 @@ def run_check(
             console.print(_table(key, value))
         else:
             console.print(plain(f"{key}: {_shown(value)}"))
+
+
+def _for_tracks(file: Path, reading: Reading) -> TrackReading:
+    if others := sorted(reading.model_fields_set - {"rate", "units", "time_units"}):
+        raise InputError(
+            f"{file} holds pedestrians' tracks, which take no --{others[0]}; their options are "
+            "--rate, --units and --time-units"
+        )
+    if (reading.rate or 0) > FRAME_RATES_HZ[1]:
+        raise InputError(f"--rate: tracks have at most {FRAME_RATES_HZ[1]:g} frames a second")
+    return TrackReading(frame_hz=reading.rate, units=reading.units, time_units=reading.time_units)
 
 
 def _scenario(file: Path, picture: Path | None) -> dict[str, Any]:
