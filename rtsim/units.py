@@ -9,7 +9,7 @@ from rtsim.errors import InputError
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d++\.?\d*+|\.\d+)(?:e[-+]?\d+)?)\s*+([^\d\s]*)\s*", re.I)
 # Each unit is a multiplier and a divisor, so that "200ms" is the same float as "0.2s".
 _SECONDS = {"": (1, 1), "s": (1, 1), "ms": (1, 1e3), "us": (1, 1e6), "µs": (1, 1e6)}
-_SECONDS |= {"\u03bcs": (1, 1e6), "min": (60, 1), "h": (3600, 1)}
+_SECONDS |= {"\u03bcs": (1, 1e6), "ns": (1, 1e9), "min": (60, 1), "h": (3600, 1)}
 _RADIANS = {"deg": (math.pi, 180), "°": (math.pi, 180), "rad": (1, 1)}
 _UNITS: dict[str, dict[str, float]] = {
     "length": {"m": 1, "cm": 100, "mm": 1000},

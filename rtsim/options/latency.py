@@ -1,6 +1,7 @@
 """Parse the values of `--latency` and `--gate-latency`."""
 
 import math
+import os
 from pathlib import Path
 
 from rtsim.errors import InputError
@@ -20,11 +21,7 @@ def parse_latency(text: str, role: str = "planner") -> Latency:
     if text == MEASURED.label:
         return MEASURED
     if form == "trace":
-        if (path := Path(rest.partition("#")[0]).expanduser()).is_dir() and rest:
-            from rtsim.options.latency_run import response_times  # polars is slow to import
-
-            return Latency(text, trace=response_times(path, role, rest.partition("#")[2]))
-        return Latency(text, trace=read_trace(Path(rest).expanduser()))
+        return Latency(text, trace=_trace(rest, role))
     if form == "jitter":
         peak_s = parse_duration(rest)
         return Latency(text, trace=tuple(peak_s * slow for slow in _SLOW_CALLS))
@@ -44,3 +41,21 @@ def parse_latency(text: str, role: str = "planner") -> Latency:
             f"{text!r} is not a latency; write 200ms, lognormal:5s:0.4, jitter:90ms or trace:FILE"
         )
     return Latency(text, parse_duration(text))
+
+
+def _trace(source: str, role: str) -> tuple[float, ...]:
+    """The latencies of `FILE`, `FILE#UNIT`, `RUN` or `RUN#NAME`. A path may have a `#` too."""
+    ends = [len(source), *(at for at in reversed(range(len(source))) if source[at] == "#")]
+    end = next((end for end in ends if _exists(source[:end])), None)
+    if end is None:
+        raise InputError(f"latency trace {source} does not exist")
+    path, option = Path(source[:end]).expanduser(), source[end + 1 :]
+    if path.is_dir():
+        from rtsim.options.latency_run import response_times  # polars is slow to import
+
+        return response_times(path, role, option)
+    return read_trace(path, option)
+
+
+def _exists(path: str) -> bool:
+    return os.path.exists(os.path.expanduser(path))  # noqa: PTH110, PTH111 - these never raise

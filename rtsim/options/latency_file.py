@@ -1,27 +1,28 @@
 """Read a file of measured latencies, for `--latency trace:FILE`."""
 
 import re
+import statistics
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from rtsim.delimited import Row, TextTable, quote, read_table
-from rtsim.errors import InputError
+from rtsim.errors import InputError, unknown
+from rtsim.options.latency_heading import UNITS, column_name, is_other_quantity, stated_units
 from rtsim.units import parse_duration
 
 MAX_BYTES = 16 * 2**20
-COLUMNS = ("latency_s", "planner_s", "latency", "latency_ms")  # In order of preference.
+COLUMNS = ("latency_s", "planner_s", "latency", "latency_ms", "latency_us", "latency_ns")
+"""The headings that are read from a table of several columns, in order of preference."""
+DOUBTFUL_MEDIAN = 10.0
+"""From here up, numbers with no unit are as likely to be milliseconds as seconds."""
 
 _TITLE_ROWS = 50  # How far down a header is looked for.
-_UNITS = {
-    **dict.fromkeys(("s", "sec", "secs", "seconds"), "s"),
-    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), "ms"),
-    **dict.fromkeys(("us", "\u03bcs", "usec", "microseconds"), "us"),
-    **dict.fromkeys(("ns", "nanoseconds"), "ns"),
-    **dict.fromkeys(("min", "minutes"), "min"),
-}
+_UNIT_COLUMNS = ("unit", "units", "time_unit", "latency_unit")
 # What a value begins with, even a bad one. A bad first value must not pass for a title.
-_VALUE = re.compile(r"[-+\u2212.,]*\d|#|[-+]?(nan|inf|infinity|n/?a|null|none|)$", re.IGNORECASE)
+_VALUE = re.compile(r"\W*\d|#|[-+]?(nan|inf|infinity|n/?a|null|none|)$", re.IGNORECASE)
+_WORD_AND_VALUE = re.compile(r"\S+\s+\W?\d[\d.,]*+\s*+[^\W\d]*+\W*")
 _LATENCY = re.compile(r"[-+\d.,eE]+\s*(.?s)?")
 _NUMBER_AND_UNIT = re.compile(r"(.*[\d.])\s*([^\W\d_]+)")
 
@@ -29,29 +30,55 @@ _NUMBER_AND_UNIT = re.compile(r"(.*[\d.])\s*([^\W\d_]+)")
 @dataclass(frozen=True)
 class _Column:
     index: int
-    unit: str  # Of the values that carry none.
+    heading: str
     header_line: int  # The values are below it.
     width: int  # How many cells a row may have.
+    units_index: int | None = None  # Of a column that gives each row's unit.
 
 
-def read_trace(path: Path) -> tuple[float, ...]:
+class _Value(NamedTuple):
+    line: int
+    number: float
+    unit: str  # Empty if the file gives none.
+
+
+def read_trace(path: Path, unit: str = "") -> tuple[float, ...]:
     """The latencies in `path`, in seconds and in the file's order.
 
-    There is one to a row, in seconds unless the value (`200ms`) or the header (`latency_ms`)
-    says otherwise. Of several columns, the one with a heading in `COLUMNS` is read.
+    There is one to a row. Its unit is in its cell (`200ms`), a column of units or its heading
+    (`latency_ms`); or else it is `unit`; or else seconds, where that is plausible.
     """
+    if unit and unit.casefold() not in UNITS:
+        raise unknown(f"unit of trace:{path}:", unit, dict.fromkeys(UNITS.values()))
     table = read_table(path, what="latency trace", max_bytes=MAX_BYTES)
-    column = _named_column(table)
-    if column is None:
-        column = _only_column(table)
-    elif column.width == 1 and table.delimiter == ",":
+    column = _named_column(table) or _column_after_index(table) or _only_column(table)
+    if column.width == 1 and table.delimiter == "," and column_name(column.heading) in COLUMNS:
         # Under a single heading, "0,25" is one number, so the comma must not split it.
         table = replace(table, delimiter="|")
+    headed = _heading_unit(table, column)
     rows = (row for row in table.rows() if row.line > column.header_line)
-    latencies = tuple(_latency(table, row, column) for row in rows)
-    if not latencies:
+    values = [_value(table, row, column, headed) for row in rows]
+    if not values:
         raise _no_latencies(table)
-    return latencies
+    bare = [value.number for value in values if not value.unit]
+    if unit and not bare:
+        raise InputError(f"{table.name} states its own unit, so leave out #{unit}")
+    if not unit and any(bare) and (doubt := _doubt(bare, column.heading)):
+        raise InputError(
+            f"{table.name} states no unit, and {doubt}; "
+            f"give the unit, as in 'trace:{path}#ms' or 'trace:{path}#s'"
+        )
+    return tuple(_seconds(table, value, unit or "s") for value in values)
+
+
+def _doubt(numbers: list[float], heading: str) -> str | None:
+    """Why numbers with no unit should not be taken for seconds, if there is a reason."""
+    if column_name(heading).rpartition("_")[2] == "min":
+        return "its numbers may be minutes or minima"
+    if (median := statistics.median(filter(None, numbers))) >= DOUBTFUL_MEDIAN:
+        return f"its numbers are about {median:g}"
+    whole = len(set(numbers)) > 1 and all(map(float.is_integer, numbers))
+    return "its numbers are all whole" if whole else None
 
 
 def _named_column(table: TextTable) -> _Column | None:
@@ -61,18 +88,30 @@ def _named_column(table: TextTable) -> _Column | None:
     if comment := table.commented_header():
         rows.append(comment)
     for row in rows:
-        names = [_heading(cell) for cell in row.cells]
-        for name in COLUMNS:
+        names = [column_name(cell) for cell in row.cells]
+        units = next((names.index(name) for name in _UNIT_COLUMNS if name in names), None)
+        others = [name for name in names if name and name not in _UNIT_COLUMNS]
+        beside_units = others if units is not None and len(others) == 1 else []
+        for name in (*COLUMNS, *beside_units):
             if names.count(name) > 1:
                 raise table.error(row.line, f"several columns are headed {name}; keep one")
             if name in names:
-                return _Column(names.index(name), _unit(name), row.line, len(names))
+                index = names.index(name)
+                return _Column(index, row.cells[index], row.line, len(names), units)
     return None
 
 
 def _is_text(row: Row) -> bool:
     """Whether `row` could be a title or a header, which a row of nothing but numbers cannot."""
     return not all(_LATENCY.fullmatch(cell) for cell in row.cells if cell)
+
+
+def _column_after_index(table: TextTable) -> _Column | None:
+    """A lone column as pandas and R save it: after row labels, which have no heading."""
+    match list(islice(table.rows(), 2)):
+        case [Row(line, ["", heading]), Row(_, [label, _])] if label:
+            return _Column(1, heading, line, 2)
+    return None
 
 
 def _only_column(table: TextTable) -> _Column:
@@ -85,10 +124,29 @@ def _only_column(table: TextTable) -> _Column:
         elif len(filled) > 1:
             raise _several_columns(table, title, row)
         else:
+            _check_first_row(table, title, row)
             caption = title or table.commented_header()
-            unit = _unit(_heading(" ".join(caption.cells))) if caption else "s"
-            return _Column(filled[0], unit, row.line - 1, filled[0] + 1)
+            heading = " ".join(caption.cells).strip() if caption else ""
+            return _Column(filled[0], heading, row.line - 1, filled[0] + 1)
     raise _no_latencies(table)
+
+
+def _check_first_row(table: TextTable, title: Row | None, first: Row) -> None:
+    """Refuse a table in which a heading cannot be told from the first latency."""
+    if title and _WORD_AND_VALUE.fullmatch(text := " ".join(title.cells).strip()):
+        raise table.error(
+            title.line,
+            f"{quote(text)} may be a title or the first latency; leave only the number, or head "
+            "the column latency_s or latency_ms",
+        )
+    if not title and first.cells == ["0"]:
+        rest = (row.cells[0] for row in islice(table.rows(), 1, None))
+        if all(cell != "0" and cell[-1:].isdigit() for cell in rest):
+            raise table.error(
+                first.line,
+                "'0' may be the first latency, or the heading that pandas gives a column with no "
+                "name; write 0.0, or head the column latency_s or latency_ms",
+            )
 
 
 def _no_latencies(table: TextTable) -> InputError:
@@ -96,7 +154,7 @@ def _no_latencies(table: TextTable) -> InputError:
 
 
 def _several_columns(table: TextTable, header: Row | None, row: Row) -> InputError:
-    way_out = f"head the one to read {', '.join(COLUMNS[:-1])} or {COLUMNS[-1]}"
+    way_out = "head the one to read latency_s or latency_ms"
     if header and sum(map(bool, header.cells)) > 1:
         names = ", ".join(quote(cell) for cell in header.cells if cell)
         return table.error(header.line, f"the columns are {names}; {way_out}")
@@ -110,32 +168,39 @@ def _several_columns(table: TextTable, header: Row | None, row: Row) -> InputErr
     return table.error(row.line, f"{text} has several columns and no header; {way_out}")
 
 
-def _latency(table: TextTable, row: Row, column: _Column) -> float:
+def _heading_unit(table: TextTable, column: _Column) -> str:
+    units, way_out = stated_units(column.heading), "head it latency_s or latency_ms"
+    heading = f"{table.name} has the heading {quote(column.heading)}"
+    if is_other_quantity(column.heading):
+        raise InputError(f"{heading}, which is not a latency's; if it holds them, {way_out}")
+    if len(units) > 1:
+        raise InputError(f"{heading}, which names {' and '.join(sorted(units))}; {way_out}")
+    return units.pop() if units else ""
+
+
+def _value(table: TextTable, row: Row, column: _Column, unit: str) -> _Value:
     if any(row.cells[column.width :]):
         raise table.error(
             row.line,
             f"{quote(table.delimiter.join(row.cells))} has more cells than the rows above; "
             "delete the extra ones, and write decimals with a point",
         )
+    if column.units_index is not None:
+        unit = row.cell(column.units_index) or unit
     cell = row.cell(column.index)
     match = _NUMBER_AND_UNIT.fullmatch(cell)
-    digits, unit = match.groups() if match else (cell, column.unit)
-    value = table.number(digits, row.line, "the latency")
-    if value < 0:
+    digits, unit = match.groups() if match else (cell, unit)
+    number = table.number(digits, row.line, "the latency")
+    if number < 0:
         raise table.error(row.line, f"the latency is {quote(cell)}; it cannot be negative")
+    if unit and not (unit.casefold() in UNITS or unit == "h"):
+        raise table.error(row.line, f"{quote(unit)} is not a unit of time, such as s or ms")
+    return _Value(row.line, abs(number), unit)
+
+
+def _seconds(table: TextTable, value: _Value, default_unit: str) -> float:
+    unit = value.unit or default_unit
     try:
-        return parse_duration(f"{abs(value)!r}{_UNITS.get(unit.casefold(), unit)}")
+        return parse_duration(f"{value.number!r}{UNITS.get(unit.casefold(), unit)}")
     except InputError as error:
-        raise table.error(row.line, str(error)) from None
-
-
-def _heading(cell: str) -> str:
-    """`Latency (ms)` and `latencyMs` as `latency_ms`."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).casefold())
-    return "_".join(_UNITS.get(word, word) for word in words)
-
-
-def _unit(heading: str) -> str:
-    """The unit that ends a heading such as `delay_ms`. In "timeout 500 ms" it is not one."""
-    *rest, last = heading.split("_")
-    return "s" if rest and rest[-1].isdigit() else _UNITS.get(last, "s")
+        raise table.error(value.line, str(error)) from None

@@ -6,6 +6,7 @@ import polars as pl
 
 from rtsim.errors import InputError, unknown
 from rtsim.record.run import load_run
+from rtsim.units import MAX_DURATION_S
 
 
 def response_times(path: Path, role: str, name: str) -> tuple[float, ...]:
@@ -31,4 +32,8 @@ def response_times(path: Path, role: str, name: str) -> tuple[float, ...]:
         )
     if name and name not in names:
         raise unknown(f"{role} in {path}:", name, names)
-    return tuple(calls.filter(pl.col("who") == (name or names[0]))["response_s"])
+    times = calls.filter(pl.col("who") == (name or names[0]))["response_s"]
+    times = times.cast(pl.Float64, strict=False)
+    if not times.is_between(0, MAX_DURATION_S).fill_null(False).all():
+        raise InputError(f"{path} is damaged: a {role}'s `response_s` is not a duration")
+    return tuple(times)
