@@ -19,7 +19,7 @@ from rtsim.arm.fr3 import FR3
 from rtsim.arm.kinematics import solve
 from rtsim.arm.model import ArmModel
 from rtsim.arm.model_files.body_tree import FREE, BodyTree
-from rtsim.arm.model_files.sources import Compiled
+from rtsim.arm.model_files.sources import Compiled, read_scene
 from rtsim.arm.routes import Pose
 from rtsim.arm.simulated import add_arm
 from rtsim.arm.solids import Piece
@@ -63,8 +63,7 @@ def load_mjcf(mjcf: str | Path, tool: Pose, arm: ArmModel = FR3) -> WorldModel:
         raise InputError(f"the {arm.name} cannot reach its start, {tool}")
     spec = new_spec(arm, megabytes=16)
     try:
-        read = mujoco.MjSpec.from_file if isinstance(mjcf, Path) else mujoco.MjSpec.from_string
-        scene = read(str(mjcf))
+        scene = read_scene(mjcf)
         spec.option.gravity = scene.option.gravity
         alone = BodyTree(Compiled("the scene", scene.copy().compile(), False, {}))
         spec.attach(scene, prefix="", frame=spec.worldbody.add_frame())

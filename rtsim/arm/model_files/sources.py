@@ -14,9 +14,11 @@ from typing import Any
 
 import mujoco
 
-from rtsim.arm.model_files.file_variants import binary_stl, parse_xml
+from rtsim.arm.model_files.masses import weigh_massless_links
+from rtsim.arm.model_files.meshes import FORMATS, read_mesh
+from rtsim.arm.model_files.xml_parsing import parse_xml
 from rtsim.errors import InputError, suggest
-from rtsim.textfile import read_text
+from rtsim.textfile import read_bytes, read_text
 
 MAX_FILE_BYTES = 256 << 20
 
@@ -24,7 +26,7 @@ _DEEPEST = 16
 _SHOWN = 5
 _CUBE_SIDES = ("right", "left", "up", "down", "front", "back")
 _FOLDER_OF = {"mesh": "meshdir", "hfield": "meshdir", "skin": "meshdir", "texture": "texturedir"}
-_MESH_FORMATS = (".stl", ".obj", ".msh")
+_CONTENT_TYPES = {"model/stl": ".stl", "model/obj": ".obj", "model/vnd.mujoco.msh": ".msh"}
 _URDF_COMPILER = {"discardvisual": "false", "balanceinertia": "true"}
 
 
@@ -76,9 +78,7 @@ def compile_model(name: str, sources: Sources) -> Compiled:
     if (found := sources.find([name])) is None:
         raise InputError(sources.absent(name))
     root = bundle.document(found)
-    if bundle.missing:
-        more = [f"and {len(bundle.missing) - _SHOWN} more"] * (len(bundle.missing) > _SHOWN)
-        raise InputError("\n".join(bundle.missing[:_SHOWN] + more))
+    bundle.refuse_missing()
     # MuJoCo would otherwise write its warnings to a file in the working folder.
     mujoco.set_mju_user_warning(lambda _message: None)
     try:
@@ -87,6 +87,7 @@ def compile_model(name: str, sources: Sources) -> Compiled:
                 files[alias] = data
             spec = mujoco.MjSpec.from_string(ET.tostring(root, "unicode"), vfs=files)
             spec.compiler.fusestatic = False  # or a fixed link could not be named as the tool
+            weigh_massless_links(spec)
             model = spec.compile(vfs=files)
         speeds = {
             joint.get("name", ""): float(limit.get("velocity", 0))
@@ -102,6 +103,20 @@ def compile_model(name: str, sources: Sources) -> Compiled:
     return Compiled(name, model, root.tag == "robot", speeds)
 
 
+def read_scene(mjcf: str | Path) -> Any:
+    """The `MjSpec` of MJCF text or a file, holding its assets. May raise `ValueError`."""
+    sources = Sources(Path())
+    bundle = _Bundle(sources)
+    if isinstance(mjcf, str):
+        root = bundle.resolved(parse_xml(mjcf, "the scene"), "the scene")
+    elif found := sources.find([mjcf.as_posix()]):
+        root = bundle.document(found)
+    else:
+        raise InputError(sources.absent(mjcf.as_posix()))
+    bundle.refuse_missing()
+    return mujoco.MjSpec.from_string(ET.tostring(root, "unicode"), assets=bundle.assets)
+
+
 class _Bundle:
     """Documents with their includes written in, and their files renamed to those of `assets`."""
 
@@ -110,9 +125,17 @@ class _Bundle:
         self.assets: dict[str, bytes] = {}
         self.originals: dict[str, str] = {}
         self.missing: list[str] = []
+        self._meshes: dict[tuple[str, str], str] = {}
+
+    def refuse_missing(self) -> None:
+        if self.missing:
+            more = [f"and {len(self.missing) - _SHOWN} more"] * (len(self.missing) > _SHOWN)
+            raise InputError("\n".join(self.missing[:_SHOWN] + more))
 
     def document(self, name: str, depth: int = 0) -> ET.Element:
-        root = self._parse(name, depth)
+        return self.resolved(self._parse(name, depth), name, depth)
+
+    def resolved(self, root: ET.Element, name: str, depth: int = 0) -> ET.Element:
         if root.tag == "robot":
             self._urdf(root, name)
         elif root.tag == "mujoco":
@@ -157,10 +180,16 @@ class _Bundle:
                     (home, posixpath.join(folder, here)),
                 ]
                 if found := self._find(kind, within, [posixpath.join(*p, file) for p in places]):
-                    nested = (
-                        ET.tostring(self.document(found, depth + 1)) if kind == "model" else None
-                    )
-                    element.set(key, self._keep(found, nested))
+                    element.set(key, self._keep_asset(element, found, depth))
+
+    def _keep_asset(self, element: ET.Element, name: str, depth: int) -> str:
+        if element.tag == "mesh":
+            return self._keep_mesh(name, element.attrib.pop("content_type", ""))
+        if element.tag == "model":
+            data = ET.tostring(self.document(name, depth + 1))
+        elif not (data := read_bytes(self._sources.used[name], name, MAX_FILE_BYTES)):
+            raise InputError(f"{name} is empty")
+        return self._keep(name, data, PurePosixPath(name).suffix)
 
     def _include(
         self, parent: ET.Element, home: str, written_in: dict[ET.Element, str], depth: int
@@ -192,11 +221,11 @@ class _Bundle:
                 if (mesh := shape.find("geometry/mesh")) is None:
                     continue
                 file = _slashed(mesh.get("filename", "")).removeprefix("file://")
-                if file.lower().endswith(_MESH_FORMATS):
+                if file.lower().endswith(FORMATS):
                     if found := self._find(
                         "mesh", f"{name} ({file})", _urdf_places(file, home, folder)
                     ):
-                        mesh.set("filename", self._keep(found))
+                        mesh.set("filename", self._keep_mesh(found))
                 elif shape.tag == "visual" and link.find("collision") is not None:
                     link.remove(shape)  # usually COLLADA; the collision shape stands for it
                 else:
@@ -208,22 +237,19 @@ class _Bundle:
             self.missing += [problem] * (problem not in self.missing)
         return found
 
-    def _keep(self, name: str, data: bytes | None = None) -> str:
+    def _keep_mesh(self, name: str, content_type: str = "") -> str:
+        kind = _CONTENT_TYPES.get(content_type, PurePosixPath(name).suffix.lower())
+        if kind not in FORMATS:
+            raise InputError(f"MuJoCo cannot read {name}; convert it to STL or OBJ")
+        if (name, kind) not in self._meshes:
+            data, suffix = read_mesh(self._sources.used[name], name, kind, MAX_FILE_BYTES)
+            self._meshes[name, kind] = self._keep(name, data, suffix)
+        return self._meshes[name, kind]
+
+    def _keep(self, name: str, data: bytes, suffix: str) -> str:
         """Add an asset, named by its content: MuJoCo caches meshes by name and ignores folders."""
-        file, path = self._sources.used[name], PurePosixPath(name)
-        try:
-            if file.stat().st_size > MAX_FILE_BYTES:
-                raise InputError(f"{name} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-            if path.suffix.lower() == ".obj":  # MuJoCo would skip a vertex after a byte-order mark
-                data = read_text(file, what="mesh", max_bytes=MAX_FILE_BYTES).encode()
-            data = data or file.read_bytes()
-            if path.suffix.lower() == ".stl":
-                data = binary_stl(data, name)
-        except OSError as error:
-            raise InputError(f"{name} cannot be read: {error.strerror}") from None
-        if not data:
-            raise InputError(f"{name} is empty")
-        alias = f"{path.stem}@{hashlib.sha256(data).hexdigest()[:12]}{path.suffix}".lower()
+        digest = hashlib.sha256(data).hexdigest()[:12]
+        alias = f"{PurePosixPath(name).stem}@{digest}{suffix}".lower()
         self.assets[alias], self.originals[alias] = data, name
         return alias
 

@@ -206,7 +206,7 @@ def mesh(file):
     [
         (mesh("wedg.stl"), {}, r"mesh file of arm.xml is missing.*wedg.stl.*mean 'wedge.stl'"),
         (mesh("mm.stl"), {}, r"mesh 'm'.* millimetres.*scale=\"0.001 0.001 0.001\""),
-        (mesh("junk.stl"), {}, r"MuJoCo cannot read arm.xml.*junk.stl"),
+        (mesh("junk.msh"), {}, r"MuJoCo cannot read arm.xml.*junk.msh"),
         (two_links().replace("0 0 0.3", "0 0 300"), {}, "300 m long, so its millimetres"),
         (two_links(), {"joints": ["a", "bb"]}, "has no joint 'bb'; did you mean 'b'"),
         (two_links(), {"joints": ["b", "a"]}, "from the base outwards: a, b"),
@@ -234,7 +234,7 @@ def mesh(file):
 def test_a_refusal_names_its_cause(tmp_path, text, keys, message):
     write_wedge(tmp_path / "wedge.stl")
     write_wedge(tmp_path / "mm.stl", 1000)
-    (tmp_path / "junk.stl").write_text("solid nothing")
+    (tmp_path / "junk.msh").write_text("solid nothing")
     (tmp_path / "cut.stl").write_text("solid a\nfacet\nouter loop\nvertex 0 0 0\n")
     with pytest.raises(InputError, match=message):
         read(tmp_path, text, **keys)
