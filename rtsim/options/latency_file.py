@@ -170,11 +170,20 @@ def _several_columns(table: TextTable, header: Row | None, row: Row) -> InputErr
 
 def _heading_unit(table: TextTable, column: _Column) -> str:
     units, way_out = stated_units(column.heading), "head it latency_s or latency_ms"
-    heading = f"{table.name} has the heading {quote(column.heading)}"
+    if not units:
+        # A title may give it. There "seconds" and "minutes" are more often the run's length.
+        above = takewhile(lambda row: row.line <= column.header_line, table.rows())
+        titles = filter(None, [table.commented_header(), *above])
+        texts = (" ".join(row.cells) for row in titles if column.heading not in row.cells)
+        units = set().union(*map(stated_units, texts)) - {"s", "min"}
     if is_other_quantity(column.heading):
-        raise InputError(f"{heading}, which is not a latency's; if it holds them, {way_out}")
+        raise InputError(
+            f"{table.name} has the heading {quote(column.heading)}, which is not a latency's; "
+            f"if the column holds latencies, {way_out}"
+        )
     if len(units) > 1:
-        raise InputError(f"{heading}, which names {' and '.join(sorted(units))}; {way_out}")
+        both = " and ".join(sorted(units))
+        raise InputError(f"{table.name} names {both} above its column; {way_out}")
     return units.pop() if units else ""
 
 

@@ -40,6 +40,8 @@ def path(tmp_path):
         "step,latency in ms/step\n1,200\n2,1500\n3,0\n",
         ",0\n0,0.2\n1,1.5\n2,0.0\n",
         '"","delay_ms"\n"1",200\n"2",1500\n"3",0\n',
+        "# unit: ms\nstep,latency\n1,200\n2,1500\n3,0\n",
+        "Ten minutes of calls\nsent_ms,latency\n1,0.2\n2,1.5\n3,0\n",
         "Run 4\ndelay_ms\n200\n1500\n0\n",
     ],
 )
