@@ -18,7 +18,7 @@ FORMATS = (".stl", ".obj", ".msh")
 
 _MOST_STL_FACETS = 200_000
 _HEADER, _FACET = 80, np.dtype([("normal", "<f4", 3), ("corners", "<f4", 9), ("spare", "<u2")])
-_SOLID_NAME = re.compile(r"solid\b(?!.*\bfacet\s+normal\b).*", re.IGNORECASE)
+_SOLID_NAME = re.compile(r"solid\b(?!.{0,200}\bfacet\s+normal\b).*", re.IGNORECASE)
 _FACET_START = re.compile(r"\bfacet\b", re.IGNORECASE)
 _LOOP = re.compile(r"\bloop" + r"\s+vertex\s+(\S+\s+\S+\s+\S+)" * 3 + r"\s+endloop", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
@@ -92,8 +92,9 @@ def _text_corners(file: Path, name: str, max_bytes: int) -> Array:
     try:
         if not loops or len(loops) != len(_FACET_START.findall(text)):
             raise ValueError
-        return np.array([" ".join(loop).split() for loop in loops], float)
-    except ValueError:
+        with np.errstate(over="raise"):
+            return np.array([" ".join(loop).split() for loop in loops], float).astype("<f4")
+    except (ValueError, FloatingPointError):
         raise _damaged(name, "it needs facets, each of three vertices of three numbers") from None
 
 
