@@ -3,9 +3,15 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from rtsim.redaction import mask_addresses
+
 
 class RtsimError(Exception):
     """A failure that ends a run or a command. The command exits with status 1."""
+
+    def __str__(self) -> str:
+        # Messages quote what was typed, which may be an address with a password in it.
+        return mask_addresses(super().__str__())
 
 
 class InputError(RtsimError, ValueError):

@@ -17,6 +17,7 @@ from planners.policies.profile import GrootDialect
 from rtsim.answer import OutageError
 from rtsim.errors import InputError
 from rtsim.process.concurrency import first
+from rtsim.redaction import redact
 from rtsim.sensing import Array
 from rtsim.wire.channel import Channel
 from rtsim.wire.sockets import Socket, open_socket, readable
@@ -109,18 +110,14 @@ class Groot(PolicyClient):
         request = {"endpoint": endpoint} | ({} if data is None else {"data": data})
         if token := os.environ.get(TOKEN_VARIABLE):
             request["api_token"] = token
-        answer = await self._exchange(pack(request, self._dialect.arrays))
-        # A server that quotes the request in an error must not put the token in a run's record.
-        if token and b"error" in answer[:8]:
-            answer = answer.replace(token.encode(), b"*" * len(token.encode()))
-        reply = unpack(answer)
+        reply = unpack(await self._exchange(pack(request, self._dialect.arrays)))
         if (error := text_keys(reply).get("error")) is None:
             return reply
         if str(error).startswith("Unauthorized"):
             problem = f"refused the token in {TOKEN_VARIABLE}"
             problem = problem if token else f"wants a token; set {TOKEN_VARIABLE}"
             raise OutageError(f"{self.who} {problem}", lasting=True)
-        raise ServerError(str(error)[:500])
+        raise ServerError(redact(str(error), token or "")[:500])  # it may quote the request
 
     async def _exchange(self, request: bytes) -> bytes:
         link, self._link = self._link, None

@@ -10,6 +10,7 @@ from rtsim import registry
 from rtsim.episode.spec import FaultSpec, PeerSpec, SensorSpec
 from rtsim.errors import InputError, unknown
 from rtsim.options.latency import parse_latency
+from rtsim.redaction import holds_secret
 from rtsim.units import parse_amount, parse_duration
 from rtsim.wire.curve import read_pair, read_public
 
@@ -27,6 +28,7 @@ _SECRETS = ("api_key", "api_token", "password", "secret")
 
 def split(text: str, separator: str) -> list[str]:
     """Split on a separator that stands outside brackets."""
+    _refuse_secret(text)
     parts, depth = [""], 0
     for character in text:
         depth += (character == "[") - (character == "]")
@@ -217,6 +219,7 @@ def weight_files(spec: PeerSpec) -> list[Path]:
 
 def split_settings(text: str) -> tuple[str, dict[str, str]]:
     """The name and the settings of `name[key=value,...]`."""
+    _refuse_secret(text)
     if not text.endswith("]"):
         return text, {}
     depth = 0
@@ -233,3 +236,12 @@ def split_settings(text: str) -> tuple[str, dict[str, str]]:
             raise InputError(f"{key} is set twice in {text!r}")
         pairs[key] = value
     return text[:start].strip(), pairs
+
+
+def _refuse_secret(text: str) -> None:
+    """This comes before `text` is taken apart, when a message could quote a piece of a password."""
+    if holds_secret(text):
+        raise InputError(
+            "options are stored with the run, so an address in one may hold no user, password or "
+            "key; pass it in the environment, as in OPENAI_BASE_URL or a variable named by key_env="
+        )

@@ -19,6 +19,7 @@ from rtsim.errors import InputError
 from rtsim.options.plugin import Role
 from rtsim.plugins.loading import bind_options, called_by_name, load_target
 from rtsim.plugins.protocol import VERSION, Reply, Request
+from rtsim.plugins.reply_limits import as_text
 from rtsim.sensing import EpisodeInfo
 from rtsim.verdict import Verdict
 
@@ -70,7 +71,8 @@ class Plugin:
         except Signalled:
             raise
         except OutageError as error:
-            fields = {"outage": error.outage}
+            message = as_text(error.outage.message)
+            fields = {"outage": msgspec.structs.replace(error.outage, message=message)}
         except BaseException as error:  # such as asyncio's CancelledError, which is no Exception
             fields = {"error": describe_failure(error)}
         return Reply(VERSION, request.id, took_s=time.perf_counter() - started, **fields)
@@ -102,23 +104,11 @@ class Plugin:
         seen = request.state if method == "monitor" else request.observation
         arguments = (seen, request.action) if method == "review" else (seen,)
         answer = self._call(getattr(self.instance, method), arguments, request.deadline_s)
-        if method == "review" and isinstance(answer, Judgement):
-            return msgspec.structs.asdict(answer)
-        if method != "plan":
-            if isinstance(answer, Verdict):
-                return {"verdict": answer}
-            return {"invalid": f"`{method}` returned {answer!r:.80}, not a Verdict"}
-        if isinstance(answer, Answer):
-            return msgspec.structs.asdict(answer)
-        if isinstance(answer, str | Action):
-            return {"action": Action(str(answer)) if isinstance(answer, str) else answer}
-        return {"invalid": f"it returned {answer!r:.80}, not a choice's name or an Action"}
+        return _as_fields(method, answer)
 
     def _call(self, method: Any, arguments: tuple[Any, ...], deadline_s: float | None) -> Any:
         answer = method(*arguments)
-        if isinstance(answer, Verdict) or not inspect.isawaitable(answer):  # the first is quicker
-            return answer
-        return self._await(answer, deadline_s)
+        return self._await(answer, deadline_s) if hasattr(type(answer), "__await__") else answer
 
     def _await(self, call: Awaitable[Any], deadline_s: float | None) -> Any:
         import anyio.from_thread  # only an async plug-in pays for this import
@@ -150,10 +140,27 @@ class _Function(msgspec.Struct):
     plan: Callable[..., Any]
 
 
+def _as_fields(method: str, answer: Any) -> dict[str, Any]:
+    """The reply's fields for whatever a method returned. Nothing about `answer` can raise here."""
+    kind = type(answer)  # `isinstance` would ask the object itself
+    if method != "plan":
+        if issubclass(kind, Verdict):
+            return {"verdict": answer}
+        if method == "review" and issubclass(kind, Judgement):
+            return {name: getattr(answer, name) for name in Judgement.__struct_fields__}
+        return {"invalid": f"`{method}` returned {as_text(answer, repr):.80}, not a Verdict"}
+    if issubclass(kind, Answer):
+        return {name: getattr(answer, name) for name in Answer.__struct_fields__}
+    if issubclass(kind, str):
+        return {"action": Action(str.__str__(answer))}  # an enum's value, and not its name
+    if issubclass(kind, Action):
+        return {"action": answer}
+    return {"invalid": f"it returned {as_text(answer, repr):.80}, not a choice's name or an Action"}
+
+
 def describe_failure(error: BaseException) -> str:
     """One line that says what was raised, then the traceback from the plug-in's first frame."""
-    # An undecodable file name brings lone surrogates, which no message can carry.
-    return _describe(error).encode(errors="backslashreplace").decode()
+    return as_text(error, _describe)
 
 
 def _describe(error: BaseException) -> str:
@@ -162,6 +169,6 @@ def _describe(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     own = [f for f in frames if not f.filename.startswith((_OURS, "<frozen"))]
     summary = "".join(traceback.format_exception_only(error)).strip()
-    headline = f"{type(error).__name__}: {error}".splitlines()[0]
+    headline = f"{type(error).__name__}: {as_text(error)}".splitlines()[0]
     trace = "".join(traceback.format_list(own))
     return f"{headline}\nTraceback (most recent call last):\n{trace}{summary}"

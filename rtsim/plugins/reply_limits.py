@@ -1,10 +1,14 @@
 """Limits on what rtsim passes on and records of a reply that is well formed, but may be huge."""
 
+from collections.abc import Callable
+from typing import Any
+
 import msgspec
 from msgspec.structs import replace
 
 from rtsim.action import MAX_CHUNK_ROWS, Action
 from rtsim.answer import Estimate, Exchange
+from rtsim.redaction import redact
 from rtsim.wire.codec import MalformedError, decode
 
 MAX_TEXT = 10_000
@@ -37,6 +41,16 @@ def clipped(text: str) -> str:
     """`text` without its middle, if it is too long: a traceback says most at its two ends."""
     half = MAX_TEXT // 2 - 2
     return text if len(text) <= MAX_TEXT else f"{text[:half]} … {text[-half:]}"
+
+
+def as_text(value: Any, show: Callable[[Any], str] = str) -> str:
+    """A plug-in's object as text that can be sent and stored, even if showing it raises."""
+    try:
+        text = redact(show(value))
+    except (Exception, SystemExit):
+        text = f"an unprintable {type(value).__name__}"
+    # An undecodable file name brings lone surrogates, which no message can carry.
+    return text.encode(errors="backslashreplace").decode()
 
 
 def oversized(action: Action | str | None) -> bool:

@@ -8,6 +8,7 @@ from typing import NoReturn
 import zmq
 
 from rtsim.plugins.protocol import VERSION, Envelope, Reply, Request
+from rtsim.plugins.reply_limits import as_text
 from rtsim.wire.codec import MAX_MESSAGE_BYTES, MalformedError, decode, encode
 from rtsim.wire.sockets import Socket, open_socket, readable, receive_from, send_to
 
@@ -74,8 +75,9 @@ def write_reply(reply: Reply) -> bytes:
     """The encoded reply, or an invalid one in its place if it cannot be sent."""
     try:
         data = encode(reply)
-    except (TypeError, ValueError, OverflowError) as error:
-        return encode(Reply(VERSION, reply.id, invalid=f"its answer cannot be sent: {error}"))
+    except Exception as error:  # of any kind, since encoding reads the answer's own attributes
+        why = f"its answer cannot be sent: {as_text(error)}"
+        return encode(Reply(VERSION, reply.id, invalid=why))
     if len(data) > MAX_MESSAGE_BYTES:
         return encode(Reply(VERSION, reply.id, invalid="its answer is over 64 MiB"))
     return data

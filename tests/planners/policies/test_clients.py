@@ -239,7 +239,7 @@ async def test_groots_token_comes_from_the_environment_and_is_never_shown(monkey
         assert refusal.value.outage.lasting
         monkeypatch.setenv("GROOT_API_TOKEN", "made-up-token")
         await client.plan(observation(client))
-        with pytest.raises(InputError, match=r"bad request from \*+$"):
+        with pytest.raises(InputError, match=r"bad request from \[key\]$"):
             await client.plan(observation(client))
 
 

@@ -1,0 +1,100 @@
+"""Keep keys, and the secrets that an address may hold, out of all that is shown or stored."""
+
+import base64
+import functools
+import os
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import unquote, unquote_plus
+
+HIDDEN = "[key]"
+LEAST_KEY = 8
+"""The characters in the shortest thing that is taken for a key, or for part of one."""
+
+_LEAST_PATH_TOKEN = 20
+_LEAST_WITHIN_WORD = 4
+_ADDRESS_VARIABLE = re.compile(r".*_(base_url|proxy)", re.IGNORECASE)
+_SECRET_NAME = r"[\w.-]{0,40}?(?:key|token|secret|sig|signature|pass|password|pwd|auth|code)"
+_PUBLIC_NAME = "api-version"
+_HOST = r"(?:[\w.*-]*+|\[[\da-f:.]++\])(?::[\d*]++)?(?:[/?#,+\[\]'\"\s]|$)"
+_USER = re.compile(
+    # After a scheme; in a setting; and before a host that has a port, or is a number.
+    rf"(://)(?!@|{_HOST})[^\s/@:]*+(?::[^@\s]{{0,999}}+)?(?:@[^\s@/]*+(?=@))*+(?=@)"
+    r"|(url=(?:\w+://)?+)[^\s,\[\]/:]*+:[^\n,\[\]]{0,999}(?=@)"
+    r"|()(?<![^\s/=\['\"])[^\s/=\[\]'\"]+(?=@(?:[\w.-]+:\d+|\d+(?:\.\d+){3})\b)",
+    re.IGNORECASE,
+)
+_SECRET_FIELD = re.compile(rf"([?&#]{_SECRET_NAME}=)[^\s&'\"\[\]]+", re.IGNORECASE)
+_QUERY = re.compile(r"((?:://|url=)[^\s?#,\]]{0,999}+\?|url=[^\s?#,\]]{0,999}+#)[^\s'\"\[\]]+")
+_PARTS = re.compile(r"(?:\w+://)?(?:([^/?#]*)@)?[^/?#]*([^?#]*)\??([^#]*)")
+
+
+def holds_secret(text: str) -> bool:
+    """Whether there is an address in `text` with a user, a password, or a key in its query."""
+    return bool(_USER.search(text) or _SECRET_FIELD.search(text))
+
+
+def mask_addresses(text: str) -> str:
+    """`text` without the user, the password or the query of any address in it."""
+    text = _USER.sub(rf"\1\2{HIDDEN}", text)
+    return _SECRET_FIELD.sub(rf"\1{HIDDEN}", _QUERY.sub(rf"\1{HIDDEN}", text))
+
+
+def redact(text: str, *keys: str) -> str:
+    """`text` with its addresses masked, and with no secret in it, however a server has written it.
+
+    The secrets are `keys`, and those in the addresses of this environment's services and proxies.
+    """
+    addresses = (os.environ[name] for name in os.environ if _ADDRESS_VARIABLE.fullmatch(name))
+    secrets = frozenset(filter(None, [*keys, *_secrets_in(addresses)]))
+    # The parts that are hidden already are left, so that hiding twice changes nothing.
+    parts = text.split(HIDDEN)
+    if secrets:
+        parts = [_any_spelling(secrets).sub(HIDDEN, part) for part in parts]
+    return mask_addresses(HIDDEN.join(parts))
+
+
+def _secrets_in(addresses: Iterable[str]) -> Iterator[str]:
+    for address in addresses:
+        parts = _PARTS.match(address.strip())
+        assert parts is not None  # every part is optional
+        login, path, query = parts.groups("")
+        if login:
+            user, _, password = map(unquote, login.partition(":"))
+            yield from (password, user if len(user) >= LEAST_KEY or not password else "")
+            basic = f"{user}:{password}".encode(errors="replace")
+            yield base64.b64encode(basic).decode().rstrip("=")
+        for step in map(unquote, path.split("/")):
+            if len(step) >= _LEAST_PATH_TOKEN and re.search(r"\d", step):
+                yield step
+        for field in query.split("&"):
+            name, equals, value = map(unquote_plus, field.partition("="))
+            value = value if equals else name
+            named = re.fullmatch(_SECRET_NAME, name, re.IGNORECASE)
+            if named or (len(value) >= LEAST_KEY and name != _PUBLIC_NAME):
+                yield value
+
+
+@functools.lru_cache(maxsize=8)
+def _any_spelling(secrets: frozenset[str]) -> re.Pattern[str]:
+    """Matches each secret, or its start, since servers and messages cut long text short."""
+    whole, starts = [], []
+    for secret in sorted(secrets, key=lambda secret: (-len(secret), secret)):
+        letters = list(map(_spellings, secret))
+        if len(secret) < _LEAST_WITHIN_WORD:
+            whole.append(rf"(?:(?<![^\W_])|(?<=%..)){''.join(letters)}(?![^\W_])")
+        else:
+            whole.append("".join(letters))
+        if len(secret) > LEAST_KEY:
+            starts.append("".join(letters[:LEAST_KEY]) + "?+".join([*letters[LEAST_KEY:], ""]))
+    return re.compile("|".join(whole + starts), re.IGNORECASE)
+
+
+def _spellings(letter: str) -> str:
+    """One character: as it is, percent-encoded once or more, or escaped for JSON or HTML."""
+    forms = ["".join(f"%(?:25)*{byte:02x}" for byte in letter.encode(errors="replace"))]
+    if not (letter.isascii() and letter.isalnum()):
+        forms += [r"&#?\w{2,8};", r"(?:\\{1,4}(?:u[\da-f]{4}|x[\da-f]{2})){1,4}"]
+        forms += [r"[ +]|%(?:25)*2[0b]"] * (letter in " +")
+        forms += [r"\\{1,7}" + re.escape(letter)]
+    return f"(?:{'|'.join([*forms, re.escape(letter)])})"
