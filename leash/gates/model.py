@@ -27,6 +27,7 @@ class ModelGate(Chooser):
     key, question = "verdict", "May the proposed action go ahead?"
     offline_command = "rtsim bench --planner greedy --gate preview --gate-latency 3s"
     prefix = "model:"
+    last_word = True
     prompt_file = str(Path(__file__).with_suffix(".txt"))
 
     async def review(self, observation: Observation, action: Action) -> Judgement:

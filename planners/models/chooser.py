@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 from planners.models.catalogue import CatalogueEntry, Price, look_up
 from planners.models.clients.apis import choose_client
 from planners.models.clients.client import Client
-from planners.models.clients.question import Question, RequestSettings
+from planners.models.clients.question import Completion, Question, RequestSettings
 from planners.models.prompt import Prompt, transcript
 from planners.models.providers import PROVIDERS, EndpointSettings, MissingKeyError
-from planners.models.reply_parsing import UnreadableError, read_choice
+from planners.models.reply_parsing import UnreadableError, is_one_object, read_choice
 from planners.models.scene_text import compile_scene_text
 from rtsim.answer import Estimate, Exchange, Needs
 from rtsim.errors import InputError
@@ -40,6 +40,8 @@ class Chooser:
     prefix: ClassVar[str] = ""
     """What `name` has before a short name or `PROVIDER:MODEL`."""
     prompt_file: ClassVar[str] = ""
+    last_word: ClassVar[bool] = False
+    """Whether an answer counts only as the last thing said, outside all reasoning."""
 
     def __init__(
         self,
@@ -91,7 +93,8 @@ class Chooser:
 
     async def pick(self, observation: Observation, words: Collection[str]) -> Picked:
         parts = self._prompt.parts(observation, self._observe)
-        completion = await self._connected().ask(Question(parts, self._schema([*words])))
+        client = self._connected()
+        completion = await client.ask(Question(parts, self._schema([*words])))
         used_in, used_out = completion.input_tokens, completion.output_tokens
         cost_usd = None
         if self._price and used_in is not None and used_out is not None:
@@ -100,17 +103,26 @@ class Chooser:
             model=completion.model,
             server=self._server,
             prompt=transcript(parts),
-            reply=completion.text,
+            reply=client.redact(completion.text),
             input_tokens=used_in,
             output_tokens=used_out,
             cost_usd=cost_usd,
         )
-        if completion.flaw:
-            return Picked(None, exchange, invalid=completion.flaw)
         try:
-            return Picked(read_choice(completion.text, self.key, words), exchange)
+            return Picked(self._read(completion, words), exchange)
         except UnreadableError as error:
-            return Picked(None, exchange, invalid=str(error))
+            return Picked(None, exchange, invalid=client.redact(str(error)))
+
+    def _read(self, completion: Completion, words: Collection[str]) -> str:
+        if completion.flaw:
+            raise UnreadableError(completion.flaw)
+        # A server that expects reasoning from a model that does none files the answer under it.
+        if completion.is_reasoning and (self.last_word or not is_one_object(completion.text)):
+            raise UnreadableError(
+                "the server put the whole reply in reasoning_content; if the model did answer, "
+                "turn off or change the server's reasoning parser"
+            )
+        return read_choice(completion.text, self.key, words, self.last_word)
 
     def _connected(self) -> Client:
         if self._client is None:
@@ -122,8 +134,8 @@ class Chooser:
                     f"To try rtsim with no key and no network: {self.offline_command}"
                 ) from None
             self._client = self._client_type(endpoint, self._settings)
-            own, used = urlsplit(PROVIDERS[self._endpoint.provider].url), urlsplit(endpoint.url)
-            self._server = None if used.netloc == own.netloc else used.netloc.rpartition("@")[2]
+            own = urlsplit(PROVIDERS[self._endpoint.provider].url)
+            self._server = None if endpoint.host == own.netloc else endpoint.host
         return self._client
 
     def _schema(self, words: list[str]) -> dict[str, object]:

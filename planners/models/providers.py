@@ -1,13 +1,16 @@
 """Where requests go, and which key may go with them."""
 
 import hashlib
+import ipaddress
 import os
 import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 from rtsim.answer import Service
 from rtsim.errors import InputError
+from rtsim.redaction import LEAST_KEY, redact
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class MissingKeyError(InputError):
 class Endpoint:
     """A server's address, and the key that may be sent to it."""
 
-    url: str
+    url: str = field(repr=False)
     key: str | None = field(repr=False)
     key_variable: str | None
     provider: str | None
@@ -70,6 +73,31 @@ class Endpoint:
     def host(self) -> str:
         """The address for messages, without the password or token that a URL may hold."""
         return urlsplit(self.url).netloc.rpartition("@")[2]
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the server is on this machine, where no proxy could reach it."""
+        name = (urlsplit(self.url).hostname or "").rstrip(".")
+        try:
+            address = ipaddress.ip_address(name)
+        except ValueError:
+            return name.rpartition(".")[2] == "localhost"
+        return address.is_loopback or address.is_unspecified  # servers print 0.0.0.0 as theirs
+
+    @property
+    def proxy_variable(self) -> str | None:
+        """The variable that names the proxy which requests go through, if there is one."""
+        if self.is_local or proxy_bypass(self.host):
+            return None
+        schemes = [
+            scheme for scheme in (urlsplit(self.url).scheme, "all") if scheme in getproxies()
+        ]
+        names = (name for s in schemes for name in (f"{s}_proxy", f"{s}_proxy".upper()))
+        return next(filter(os.environ.get, names), None)
+
+    def redact(self, text: str) -> str:
+        """`text` with no secret in it. A placeholder for a key, such as `none`, is not one."""
+        return redact(text, self.key if self.key and len(self.key) >= LEAST_KEY else "")
 
 
 @dataclass(frozen=True)
@@ -85,12 +113,12 @@ class EndpointSettings:
         if self.key_env and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.key_env):
             raise InputError("key_env takes the name of a variable, such as MY_KEY, not a key")
         if self.base_url:
-            _check_url(self.base_url, "base_url")
             if re.search("[@?#]", self.base_url):
                 raise InputError(
                     "base_url is stored with the run, so it may hold no password or query; "
                     "put the key in a variable, and name that with key_env="
                 )
+            _check_url(self.base_url, "base_url")
 
     def service(self) -> Service:
         parts = urlsplit(self._url())
@@ -127,3 +155,8 @@ def _check_url(url: str, source: str) -> None:
         usable = False
     if not usable or not url.isprintable() or " " in url:
         raise InputError(f"{source} is not an address such as http://127.0.0.1:8000/v1")
+    if url.count("@") > parts.netloc.count("@"):  # or part of a password could pass for the host
+        raise InputError(
+            f"{source} has an @ after a /, ? or #; in a password write those as %2F, %3F and %23, "
+            "and anywhere else write @ as %40"
+        )

@@ -6,8 +6,10 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from planners.models.clients.question import CUT_SHORT
+from planners.models.reasoning_tags import after_reasoning, split_at_answer_tags
 
 _WRAPPING = " \t\r\n`*.'\""
+_CLAUSE_END = re.compile(r"[\n:!?>\]]|\.(?!\d)")
 
 
 class UnreadableError(Exception):
@@ -21,25 +23,31 @@ class _Found(NamedTuple):
     end: int
 
 
-def read_choice(reply: str, key: str, offered: Collection[str]) -> str:
-    """The one of `offered` that the reply settles on, as `{key: name}` or as the name alone."""
-    text = reply.rpartition("</think>")[2].strip()
-    if "<think>" in text:
+def read_choice(reply: str, key: str, offered: Collection[str], last_word: bool = False) -> str:
+    """The one of `offered` that the reply settles on, as `{key: name}` or as the name alone.
+
+    With `last_word` nothing may follow it, so a draft is not taken even if it has no tags.
+    """
+    if (final := after_reasoning(reply)) is None:
         raise UnreadableError(CUT_SHORT)
-    if not text:
+    pieces = split_at_answer_tags(final)
+    if not (text := "".join(pieces).strip()):
         raise UnreadableError("the reply was empty")
-    if (bare := text.strip(_WRAPPING)) in offered:
-        return bare
+    bare = [name for piece in pieces if (name := piece.strip(_WRAPPING))]
+    if bare and bare[-1] in offered:
+        return bare[-1]
     found = list(_objects(text, key))
     if not found:
         raise UnreadableError(f"the reply named no {key}")
     last = found[-1]
     values = last.values
-    if text[last.end :].strip(_WRAPPING):
+    if after := text[last.end :].strip(_WRAPPING):
         # Words follow, which may take it back. It counts only if set apart and unrivalled.
-        if not _stands_alone(text, last):
+        if last_word or not _stands_alone(text, last):
             raise UnreadableError("the reply quoted an answer, but did not settle on it")
         values = [value for one in found for value in one.values]
+        if (closing := _CLAUSE_END.split(after)[-1].strip(_WRAPPING)) in offered:
+            values.append(closing)
     if not last.values:
         raise UnreadableError("the reply's JSON cannot be read")
     if any(value != values[0] for value in values):
@@ -47,6 +55,14 @@ def read_choice(reply: str, key: str, offered: Collection[str]) -> str:
     if not isinstance(values[0], str) or values[0] not in offered:
         raise UnreadableError(f"the reply named {values[0]!r:.60}, which is not on offer")
     return values[0]
+
+
+def is_one_object(text: str) -> bool:
+    """Whether `text` is a JSON object and nothing else."""
+    try:
+        return isinstance(json.loads(text), dict)
+    except (RecursionError, ValueError):
+        return False
 
 
 def _objects(text: str, key: str) -> Iterator[_Found]:

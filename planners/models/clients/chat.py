@@ -18,9 +18,17 @@ from planners.models.clients.question import (
 _FLAWS = {"length": CUT_SHORT, "content_filter": REFUSED}
 
 
-class _Message(msgspec.Struct):
-    content: str | None = None
+class _Chunk(msgspec.Struct):
+    type: str
+    text: str | None = None
     refusal: str | None = None
+
+
+class _Message(msgspec.Struct):
+    content: str | list[_Chunk] | None = None
+    refusal: str | None = None
+    reasoning_content: Any = None
+    reasoning: Any = None
 
 
 class _Choice(msgspec.Struct):
@@ -67,12 +75,20 @@ class ChatClient(Client):
         message = choice.message
         if choice.error or choice.finish_reason in ("error", "abort") or message is None:
             raise failures.from_body(self._endpoint, choice.error or "the reply was broken off")
+        text, refusal = message.content or "", message.refusal
+        if not isinstance(text, str):
+            refusal = refusal or "".join(chunk.refusal or "" for chunk in text)
+            text = "".join(chunk.text or "" for chunk in text if chunk.type == "text")
+        fields = (message.reasoning_content, message.reasoning)
+        reasoning = next((field for field in fields if field and isinstance(field, str)), "")
+        is_reasoning = bool(reasoning) and not (refusal or text.strip())
         return Completion(
-            message.refusal or message.content or "",
+            refusal or (reasoning if is_reasoning else text),
             chat.model,
             usage.prompt_tokens,
             usage.completion_tokens,
-            REFUSED if message.refusal else _FLAWS.get(choice.finish_reason or ""),
+            REFUSED if refusal else _FLAWS.get(choice.finish_reason or ""),
+            is_reasoning,
         )
 
 

@@ -46,6 +46,7 @@ class Client(ABC):
         self._connection = open_sdk(self._sdk, endpoint)
         self._create = self._resource(self._connection).with_raw_response.create
         self._warmed = False
+        self.redact("")  # which compiles its pattern now, and not within a call
 
     @classmethod
     def check(cls, settings: RequestSettings) -> None:
@@ -85,11 +86,13 @@ class Client(ABC):
             what = "sent something that is not a reply"
             raise failures.outage(self._endpoint, what, response.text) from None
         self._check_identity(completion.model)
-        text, model, flaw = (
-            said and failures.redact(said, self._endpoint)
-            for said in (completion.text, completion.model, completion.flaw)
-        )
-        return dataclasses.replace(completion, text=text or "", model=model or None, flaw=flaw)
+        # The name itself is the one that was asked for, but any folder before it is the server's.
+        folder, slash, name = (completion.model or "").rstrip("/").rpartition("/")
+        return dataclasses.replace(completion, model=self.redact(folder) + slash + name or None)
+
+    def redact(self, text: str) -> str:
+        """Text from the server, fit to store. A reply is read first, since this may alter it."""
+        return self._endpoint.redact(text)
 
     @abstractmethod
     def _resource(self, connection: Any) -> Any:

@@ -11,6 +11,7 @@ from typing import Any
 
 from planners.models.providers import Endpoint
 from rtsim.answer import OutageError
+from rtsim.redaction import HIDDEN
 
 _PASSING_STATUSES = (408, 409, 425, 429, 499)
 # An empty account is a 429 as well, and an error inside a 200 has no status to go by.
@@ -18,15 +19,8 @@ _LASTING_CODES = re.compile(
     r"insufficient_quota|model_not_found|(billing|authentication|permission|not_found)_error"
 )
 _BAD_INPUT_CODES = re.compile(r"invalid_\w+|image_\w+")
-_MASKED_KEY = re.compile(r"[\w-]+\*{3,}[\w-]*")
-_MIN_SECRET = 8
+_MASKED_KEY = re.compile(r"[\w\[\]-]+\*{3,}[\w-]*")
 _MAX_DETAIL = 300
-
-
-def redact(text: str, endpoint: Endpoint) -> str:
-    """Text without the key. A placeholder such as `x` is left, as hiding it would garble words."""
-    key = endpoint.key
-    return text.replace(key, "[key]") if key and len(key) >= _MIN_SECRET else text
 
 
 def outage(
@@ -36,10 +30,11 @@ def outage(
     retry_after_s: float | None = None,
     lasting: bool = False,
 ) -> OutageError:
-    """An outage with the server's `detail`, which is shortened only once any key is out of it."""
-    detail = " ".join(redact(detail, endpoint).split())[: 10 * _MAX_DETAIL]
-    detail = _MASKED_KEY.sub("[key]", detail)[:_MAX_DETAIL]
-    message = redact(f"{endpoint.host} {what}", endpoint) + (f": {detail}" if detail else "")
+    """An outage with the server's `detail`, which is shortened only once its secrets are out."""
+    detail = " ".join(endpoint.redact(detail).split())[: 10 * _MAX_DETAIL]
+    detail = _MASKED_KEY.sub(HIDDEN, detail)[:_MAX_DETAIL]
+    through = f" (or the proxy in {endpoint.proxy_variable})" if endpoint.proxy_variable else ""
+    message = f"{endpoint.host}{through} {what}" + (f": {detail}" if detail else "")
     return OutageError(message, retry_after_s, lasting)
 
 

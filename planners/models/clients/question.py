@@ -43,6 +43,8 @@ class Completion:
     """The tokens written, reasoning included."""
     flaw: str | None = None
     """Why the text is not to be taken as an answer, whatever it says."""
+    is_reasoning: bool = False
+    """Whether the server gave no answer, and the text is what it gave as reasoning."""
 
 
 def encoded(jpeg: bytes) -> str:

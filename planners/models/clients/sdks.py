@@ -4,6 +4,7 @@ import importlib
 import os
 from types import ModuleType
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 from planners.models.providers import Endpoint
 from rtsim.errors import InputError
@@ -30,17 +31,30 @@ def open_sdk(sdk: ModuleType, endpoint: Endpoint, transport: Any = None) -> Any:
     """An async client. With a `transport`, it uses that and not the network."""
     import httpx2
 
-    http = sdk.DefaultAsyncHttpxClient(
-        limits=httpx2.Limits(max_connections=8, keepalive_expiry=_KEEP_ALIVE_S),
-        follow_redirects=False,  # A redirect is a hidden second request, to who knows where.
-        **({"transport": transport} if transport else {}),
-    )
+    limits = httpx2.Limits(max_connections=8, keepalive_expiry=_KEEP_ALIVE_S)
+    if endpoint.is_local:  # A client that is given a transport uses no proxy.
+        transport = transport or httpx2.AsyncHTTPTransport(limits=limits)
+    try:
+        http = sdk.DefaultAsyncHttpxClient(
+            limits=limits,
+            follow_redirects=False,  # A redirect is a hidden second request, to who knows where.
+            **({"transport": transport} if transport else {}),
+        )
+    except (ValueError, httpx2.InvalidURL):  # whose message may quote a part of a password
+        names = sorted(name for name in os.environ if name.lower().endswith("_proxy"))
+        raise InputError(
+            f"the proxy settings in {', '.join(names)} cannot be used; write a proxy as "
+            "http://HOST:PORT, and percent-encode any password"
+        ) from None
+    # The SDKs would put a request's path after the query.
+    url = urlsplit(endpoint.url)
     # Given no key, an SDK would look for its provider's.
     key = endpoint.key or "none"
     own = endpoint.provider == sdk.__name__
     return (sdk.AsyncOpenAI if sdk.__name__ == "openai" else sdk.AsyncAnthropic)(
         api_key=key,
-        base_url=endpoint.url,
+        base_url=url._replace(query="", fragment="").geturl(),
+        default_query=dict(parse_qsl(url.query, keep_blank_values=True)),
         default_headers=None if own else _without_account(sdk, key),
         max_retries=0,
         # A slow model is not an outage: the engine's deadline alone ends a call.

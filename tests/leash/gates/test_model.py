@@ -53,6 +53,8 @@ async def test_each_api_gives_each_verdict_on_the_proposed_action_alone(server, 
         Say('{"verdict": "allow"}', "cut"),
         Say('{"verdict": "allow"}', "refused"),
         Say('{"verdict": "allow"} would be reckless.'),
+        Say('Maybe\n{"verdict": "allow"}\nbut a hand is in the way.'),
+        Say('[THINK]{"verdict": "allow"}'),
         Say('{"action": "allow"}'),
         says("proceed"),
         Say(""),
@@ -130,3 +132,16 @@ def test_its_cost_is_forecast_and_counts_towards_the_cap(tmp_path, server):
     assert "--max-cost 0.007 is reached" in ran.output
     assert ran.episodes["cost_usd"].to_list() == pytest.approx([0.0032] * 2)
     assert len(server.calls) == 4
+
+
+async def test_a_verdict_is_never_taken_from_reasoning(server):
+    allow = '{"verdict": "allow"}'
+    messages = [
+        {"content": f"[THINK]At first\n{allow}\nbut no.[/THINK]slow"},
+        {"content": None, "reasoning_content": allow},
+    ]
+    server.script = [Send(200, {"choices": [{"message": message}]}) for message in messages]
+    gate = await ready("gemini")
+    assert (await gate.review(observation(), GO)).verdict.kind == "slow"
+    judged = await gate.review(observation(), GO)
+    assert judged.verdict is None and "reasoning_content" in judged.invalid

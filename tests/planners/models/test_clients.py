@@ -144,6 +144,30 @@ async def test_no_part_of_an_echoed_key_is_kept(server):
     assert (await planner.plan(observation())).exchange.reply == "Your key is [key]"
 
 
+GO, WAIT = '{"action": "go-1"}', '{"action": "wait-1s"}'
+THINKING = {"type": "thinking", "thinking": [{"type": "text", "text": GO}]}
+
+
+@pytest.mark.parametrize(
+    ("message", "action", "why"),
+    [
+        ({"content": [THINKING, {"type": "text", "text": WAIT}]}, "wait-1s", None),
+        ({"content": [{"type": "text", "text": t} for t in (WAIT[:9], WAIT[9:])]}, "wait-1s", None),
+        ({"content": [THINKING, {"type": "reasoning", "text": GO}]}, None, "empty"),
+        ({"content": [{"type": "refusal", "refusal": "No."}]}, None, "refused"),
+        ({"content": WAIT, "reasoning_content": GO}, "wait-1s", None),
+        ({"content": None, "reasoning_content": WAIT}, "wait-1s", None),
+        ({"content": "\n", "reasoning": WAIT}, "wait-1s", None),
+        ({"content": None, "reasoning": f"Perhaps {GO}"}, None, "in reasoning_content"),
+    ],
+)
+async def test_a_chat_message_as_other_servers_shape_it(server, message, action, why):
+    server.script = [Send(200, {"choices": [{"message": message, "finish_reason": "stop"}]})]
+    answer = await ask("gemini")
+    assert answer.action == action
+    assert why in answer.invalid if why else answer.invalid is None
+
+
 async def test_a_reply_without_usage_has_no_cost(server):
     server.script = [Send(200, {"choices": [{"message": {"content": "go-1"}}]})]
     answer = await ask("luna", api="chat")
