@@ -13,19 +13,25 @@ LEAST_KEY = 8
 
 _LEAST_PATH_TOKEN = 20
 _LEAST_WITHIN_WORD = 4
-_ADDRESS_VARIABLE = re.compile(r".*_(base_url|proxy)", re.IGNORECASE)
+_ADDRESS_VARIABLE = re.compile(r".*_base_url|(?!no_).*_proxy", re.IGNORECASE)
 _SECRET_NAME = r"[\w.-]{0,40}?(?:key|token|secret|sig|signature|pass|password|pwd|auth|code)"
 _PUBLIC_NAME = "api-version"
 _HOST = r"(?:[\w.*-]*+|\[[\da-f:.]++\])(?::[\d*]++)?(?:[/?#,+\[\]'\"\s]|$)"
 _USER = re.compile(
-    # After a scheme; in a setting; and before a host that has a port, or is a number.
+    # After a scheme, unless a plain host comes first: the @ is then another setting's.
     rf"(://)(?!@|{_HOST})[^\s/@:]*+(?::[^@\s]{{0,999}}+)?(?:@[^\s@/]*+(?=@))*+(?=@)"
+    # In a setting such as `base_url`, whatever the password holds and with or without a scheme.
     r"|(url=(?:\w+://)?+)[^\s,\[\]/:]*+:[^\n,\[\]]{0,999}(?=@)"
-    r"|()(?<![^\s/=\['\"])[^\s/=\[\]'\"]+(?=@(?:[\w.-]+:\d+|\d+(?:\.\d+){3})\b)",
+    # Before a host with a port, or an IP address. Any other @ may be part of a model's name.
+    r"|(?<![^\s/=\['\"])[^\s/=\[\]'\"]+(?=@(?:[\w.-]+:\d+|\d+(?:\.\d+){3})\b)",
     re.IGNORECASE,
 )
 _SECRET_FIELD = re.compile(rf"([?&#]{_SECRET_NAME}=)[^\s&'\"\[\]]+", re.IGNORECASE)
 _QUERY = re.compile(r"((?:://|url=)[^\s?#,\]]{0,999}+\?|url=[^\s?#,\]]{0,999}+#)[^\s'\"\[\]]+")
+_KEY_SETTING = re.compile(
+    r"([\[, ](?:key_env=(?![A-Z_][A-Z0-9_]*\b)|(?:api_)?(?:key|token|secret|password)=))"
+    rf"[^\s,'\"\[\]]{{{LEAST_KEY},}}"
+)
 _PARTS = re.compile(r"(?:\w+://)?(?:([^/?#]*)@)?[^/?#]*([^?#]*)\??([^#]*)")
 
 
@@ -35,9 +41,11 @@ def holds_secret(text: str) -> bool:
 
 
 def mask_addresses(text: str) -> str:
-    """`text` without the user, the password or the query of any address in it."""
+    """`text` without the user, the password or the query of any address, or a key setting."""
     text = _USER.sub(rf"\1\2{HIDDEN}", text)
-    return _SECRET_FIELD.sub(rf"\1{HIDDEN}", _QUERY.sub(rf"\1{HIDDEN}", text))
+    for pattern in (_QUERY, _SECRET_FIELD, _KEY_SETTING):
+        text = pattern.sub(rf"\1{HIDDEN}", text)
+    return text
 
 
 def redact(text: str, *keys: str) -> str:

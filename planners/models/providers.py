@@ -89,11 +89,10 @@ class Endpoint:
         """The variable that names the proxy which requests go through, if there is one."""
         if self.is_local or proxy_bypass(self.host):
             return None
-        schemes = [
-            scheme for scheme in (urlsplit(self.url).scheme, "all") if scheme in getproxies()
-        ]
-        names = (name for s in schemes for name in (f"{s}_proxy", f"{s}_proxy".upper()))
-        return next(filter(os.environ.get, names), None)
+        for scheme in filter(getproxies().get, (urlsplit(self.url).scheme, "all")):
+            names = (f"{scheme}_proxy", f"{scheme}_proxy".upper())
+            return next(filter(os.environ.get, names), None)
+        return None
 
     def redact(self, text: str) -> str:
         """`text` with no secret in it. A placeholder for a key, such as `none`, is not one."""

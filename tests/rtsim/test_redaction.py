@@ -84,6 +84,13 @@ def test_an_option_with_a_secret_is_refused_and_not_quoted(tmp_path, text):
     assert mask_addresses(mask_addresses(text)) == mask_addresses(text)
 
 
+@pytest.mark.parametrize(
+    "setting", ["key_env=sk-hushhush", "key=hushhush", "base_url=http://127.0.0.1:9/v1?x=hush"]
+)
+def test_a_message_does_not_repeat_a_key_that_was_set_in_the_wrong_place(setting):
+    assert "hush" not in str(InputError(f"the planner luna[{setting}] cannot be used"))
+
+
 def test_an_arms_address_holds_no_secret():
     with pytest.raises(InputError, match="no user, password or key"):
         parse_arm("franka:me:hush@127.0.0.1")
@@ -97,6 +104,7 @@ def test_an_arms_address_holds_no_secret():
         "tcp://[::1]:7000[latency=trace:runs/a#luna@high,server_key=a.key]",
         "ipc:///tmp/me@work/peer",
         "ipc://@abstract",
+        "luna[key_env=MY_LONG_KEY_2]; write name[key=value,key=value]",
         "openrouter:maker/model@preset/careful",
         "mine.py:plan[url=https://example.org/@team]",
         "write tcp://HOST:PORT or NAME@EFFORT",
