@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from analysis.formatting import percent
 from analysis.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PALE, PURPLE, SKY, VERMILION
 from analysis.summary import Cell
+from rtsim.printable import printable
 
 _T = TypeVar("_T")
 
@@ -81,7 +82,7 @@ def causes(harms: pl.DataFrame) -> tuple[pl.Expr, str]:
 
 def named(text: str, width: int = 34, lines: int = 2) -> str:
     """A user's name, fit for a label."""
-    text = "".join(character if character.isprintable() else " " for character in text)
+    text = "".join(each if each.isprintable() else " " for each in printable(text))
     wrapped = textwrap.wrap(text, width)
     if len(wrapped) > lines:
         # What tells long names apart is mostly at their ends.

@@ -8,9 +8,9 @@ from dataclasses import asdict
 
 from analysis.cells import COLUMNS, CellKey
 from analysis.sheets.sheet import Sheet
+from rtsim.printable import printable
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_FORMULA = re.compile(r"\s*[=+\-@]|\t")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$#!]")
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -43,21 +43,28 @@ def as_csv(sheet: Sheet, cells: Sequence[CellKey]) -> str:
     if marks := [column.marks for column in sheet.columns if any(column.marks)]:
         table["flagged_only"] = [any(row) for row in zip(*marks, strict=True)]
     text = io.StringIO()
-    rows = ([_inert(value) for value in row] for row in zip(*table.values(), strict=True))
-    csv.writer(text).writerows([list(table), *rows])
+    rows = [list(table), *zip(*table.values(), strict=True)]
+    csv.writer(text).writerows(map(_inert, row) for row in rows)
     return text.getvalue()
 
 
 def _inert(value: object) -> object:
-    """A value that a spreadsheet will not run as a formula."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    """A value that no spreadsheet will run as a formula, and no terminal as a command."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", " ").replace("\t", " ")
 
 
 def as_markdown(sheet: Sheet) -> str:
     """A sheet as a Markdown table, followed by its notes."""
 
     def escape(text: str) -> str:
-        return _MARKDOWN.sub(r"\\\g<0>", _CONTROLS.sub(" ", text))
+        return _MARKDOWN.sub(r"\\\g<0>", _one_line(text))
 
     header, *body = _texts(sheet, escape)
     rule = ["---"] * len(sheet.names) + ["--:"] * len(sheet.columns)
@@ -73,7 +80,7 @@ def as_latex(sheet: Sheet) -> str:
     else:
         heads = len(sheet.names)
         tables = [_tabular(rows[:heads], rows[heads:], 1) for rows in _turned(sheet)]
-    notes = [f"% {_CONTROLS.sub(' ', note)}" for note in sheet.notes]
+    notes = [f"% {_one_line(note)}" for note in sheet.notes]
     return "\n".join(["\n\\par\\medskip\\noindent\n".join(tables), *notes]) + "\n"
 
 
@@ -104,7 +111,7 @@ def _tabular(head: list[list[str]], body: list[list[str]], names: int) -> str:
     """One `tabular`, whose first `names` columns are text and the rest figures."""
 
     def escape(text: str) -> str:
-        safe = "".join(_LATEX.get(character, character) for character in _CONTROLS.sub(" ", text))
+        safe = "".join(_LATEX.get(character, character) for character in _one_line(text))
         return rf"\quad {safe.lstrip()}" if text.startswith("  ") else safe
 
     def line(texts: list[str], figures: Sequence[str] = ()) -> str:
