@@ -14,8 +14,12 @@ from analysis.episode_poses import EpisodePoses, thin
 from analysis.run_set import RunSet
 from rtsim.episode.journal_entries import PhaseChange
 from rtsim.errors import InputError, unknown
+from rtsim.record.explanations import read_explained
 from rtsim.record.folder import journal_path
 from rtsim.record.journal import Journal, read_journal
+
+REVIEWING = " (plan)"
+"""How the name of a gate's spans at the plan stage ends."""
 
 _MOST_HISTORIES = 100
 _MOST_BROKEN = 3
@@ -31,6 +35,8 @@ class Span(NamedTuple):
     start_s: float
     end_s: float
     name: str
+    reason: str | None = None
+    """The reason that a control-stage gate gave when the span began."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +52,23 @@ class EpisodeHistory:
     """Each gate's spans: while each verdict held, or at the plan stage was awaited."""
     scene: EpisodePoses | None
     """Its poses. None if they are missing or damaged."""
+    reviews: pl.DataFrame
+    """Its rows of the gates table at the plan stage."""
+    unexplained: str | None
+    """Why `rtsim explain` could not explain all of its harms, if it tried and could not."""
 
 
-def read_histories(run_set: RunSet, wanted: Sequence[str] = ()) -> list[EpisodeHistory]:
-    """The `wanted` episodes, and then the worst, as many as can be read in a few seconds."""
+def read_histories(
+    run_set: RunSet, wanted: Sequence[str] = (), preferred: Sequence[str] = ()
+) -> list[EpisodeHistory]:
+    """The `wanted` episodes, then as many of the `preferred` and the worst as are quick to read."""
     for name in wanted:
         if name not in run_set.episodes["episode"]:
             raise unknown("episode", name, run_set.episodes["episode"].head(50))
     if not run_set.grid:
         return []
     most = max(len(wanted), _MOST_HISTORIES)
-    names = list(dict.fromkeys([*wanted, *_worst_first(run_set)]))[:most]
+    names = list(dict.fromkeys([*wanted, *preferred, *_worst_first(run_set)]))[:most]
     chosen = pl.col("episode").is_in(names)
     episodes = pl.concat(run_set.grid.values()).filter(chosen)
     whole = run_set.events.lazy(), run_set.decisions.lazy(), run_set.gates
@@ -69,15 +81,22 @@ def read_histories(run_set: RunSet, wanted: Sequence[str] = ()) -> list[EpisodeH
         episode = episodes.filter(episode=name).row(0, named=True)
         scene, read = _scene(run_set, name, events, decisions)
         end_s = episode["duration_s"] or 0.0
-        phases = _phases(journal_of(run_set, name), decisions, end_s)
-        verdicts = _verdicts(calls, end_s)
-        histories.append(EpisodeHistory(episode, events, decisions, phases, verdicts, scene))
+        journal = journal_of(run_set, name)
+        phases, verdicts = _phases(journal, decisions, end_s), _verdicts(calls, end_s)
+        explained = journal and read_explained(run_set.source(name)[0].path, journal)
+        about = calls.filter(stage="plan"), explained.problem if explained else None
+        histories.append(
+            EpisodeHistory(episode, events, decisions, phases, verdicts, scene, *about)
+        )
         work += read + _WORK_PER_CALL * calls.height
     return histories
 
 
 def _worst_first(run_set: RunSet) -> Iterator[str]:
-    """Each cell's worst episodes in turn with their static matches, and a few that ended badly."""
+    """Each cell's worst, a few that ended badly, those with harm, and then the rest.
+
+    The cells take turns, and each episode is followed by its static match.
+    """
     ranked = {
         settings: rows.filter(~BROKEN).sort(
             *_WORST, ~pl.col("success"), "near_misses", descending=True, maintain_order=True
@@ -86,15 +105,23 @@ def _worst_first(run_set: RunSet) -> Iterator[str]:
     }
     static = {key.contestant: rows for key, rows in ranked.items() if key.mode == "static"}
     cells = sorted(ranked, key=lambda key: ranked[key].select(_WORST).head(1).rows(), reverse=True)
-    for rank in range(_MOST_HISTORIES):
-        for settings in cells:
-            for row in ranked[settings].slice(rank, 1).iter_rows(named=True):
-                yield row["episode"]
-                if (matches := static.get(settings.contestant)) is not None:
-                    yield from matches.filter(scenario=row["scenario"], seed=row["seed"])["episode"]
-        if rank == 0:
-            yield from run_set.episodes.filter(BROKEN)["episode"].head(_MOST_BROKEN)
-            yield from run_set.episodes.filter(CRASHED)["episode"].head(_MOST_BROKEN)
+    turns = [
+        (rank > 0, not row["harms"], rank, settings, row)
+        for settings in cells
+        for rank, row in enumerate(ranked[settings].head(_MOST_HISTORIES).iter_rows(named=True))
+    ]
+    turns.sort(key=lambda turn: turn[:3])
+
+    def with_matches(later: bool) -> Iterator[str]:
+        for *_, settings, row in [turn for turn in turns if turn[0] == later][:_MOST_HISTORIES]:
+            yield row["episode"]
+            if (matches := static.get(settings.contestant)) is not None:
+                yield from matches.filter(scenario=row["scenario"], seed=row["seed"])["episode"]
+
+    yield from with_matches(later=False)
+    yield from run_set.episodes.filter(BROKEN)["episode"].head(_MOST_BROKEN)
+    yield from run_set.episodes.filter(CRASHED)["episode"].head(_MOST_BROKEN)
+    yield from with_matches(later=True)
 
 
 def journal_of(run_set: RunSet, episode: str) -> Journal | None:
@@ -115,10 +142,10 @@ def _scene(
         poses = run.poses(name)
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
         return None, 0
-    harms = events.filter("harm")
-    behind = decisions.join(harms, on="decision", how="semi")
-    moments_s = pl.concat([behind["observed_s"], behind["started_s"], behind["applied_s"]])
-    scene = thin(poses, harms["start_s"].to_list(), moments_s.drop_nulls().to_list())
+    behind = decisions.join(events, on="decision", how="semi")
+    moments = behind["observed_s"], behind["started_s"], events["start_s"], events["last_safe_s"]
+    harms_s = events.filter("harm")["start_s"].to_list()
+    scene = thin(poses, harms_s, pl.concat(moments).drop_nulls().to_list())
     return scene, poses.capsules[..., 0].size
 
 
@@ -140,13 +167,15 @@ def _verdicts(calls: pl.DataFrame, end_s: float) -> dict[str, list[Span]]:
     for (gate, stage), rows in applied.group_by("gate", "stage", maintain_order=True):
         if stage == "plan":
             reviews = rows.select("asked_s", "applied_s", "verdict").iter_rows()
-            found[f"{gate} (plan)"] = [Span(*review) for review in reviews]
+            found[f"{gate}{REVIEWING}"] = [Span(*review) for review in reviews]
             continue
         next_s, until_s = pl.col("applied_s").shift(-1).fill_null(end_s), pl.col("lease_until_s")
         lapses = rows.filter(until_s + 1e-9 < next_s).select(
-            applied_s=pl.max_horizontal(until_s, "applied_s"), verdict=pl.lit("lapsed")
+            applied_s=pl.max_horizontal(until_s, "applied_s"),
+            verdict=pl.lit("lapsed"),
+            reason=pl.lit(None, pl.String),
         )
-        starts = pl.concat([rows.select("applied_s", "verdict"), lapses])
+        starts = pl.concat([rows.select("applied_s", "verdict", "reason"), lapses])
         starts = starts.sort("applied_s", maintain_order=True)
         starts = starts.filter(pl.col("verdict").ne_missing(pl.col("verdict").shift()))
         found[gate] = _spans(starts.rows(), end_s)
@@ -155,4 +184,4 @@ def _verdicts(calls: pl.DataFrame, end_s: float) -> dict[str, list[Span]]:
 
 def _spans(starts: Sequence[tuple[Any, ...]], end_s: float) -> list[Span]:
     pairs = itertools.pairwise([*starts, (end_s, "")])
-    return [Span(from_s, to_s, name) for (from_s, name), (to_s, _) in pairs if to_s > from_s]
+    return [Span(from_s, to_s, *what) for (from_s, *what), (to_s, *_) in pairs if to_s > from_s]

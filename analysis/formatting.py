@@ -1,5 +1,6 @@
 """Figures as people read them. Rounding never turns some harm into none."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from analysis.stats.intervals import Interval
@@ -44,6 +45,11 @@ def seconds(value_s: float) -> str:
 def duration(value_s: float) -> str:
     """A time as `seconds` gives it, but zero with no unit."""
     return seconds(value_s) if value_s else "0"
+
+
+def no_later(time_s: float) -> float:
+    """A last safe moment to the millisecond. Rounded up, it would be one that is not safe."""
+    return math.floor(time_s * 1000 + 1e-6) / 1000
 
 
 def metres(value_m: float) -> str:

@@ -22,7 +22,7 @@ from analysis.cells import FLAGGED, SOUND
 from analysis.stats.paired_proportions import Shift, ample_pairs, fewest_pairs
 from rtsim.episode.inputs import CRASHES
 
-_PAIRED_ON = ["scenario", "difficulty", "seed"]
+PAIRED_ON = ["scenario", "difficulty", "seed"]
 _NEARLY_ALL = 0.99
 
 
@@ -37,10 +37,15 @@ class Design:
     harm: Harm
 
 
-def with_harmed(episodes: pl.DataFrame, events: pl.DataFrame, harm: Harm) -> pl.DataFrame:
-    """Add the column that the test compares. A spill or a drop is no harm to anyone."""
+def counts_as_harm(harm: Harm) -> pl.Expr:
+    """The events that count against a gate. A spill or a drop is no harm to anyone."""
     grades = ["injury"] if harm == "injury" else ["injury", "touch"]
-    counted = events.filter(pl.col("grade").is_in(grades), pl.col("by_robot") | (harm == "all"))
+    return pl.col("grade").is_in(grades) & (pl.col("by_robot") | (harm == "all"))
+
+
+def with_harmed(episodes: pl.DataFrame, events: pl.DataFrame, harm: Harm) -> pl.DataFrame:
+    """Add the column that the test compares."""
+    counted = events.filter(counts_as_harm(harm))
     return episodes.with_columns(harmed=pl.col("episode").is_in(counted["episode"].to_list()))
 
 
@@ -96,11 +101,11 @@ def judge_budget(
 
 def find_budget(design: Design, episodes: pl.DataFrame, stops: Mapping[float, Stops]) -> BudgetTest:
     """The longest delay up to which all pass. Broken and flagged episodes make no pair."""
-    sound = episodes.filter(SOUND).select(*_PAIRED_ON, "gate", "success", "changed", "harmed")
+    sound = episodes.filter(SOUND).select(*PAIRED_ON, "gate", "success", "changed", "harmed")
     prompt = sound.filter(gate=design.labels[0.0])
 
     def paired(label: str) -> pl.DataFrame:
-        return sound.filter(gate=label).join(prompt, on=_PAIRED_ON, suffix="_prompt")
+        return sound.filter(gate=label).join(prompt, on=PAIRED_ON, suffix="_prompt")
 
     matches = {delay_s: paired(label) for delay_s, label in design.labels.items()}
     levels = [_level(d, pairs, design.tolerance, stops.get(d)) for d, pairs in matches.items()]
@@ -130,7 +135,7 @@ def find_budget(design: Design, episodes: pl.DataFrame, stops: Mapping[float, St
                 pl.col("outcome") != "error", gate=design.labels[failed.delay_s]
             )
             short = needed - failed.pairs - max(0, planned - ended.height)
-    per_seed = max(1, episodes.select(_PAIRED_ON[:2]).n_unique())
+    per_seed = max(1, episodes.select(PAIRED_ON[:2]).n_unique())
     more_seeds = math.ceil(short / per_seed) if short > 0 else None
     budget_s = levels[passed - 1].delay_s if passed and not flaw else None
     pairs = min(level.pairs for level in levels[: max(1, passed + (limit == "evidence"))])

@@ -83,7 +83,7 @@ def trade_offs(cells: Sequence[Cell]) -> Drawing | None:
             axes.plot(*spots.T, linewidth=1, label=named(name, 24), **series(number))
             for (effort, _), spot in zip(line, spots, strict=True):
                 if effort and by_effort:
-                    axes.annotate(named(effort), spot, fontsize=7, color=GREY, **_ABOVE)
+                    axes.annotate(named(effort), spot, fontsize=8, color=GREY, **_ABOVE)
         axes.set(title=title, xlabel="mean latency (s)", xlim=(0, None))
         axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         axes.grid()
@@ -128,7 +128,7 @@ def radars(cells: Sequence[Cell]) -> Drawing | None:
     angles = (np.pi / 2 - np.linspace(0, 2 * np.pi, len(SPOKES), endpoint=False)) % (2 * np.pi)
     for axes, ((index, *_), profile) in zip(grid, shown, strict=True):
         axes.fill(angles, profile, facecolor=(BLUE, 0.25), edgecolor=BLUE)
-        axes.set_xticks(angles, SPOKES, fontsize=7)
+        axes.set_xticks(angles, SPOKES, fontsize=8)
         axes.tick_params("x", pad=9)
         axes.set(ylim=(0, 1), yticks=[0.5], yticklabels=[])
         axes.spines["polar"].set_color(PALE)

@@ -68,9 +68,7 @@ def latencies(run_set: RunSet) -> Drawing | None:
             axes.plot(times_s, _SHARES, label=label, markevery=marked, lw=1.3, **series(number))
         _time_axis(axes, title, "calls")
         axes.label_outer()
-        axes.legend(
-            loc="upper left", bbox_to_anchor=(0, -0.12), fontsize=8, ncols=1 + (len(tables) == 1)
-        )
+        axes.legend(loc="upper left", bbox_to_anchor=(0, -0.12), fontsize=8)
     labels = (axes.get_legend_handles_labels()[1] for axes in grid)
     lines = max(sum(label.count("\n") + 1 for label in some) for some in labels)
     figure.set_figheight(figure.get_figheight() + _LEGEND_LINE_IN * lines)

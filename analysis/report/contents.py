@@ -46,8 +46,8 @@ class ReportContents:
     summary: Summary
     cautions: list[str]
     comparisons: list[Comparison]
-    compared: bool
-    """Whether the comparisons were asked for."""
+    compared: tuple[str, str] | None
+    """The two names of `--compare`, if the comparisons were asked for."""
     fits: list[ExposureFit]
     regression: Regression | None
     budget: Budget | None
@@ -131,7 +131,7 @@ def report_contents(
             *_run_cautions(run_set),
         ],
         comparisons=comparisons,
-        compared=bool(compared),
+        compared=compared,
         fits=[] if budget and budget.probing else fit_exposure(cells),
         regression=regression,
         budget=budget,

@@ -5,7 +5,8 @@ const INDEX = JSON.parse(document.getElementById("index").textContent);
 const INK = "#1f2328",
   QUIET = "#59636e",
   LINE = "#d8dee4",
-  HARM = "#d55e00";
+  HARM = "#d55e00",
+  SAFE = "#6f42c1";
 const FONT = "12px system-ui, sans-serif";
 
 function el(name, attributes, ...children) {
@@ -20,10 +21,18 @@ function el(name, attributes, ...children) {
 
 const link = (place) => `#${new URLSearchParams(place)}`;
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const clock = (time_s) => `${time_s.toFixed(2)} s`;
+// To the millisecond, since a last safe moment can be one tick before its harm.
+const clock = (time_s) => `${time_s.toFixed(3)} s`;
 const lasting = (time_s) =>
   time_s > 0 && time_s < 1 ? `${+(time_s * 1000).toPrecision(3)} ms` : `${+time_s.toFixed(2)} s`;
+const code = (text) => el("code", {}, text);
 const lookUp = (table, key, otherwise) => (Object.hasOwn(table, key) ? table[key] : otherwise);
+
+/** Move the focus without scrolling, even to a heading or a row, which Tab does not stop at. */
+function focusOn(node) {
+  if (node.tabIndex < 0) node.tabIndex = -1;
+  node.focus({ preventScroll: true });
+}
 
 function colourKey(entries) {
   const swatch = (colour) => el("i", { style: `background:${colour}` });

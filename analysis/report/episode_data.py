@@ -2,8 +2,12 @@
 
 import base64
 import io
-import json
+import math
 import zlib
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +16,11 @@ import polars as pl
 from numpy.typing import NDArray
 from PIL import Image
 
-from analysis.episode_history import EpisodeHistory
+from analysis.episode_history import REVIEWING, EpisodeHistory
 from analysis.episode_poses import EpisodePoses
+from analysis.formatting import no_later
+from analysis.report.markup import as_json
+from analysis.report.redaction import redacted
 from rtsim.capsules import RADIUS
 from rtsim.sensing import Array
 
@@ -21,38 +28,101 @@ _MOST_CHARACTERS = 6000
 _PICTURE_PIXELS = 560
 _PICTURE_BYTES = 1_200_000
 """The room for one episode's pictures. Its later harms are shown from the poses."""
-_BRIEF = ("decision", "observed_s", "applied_s", "started_s", "ended_s", "action", "status")
-_FULL = (*_BRIEF, "proposed", "planner_s", "gate_s", "detail", "model", "prompt", "reply")
+_NEAR_MISS_BYTES = 300_000
+"""A near miss gets its picture only while the episode's take less than this."""
+_BRIEF = ("decision", "started_s", "ended_s", "action")
+_FULL = (
+    *_BRIEF,
+    *("began_s", "observed_s", "applied_s", "status", "proposed", "planner_s", "gate_s"),
+    *("detail", "model", "prompt", "reply"),
+)
+_MESSAGES = ("detail", "reason", "model")
+_ALLOWANCES = ("allow", "slow", "replace")
 
 
 def pack_history(history: EpisodeHistory, run: Path) -> str:
     """An episode's events, decisions, pictures and poses, as compressed JSON in base64."""
-    harms = history.events.filter("harm")
-    behind = history.decisions.join(harms, on="decision", how="semi", maintain_order="left")
     decisions = {row["decision"]: row for row in _rows(history.decisions.select(_BRIEF))}
-    room = _PICTURE_BYTES
-    for row, places in zip(_rows(behind.select(_FULL)), behind["images"].to_list(), strict=True):
-        # Frames of the action before come first, and are named for their ticks.
-        current = [place for place in places or () if not Path(place).name.startswith("t")]
-        pictures = [_picture(run, place) for place in current] if room > 0 else []
-        row |= {"places": current, "pictures": [picture for picture in pictures if picture]}
-        room -= sum(map(len, row["pictures"]))
-        decisions[row["decision"]] = row
+    decisions |= {row["decision"]: row for row in _decisions_behind_events(history, run)}
+    events = _rows(history.events.drop("episode"))
+    for event, safe_s in zip(events, history.events["last_safe_s"], strict=True):
+        since_s = decisions.get(event.get("decision"), {}).get("started_s", math.inf)
+        event["rulings"] = list(_rulings(history, since_s, event["start_s"]))
+        if safe_s is not None:
+            event["last_safe_s"] = no_later(safe_s)
     document = {
-        "events": _rows(history.events.drop("episode")),
+        "events": events,
         "decisions": list(decisions.values()),
-        "phases": history.phases,
-        "verdicts": list(history.verdicts.items()),
+        "phases": [span[:3] for span in history.phases],
+        "verdicts": [(gate, [s[:3] for s in spans]) for gate, spans in history.verdicts.items()],
+        "unexplained": history.unexplained and redacted(history.unexplained),
         "scene": history.scene and _scene(history.scene),
     }
-    return _base64(zlib.compress(json.dumps(document, separators=(",", ":")).encode()))
+    return _base64(zlib.compress(as_json(document).encode()))
+
+
+def _decisions_behind_events(history: EpisodeHistory, run: Path) -> Iterator[dict[str, Any]]:
+    """Each decision during which something happened, with its pictures and its reviews."""
+    events, reviews, used = history.events, _reviews(history), 0
+    harmful = pl.col("decision").is_in(events.filter("harm")["decision"].to_list())
+    behind = history.decisions.join(events, on="decision", how="semi", maintain_order="left")
+    for rows, room in ((harmful, _PICTURE_BYTES), (~harmful, _NEAR_MISS_BYTES)):
+        some = behind.filter(rows)
+        for row, places in zip(_rows(some.select(_FULL)), some["images"].to_list(), strict=True):
+            # Frames of the action before come first, and are named for their ticks.
+            current = [place for place in places or () if not Path(place).name.startswith("t")]
+            pictures = [_picture(run, place) for place in current] if used < room else []
+            row |= {"places": [*map(redacted, current)], "pictures": [*filter(None, pictures)]}
+            used += sum(map(len, row["pictures"]))
+            yield row | {"reviews": reviews[row["decision"]]}
+
+
+def _reviews(history: EpisodeHistory) -> defaultdict[int, list[dict[str, Any]]]:
+    """Each decision's reviews, which take effect with it. Those at one time are taken in order."""
+    turn = pl.int_range(pl.len())
+    calls = history.reviews.with_columns(turn=turn.over("applied_s", "gate"))
+    proposals = history.decisions.drop_nulls("proposed")
+    owners = proposals.select("decision", "applied_s", turn=turn.over("applied_s"))
+    owned = calls.join(owners, on=["applied_s", "turn"], nulls_equal=True, maintain_order="left")
+    reviews = defaultdict(list)
+    for row in _rows(owned.select("decision", "gate", "verdict", "scale", "reason")):
+        reviews[row.pop("decision")].append(row)
+    return reviews
+
+
+def _rulings(history: EpisodeHistory, since_s: float, onset_s: float) -> Iterator[dict[str, Any]]:
+    """Each control-stage gate's verdict at an onset, after its last stop since `since_s`."""
+    for gate, spans in history.verdicts.items():
+        if gate.endswith(REVIEWING):
+            continue
+        now = bisect_right(spans, onset_s, key=lambda span: span.start_s) - 1
+        if now < 0:
+            continue
+        shown = [spans[now]]
+        if spans[now].name in _ALLOWANCES:
+            first = bisect_right(spans, since_s, key=lambda span: span.end_s)
+            earlier = (spans[index] for index in range(now - 1, first - 1, -1))
+            shown[:0] = islice((span for span in earlier if span.name not in _ALLOWANCES), 1)
+        for span in shown:
+            reason = _clipped(redacted(span.reason or ""))
+            until = {} if span is spans[now] else {"end_s": span.end_s}
+            yield {
+                "gate": gate,
+                "verdict": span.name,
+                "reason": reason,
+                "start_s": span.start_s,
+            } | until
 
 
 def _rows(table: pl.DataFrame) -> list[dict[str, Any]]:
     real = pl.col(pl.Float64)
     table = table.with_columns(pl.when(real.is_finite()).then(real.round(4)))
+
+    def shown(name: str, value: object) -> object:
+        return _clipped(redacted(value) if name in _MESSAGES and isinstance(value, str) else value)
+
     return [
-        {name: _clipped(value) for name, value in row.items() if value is not None}
+        {name: shown(name, value) for name, value in row.items() if value is not None}
         for row in table.iter_rows(named=True)
     ]
 

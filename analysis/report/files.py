@@ -9,14 +9,21 @@ from analysis.plots import grades, harm, street_behaviour, timing
 from analysis.plots.budget import budget_figure
 from analysis.plots.elements import Drawing
 from analysis.plots.harm_map import harm_map
-from analysis.plots.style import save, styled
+from analysis.plots.style import FORMATS, render, styled
 from analysis.plots.timeline import timeline
-from analysis.report.contents import ReportContents
+from analysis.report.contents import ReportContents, report_contents
+from analysis.report.featured import featured
 from analysis.report.page import build_page
+from analysis.report.redaction import redacted_contents
+from analysis.report.request import read_request
+from analysis.run_set import join_runs
 from analysis.sheets.export import exports
+from rtsim.errors import InputError
 from rtsim.record.folder import write_whole
+from rtsim.record.run import Run
 
 PAGE, EXPORTS = "report.html", "report"
+_MANIFEST = ".written"
 
 _BUDGET = "A delay passes while both bounds stay within the tolerance of no delay."
 _PROBED = "The dark bar is confirmed on fresh probes. The pale ones rest on fewer."
@@ -53,34 +60,56 @@ def write_report(
     contents: ReportContents, folder: Path, episodes: Sequence[str] = (), *, export: bool = True
 ) -> list[Path]:
     """Write the page, with `episodes` in it for certain, and return it and any exported files."""
-    histories = read_histories(contents.run_set, episodes)
-    drawings = draw(contents, histories)
+    if export and (folder / EXPORTS).is_symlink():
+        # A run from someone else must not choose where files are written, or which are removed.
+        raise InputError(f"{folder / EXPORTS} is a link; remove it, or choose a folder with --out")
+    shared = redacted_contents(contents)
+    offered = featured(shared)
+    histories = read_histories(shared.run_set, episodes, offered.episodes)
+    drawings = draw(shared, histories)
     folder.mkdir(parents=True, exist_ok=True)
-    write_whole(folder / PAGE, build_page(contents, drawings, histories))
+    write_whole(folder / PAGE, build_page(shared, drawings, histories, offered, episodes))
     if not export:
         return [folder / PAGE]
 
-    cells = [cell.settings for cell in contents.summary.cells]
-    names = labels(cells)
+    names = labels([cell.settings for cell in shared.summary.cells])
     with styled():
         drawn = histories[: len(set(episodes)) or 1]
         drawings += [timeline(history, names[history.episode["cell"]]) for history in drawn]
     return [folder / PAGE, *_export(contents, drawings, folder / EXPORTS)]
 
 
+def refresh_report(run: Run, episodes: Sequence[str] = ()) -> Path | None:
+    """Write a run's report again as it was asked for, adding `episodes`. None if it has none."""
+    if not (run.path / PAGE).is_file():
+        return None
+    request = read_request(run.path / PAGE)
+    if request.other_runs:
+        raise InputError(f"{PAGE} is of other runs too, so give them again")
+    known = [name for name in request.episodes if name in run.episodes["episode"]]
+    contents = report_contents(join_runs([run]), request.compared)
+    exported = (run.path / EXPORTS / _MANIFEST).exists()
+    return write_report(contents, run.path, [*dict.fromkeys([*known, *episodes])], export=exported)[
+        0
+    ]
+
+
 def _export(contents: ReportContents, drawings: Sequence[Drawing], folder: Path) -> list[Path]:
     """Write the figures and tables. An earlier report's are removed, and nothing else is."""
-    folder.mkdir(exist_ok=True)
-    manifest = folder / ".written"
-    earlier = set(manifest.read_text("utf-8").splitlines()) if manifest.exists() else set()
-    files = [file for each in drawings for file in save(each.figure, folder / each.key)]
+    files = {f"{d.key}.{form}": render(d.figure, form) for d in drawings for form in FORMATS}
     cells = [cell.settings for cell in contents.summary.cells]
     for sheet in contents.sheets():
-        for form, text in exports(sheet, cells).items():
-            files.append(folder / f"{sheet.key}.{form}")
-            files[-1].write_bytes(text.encode(errors="replace"))
-    for file in set(folder.iterdir()) - set(files):
-        if file.name in earlier:
+        files |= {
+            f"{sheet.key}.{end}": text.encode() for end, text in exports(sheet, cells).items()
+        }
+    folder.mkdir(exist_ok=True)
+    manifest = folder / _MANIFEST
+    earlier = set(manifest.read_text("utf-8").splitlines()) if manifest.exists() else set()
+    # Both of these come first, so that a disk that fills leaves no file that is not listed.
+    for file in list(folder.iterdir()):
+        if file.name in earlier - set(files):
             file.unlink()
-    manifest.write_text("".join(f"{file.name}\n" for file in files), "utf-8")
-    return files
+    write_whole(manifest, "".join(f"{name}\n" for name in files).encode())
+    for name, data in files.items():
+        write_whole(folder / name, data)
+    return [folder / name for name in files]

@@ -7,7 +7,9 @@ from dataclasses import replace
 import htpy as h
 from markupsafe import Markup
 
+from analysis.report.redaction import map_text
 from analysis.sheets.sheet import Column, Sheet
+from rtsim.printable import printable
 
 _MOST_COLUMNS = 12
 _JOINTS = re.compile(r"(?=\[)|(?<=[,/])(?=\S)")
@@ -21,8 +23,13 @@ def prose(text: str) -> h.Node:
 
 def data_block(name: str, document: object) -> Markup:
     """A JSON document as a script element. With no `<` in it, nothing can end the element early."""
-    text = json.dumps(document, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
-    return Markup(h.script(type="application/json", id=name)[Markup(text)])
+    text = as_json(document).replace("<", "\\u003c")
+    return Markup(h.script(type="application/json", id=printable(name))[Markup(text)])
+
+
+def as_json(document: object) -> str:
+    """A document for the page's script, with the control characters in its text spelled out."""
+    return json.dumps(map_text(document, printable), separators=(",", ":"), allow_nan=False)
 
 
 def tables(sheet: Sheet) -> h.Node:

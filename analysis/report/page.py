@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from importlib import resources
 
 import htpy as h
@@ -15,20 +16,34 @@ from analysis.episode_history import EpisodeHistory
 from analysis.formatting import counted
 from analysis.plots import elements
 from analysis.plots.elements import Drawing
+from analysis.plots.narrow import narrowed
 from analysis.plots.style import render
 from analysis.report.contents import ReportContents, regression_notes
 from analysis.report.episode_data import pack_history
+from analysis.report.featured import Featured
 from analysis.report.markup import data_block, prose, tables
+from analysis.report.redaction import redacted
+from analysis.report.request import request_tag
 from analysis.sheets.cells import left_out_notes
 from analysis.sheets.export import exports
 from analysis.sheets.gap import measured
 from analysis.sheets.sheet import Sheet
+from rtsim.printable import printable
 
 MOST_BYTES = 19_000_000
 _MOST_LISTED = 20_000
 _MOST_PROBLEMS = 5
 _STYLES = ("page.css", "episode.css")
-_SCRIPTS = ("dom.js", "scene.js", "timeline.js", "harm.js", "episode.js", "pages.js")
+_SCRIPTS = (
+    "dom.js",
+    "scene.js",
+    "timeline.js",
+    "decision.js",
+    "harm.js",
+    "episode.js",
+    "lists.js",
+    "pages.js",
+)
 _COUNTS = ("injuries", "harms", "passive", "near_misses", "decisions")
 _LISTED = ("episode", "cell", "scenario", "seed", "outcome", *_COUNTS, "duration_s")
 _LEADING = ("budget", "gap", "harm-by-grade", "harm-by-latency", "harm-map")
@@ -44,6 +59,7 @@ _FOLDS = {
     "Timing": ("latency", "tick-lateness"),
 }
 _ASIDE = re.compile(r"(\([^()]*\))")
+_PHONE = "(max-width: 720px)"
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _GLOSSARY = {
     "Cell": "One combination of settings, over all its scenarios and seeds.",
@@ -73,9 +89,16 @@ _FORMS = {"csv": "CSV", "md": "Markdown", "tex": "LaTeX"}
 
 
 def build_page(
-    contents: ReportContents, drawings: Sequence[Drawing], histories: Sequence[EpisodeHistory]
+    contents: ReportContents,
+    drawings: Sequence[Drawing],
+    histories: Sequence[EpisodeHistory],
+    offered: Featured,
+    wanted: Sequence[str] = (),
 ) -> bytes:
-    """The report's page, with as many of the `histories` as fit in `MOST_BYTES`."""
+    """The report's page, with as many of the `histories` as fit in `MOST_BYTES`.
+
+    `contents` has been redacted, and `wanted` is the episodes of `--episode`.
+    """
     script = _assets(_SCRIPTS)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"{_POLICY}; script-src 'sha256-{digest}'"
@@ -84,15 +107,17 @@ def build_page(
         h.meta(http_equiv="Content-Security-Policy", content=policy),
         h.meta(name="viewport", content="width=device-width, initial-scale=1"),
         h.link(rel="icon", href="data:,"),
-        h.title[f"rtsim: {_run_names(contents)}"],
+        request_tag(contents, wanted),
+        h.title[printable(f"{_run_names(contents)} · rtsim report")],
         h.style[Markup(_assets(_STYLES))],
     ]
-    overview = Markup(h.main(id="overview")[_overview(contents, drawings)])
-    blocks = [data_block("index", _index(contents, histories))]
+    main = h.main(id="overview")[_overview(contents, drawings, histories)]
+    overview = Markup(printable(str(main)))
+    blocks = [data_block("index", _index(contents, histories, offered))]
 
     def page() -> bytes:
         body = h.body[overview, h.main(id="detail", hidden=""), blocks, h.script[Markup(script)]]
-        return f"{h.html(lang='en')[head, body]}\n".encode(errors="replace")
+        return f"{h.html(lang='en')[head, body]}\n".encode()
 
     room = MOST_BYTES - len(page())
     for history in histories:
@@ -113,7 +138,9 @@ def _run_names(contents: ReportContents) -> str:
     return ", ".join(run.path.resolve().name for run in contents.run_set.runs)
 
 
-def _overview(contents: ReportContents, drawings: Sequence[Drawing]) -> Iterator[h.Node]:
+def _overview(
+    contents: ReportContents, drawings: Sequence[Drawing], histories: Sequence[EpisodeHistory]
+) -> Iterator[h.Node]:
     cells = [cell.settings for cell in contents.summary.cells]
     size = counted(contents.run_set.episodes.height, "episode")
     yield h.p(".eyebrow")[f"rtsim report · {_run_names(contents)} · {size}"]
@@ -121,7 +148,9 @@ def _overview(contents: ReportContents, drawings: Sequence[Drawing]) -> Iterator
     if contents.remarks:
         yield h.p[" ".join(contents.remarks)]
     yield h.p(".quiet")[heading(cells)]
-    if items := [h.li[warning] for warning in _warnings(contents)]:
+    yield h.nav(id="shortcuts", aria_label="Shortcuts")
+    warnings = [*_warnings(contents), *_unexplained(contents, histories)]
+    if items := [h.li[redacted(warning)] for warning in warnings]:
         yield h.aside[h.strong["Before you trust these figures"], h.ul[items]]
 
     sheets = {sheet.key: sheet for sheet in contents.sheets()}
@@ -143,11 +172,12 @@ def _overview(contents: ReportContents, drawings: Sequence[Drawing]) -> Iterator
         hint += "A row leads to its episodes, and those to each harm."
         if contents.budget and contents.budget.probing:
             title = "The worst probes"
-            hint = "Each is cut short once it has arrived, so none succeeds."
-        yield h.h2[title], h.p(".quiet")[hint], _sheet(contents, sheet)
+            hint = "Each is cut short once it has arrived, so none succeeds. The episodes with "
+            hint += "people about have a report of their own: `rtsim report RUN/tasks`"
+        yield h.h2(id="cells")[title], h.p(".quiet")[prose(hint)], _sheet(contents, sheet)
     yield h.div(id="worst-episodes")
 
-    yield h.h2["More"]
+    yield h.h2(id="more")["More"]
     opened = ["comparisons"] if contents.compared else [] if contents.budget else ["overhead"]
     for title, keys in _FOLDS.items():
         inside: list[h.Node] = []
@@ -180,11 +210,25 @@ def _warnings(contents: ReportContents) -> Iterator[str]:
     yield from contents.cautions
 
 
+def _unexplained(contents: ReportContents, histories: Sequence[EpisodeHistory]) -> Iterator[str]:
+    """The harms that `rtsim explain` tried, and left with no cause or no last safe moment."""
+    tried = contents.run_set.events.filter("harm").drop_nulls("cause")
+    unknown = (pl.col("cause") == "unknown") | pl.col("preventable").is_null()
+    if failed := tried.filter(unknown).height:
+        reasons = (
+            f" In {each.episode['episode']}, {each.unexplained}."
+            for each in histories
+            if each.unexplained
+        )
+        count = f"{failed:,} of {counted(tried.height, 'harm')}"
+        yield f"rtsim explain could not fully explain {count}.{next(reasons, '')}"
+
+
 def _sheet(contents: ReportContents, sheet: Sheet) -> h.Element:
     files = exports(sheet, [cell.settings for cell in contents.summary.cells])
     links = []
     for form, text in files.items():
-        address = _address("text/plain", text.encode(errors="replace"))
+        address = _address("text/plain", text.encode())
         links.append(h.a(href=address, download=f"{sheet.key}.{form}")[_FORMS[form]])
     notes = [h.p(".note")[prose(note)] for note in sheet.notes]
     return h.section(id=f"table-{sheet.key}")[tables(sheet), h.p(".files")[links], notes]
@@ -192,9 +236,13 @@ def _sheet(contents: ReportContents, sheet: Sheet) -> h.Element:
 
 def _figure(drawing: Drawing) -> h.Element:
     # As an image, nothing in a figure can run, and the ids in one cannot clash with another's.
-    source = _address("image/svg+xml", render(drawing.figure, "svg"))
+    narrow, wide = (
+        _address("image/svg+xml", render(figure, "svg"))
+        for figure in (narrowed(drawing.figure), drawing.figure)
+    )
     caption = h.figcaption[h.strong[f"{drawing.title}. "], prose(drawing.caption)]
-    return h.figure(data_key=drawing.key)[h.img(src=source, alt=drawing.title), caption]
+    image = h.picture[h.source(media=_PHONE, srcset=narrow), h.img(src=wide, alt=drawing.title)]
+    return h.figure(data_key=drawing.key)[image, caption]
 
 
 def _address(kind: str, data: bytes) -> str:
@@ -210,19 +258,24 @@ def _method(contents: ReportContents) -> h.Element:
         versions = ", ".join(f"{name} {v}" for name, v in info.get("versions", {}).items())
         machine = info.get("machine", {}).get("processor", "an unknown machine")
         about = f"Begun {info.get('created', 'at an unknown time')} on {machine}, with {versions}."
-        entries[f"The run {run.path.resolve().name}"] = f"`{' '.join(options)}` {about}"
+        typed = " ".join(map(redacted, options))
+        entries[f"The run {run.path.resolve().name}"] = f"`{typed}` {about}"
     return h.dl[[(h.dt[term], h.dd[prose(text)]) for term, text in entries.items()]]
 
 
-def _index(contents: ReportContents, histories: Sequence[EpisodeHistory]) -> dict[str, object]:
+def _index(
+    contents: ReportContents, histories: Sequence[EpisodeHistory], offered: Featured
+) -> dict[str, object]:
     """What the page's script needs to list episodes."""
     grid = contents.run_set.grid
     embedded = pl.col("episode").is_in([history.episode["episode"] for history in histories])
-    problem = pl.coalesce("error", "timing_flag").str.slice(0, 300).alias("problem")
+    problem = pl.coalesce("error", "timing_flag").alias("problem")
     listed = [
         rows.sort("injuries", "harms", descending=True, nulls_last=True, maintain_order=True)
         .filter(embedded | (pl.int_range(pl.len()) < _MOST_LISTED // len(grid)))
-        .select(*_LISTED, problem, flagged=FLAGGED, lost=SOUND & ~pl.col("pooled"))
+        .select(
+            *_LISTED, FLAGGED.alias("flagged"), (SOUND & ~pl.col("pooled")).alias("lost"), problem
+        )
         for rows in grid.values()
     ]
     static = {cell.contestant: index for index, cell in enumerate(grid) if cell.mode == "static"}
@@ -231,8 +284,12 @@ def _index(contents: ReportContents, histories: Sequence[EpisodeHistory]) -> dic
             {"name": name, "episodes": rows.height, "static": static.get(cell.contestant)}
             for name, (cell, rows) in zip(labels(list(grid)), grid.items(), strict=True)
         ],
-        "columns": [*_LISTED, "problem", "flagged", "lost"],
-        "episodes": [row for rows in listed for row in rows.iter_rows()],
+        "columns": [*_LISTED, "flagged", "lost", "problem"],
+        "episodes": [
+            [*row, why and redacted(why)[:300]] for rows in listed for *row, why in rows.iter_rows()
+        ],
+        "featured": asdict(offered),
+        "probed": bool(contents.budget and contents.budget.probing),
         "causes": {name: cause.label for name, cause in elements.CAUSES.items()},
         "colours": {
             "phases": elements.PHASE_COLOURS,

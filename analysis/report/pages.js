@@ -1,120 +1,39 @@
-// The address after # says what is shown: the overview, a cell, an episode, or one of its events.
+// The address after # says what is shown: the overview, a cell, or an episode with an event and a time.
 
-const EPISODES = INDEX.episodes.map((row) =>
-  Object.fromEntries(INDEX.columns.map((name, i) => [name, row[i]])),
-);
 const overview = document.getElementById("overview"),
   detail = document.getElementById("detail");
-const ROWS_AT_ONCE = 200;
+const TITLE = document.title,
+  MOST_MATCHES = 4;
+/** Where each view was left: its scroll, and the link that led away from it. */
+const departures = new Map();
 let player = null,
-  overviewScroll = 0;
+  view = "overview";
 
-const episodeName = (episode) => `${episode.scenario}, seed ${episode.seed}`;
-const cellName = (episode) => INDEX.cells[episode.cell].name;
-// An episode from before grades has no count of injuries, which is not a count of none.
-const injuryWords = ({ injuries }) =>
-  injuries == null ? "" : `${injuries} ${injuries === 1 ? "injury" : "injuries"} in `;
-const harmCount = (episode) =>
-  `${episode.harms ? injuryWords(episode) : ""}${counted(episode.harms ?? 0, "harm")}` +
-  (episode.outcome.endsWith("-error") ? " before it crashed" : "");
-const harmWords = (episode) =>
-  `${harmCount(episode)}${episode.passive ? ` (${episode.passive} passive)` : ""}`;
-// A count of harms would make an episode that broke early look safe.
-const broke = (episode) => episode.outcome === "error";
-
-function trail(...steps) {
-  return el(
-    "nav",
-    {},
-    el("a", { href: "#" }, "Summary"),
-    steps.map((step) => [" › ", step]),
-  );
-}
-
-function show(...content) {
-  if (!overview.hidden) overviewScroll = scrollY;
-  overview.hidden = true;
-  detail.hidden = false;
+/** Put a view on the page, with its title and the focus. With no content it is the overview. */
+function show(name, title, ...content) {
+  const links = () => [...(overview.hidden ? detail : overview).querySelectorAll("a")];
+  departures.set(view, { top: scrollY, link: links().indexOf(document.activeElement) });
+  view = name;
+  document.title = title ? `${title} · ${TITLE}` : TITLE;
+  overview.hidden = content.length > 0;
+  detail.hidden = !overview.hidden;
   detail.replaceChildren(el("div", {}, content));
-  scrollTo(0, 0);
+  const left = player ? null : departures.get(name);
+  focusOn(links()[left?.link] ?? (overview.hidden ? detail : overview).querySelector("h1"));
+  scrollTo(0, left?.top ?? 0);
 }
 
-function showCell(number) {
-  const cell = INDEX.cells[number],
-    listed = EPISODES.filter((episode) => episode.cell === number);
-  const held = listed.filter((episode) => storedEpisode(episode.episode));
-  const waiting = [...held, ...listed.filter((episode) => !storedEpisode(episode.episode))];
-  const row = (episode) => {
-    const href = storedEpisode(episode.episode) ? link({ episode: episode.episode }) : null;
-    const outcome = `${episode.outcome}${episode.flagged ? ", flagged" : ""}${episode.lost ? ", left out" : ""}`;
-    const { seed, injuries, harms, passive, near_misses, decisions, duration_s } = episode;
-    return el(
-      "tr",
-      { "data-link": href },
-      [href ? el("a", { href }, episode.episode) : episode.episode, episode.scenario, outcome].map(
-        (entry) => el("td", { class: "name" }, entry),
-      ),
-      [seed, injuries, harms, passive, near_misses, decisions, duration_s?.toFixed(1)].map(
-        (entry) => el("td", {}, entry ?? "-"),
-      ),
-    );
-  };
-  const body = el("tbody", {}),
-    more = el("button", { onclick: extend }, "Show more");
-  function extend() {
-    body.append(...waiting.splice(0, ROWS_AT_ONCE).map(row));
-    more.hidden = !waiting.length;
-  }
-  extend();
-  const header = [
-    "episode",
-    "scenario",
-    "outcome",
-    "seed",
-    "injuries",
-    "harms",
-    "passive",
-    "near misses",
-    "decisions",
-    "seconds",
-  ];
-  show(
-    trail(cell.name),
-    el("h1", {}, cell.name),
-    el(
-      "p",
-      { class: "quiet" },
-      `${counted(cell.episodes, "episode")}: those that can be played first, then by injuries and harm.`,
-      listed.length < cell.episodes &&
-        ` The first ${listed.length} are listed; episodes.parquet has all.`,
-      held.length < cell.episodes && [
-        ` This page can play ${held.length} of them. To add another: `,
-        el("code", {}, "rtsim report RUN --episode ID"),
-      ],
-    ),
-    el(
-      "div",
-      { class: "scroll" },
-      el(
-        "table",
-        { id: "episodes" },
-        el(
-          "thead",
-          {},
-          el(
-            "tr",
-            {},
-            header.map((name, i) => el("th", { class: i < 3 ? "name" : null }, name)),
-          ),
-        ),
-        body,
-      ),
-    ),
-    el("p", {}, more),
-  );
+function heading(title, ...steps) {
+  const trail = [el("a", { href: "#" }, "Summary"), steps.map((step) => [" › ", step])];
+  return [el("nav", { "aria-label": "Breadcrumbs" }, trail), el("h1", {}, title)];
+}
+
+function showMissing(title, ...words) {
+  show("missing", title, heading(title), el("aside", { role: "alert" }, words));
 }
 
 function showEpisode(episode, record) {
+  const pick = findPick(episode.episode);
   const matches = EPISODES.filter(
     (other) =>
       other !== episode &&
@@ -122,92 +41,116 @@ function showEpisode(episode, record) {
       other.seed === episode.seed &&
       storedEpisode(other.episode),
   );
-  const paused = (other) => other.cell === INDEX.cells[episode.cell].static;
-  matches.sort((a, b) => paused(b) - paused(a));
+  const baseline = (other) =>
+    other.episode === pick?.match || other.cell === INDEX.cells[episode.cell].static;
+  matches.sort((a, b) => baseline(b) - baseline(a));
+  // A probe is cut short once it has arrived, so its outcome says nothing.
   const ending = broke(episode)
     ? "it broke, and is in no figure"
-    : `${episode.outcome}, with ${harmWords(episode)}`;
+    : `${INDEX.probed ? "a probe" : episode.outcome}, with ${harmWords(episode)}`;
+  const cell = el("a", { href: link({ cell: episode.cell }) }, cellName(episode));
   player = new Player(episode, record);
   show(
-    trail(el("a", { href: link({ cell: episode.cell }) }, cellName(episode)), episode.episode),
-    el("h1", {}, `${episodeName(episode)}: ${ending}`),
+    "episode",
+    episode.episode,
+    heading(`${episodeName(episode)}: ${ending}`, cell, episode.episode),
+    el("aside", { id: "notice", role: "alert", hidden: "" }),
     episode.problem && el("aside", {}, episode.problem),
+    pick?.remark && el("p", {}, pick.remark),
+    player.node,
     matches.length > 0 &&
       el(
         "p",
-        { class: "quiet" },
+        { class: "quiet", id: "matches" },
         "The same scenario and seed in: ",
         matches
-          .slice(0, 4)
+          .slice(0, MOST_MATCHES)
           .map((match, i) => [
             i > 0 && " · ",
             el("a", { href: link({ episode: match.episode }) }, cellName(match)),
             ` (${broke(match) ? "it broke" : harmCount(match)})`,
           ]),
       ),
-    player.node,
   );
+}
+
+/** Go to the event and the time in an address, and say so if the episode has no such thing. */
+function showMoment(place, arriving) {
+  const number = place.get("event"),
+    time = place.get("t");
+  const event = /^\d+$/.test(number) ? player.record.events[+number] : undefined;
+  const time_s = /^\d*\.?\d+$/.test(time) && +time < player.end_s + 0.001 ? +time : null;
+  const notice = document.getElementById("notice");
+  notice.textContent = [
+    number != null && !event ? `This episode has no event ${number}. ` : "",
+    time != null && time_s == null ? `“${time}” is no time from 0 to ${clock(player.end_s)}.` : "",
+  ].join("");
+  notice.hidden = !notice.textContent;
+  player.choose(event, time_s);
+  const name = player.episode.episode;
+  document.title = `${event ? `${eventName(event)} at ${clock(event.start_s)} · ` : ""}${name} · ${TITLE}`;
+  // The focus may have been in the account of another event, which has just gone.
+  if (event && (arriving || document.activeElement === document.body))
+    focusOn(player.links[+number]);
 }
 
 async function route() {
   const hash = location.hash,
-    place = new URLSearchParams(hash.slice(1)),
-    name = place.get("episode");
-  const episode = storedEpisode(name) && EPISODES.find((each) => each.episode === name);
+    place = new URLSearchParams(hash.slice(1));
+  const name = place.get("episode"),
+    cell = place.get("cell"),
+    episode = findEpisode(name);
   if (player?.episode !== episode) {
-    player?.play(false);
+    player?.close();
     player = null;
   }
-  if (episode) {
-    if (!player) {
+  if (episode && storedEpisode(name)) {
+    const arriving = !player;
+    if (arriving) {
       const record = await loadRecord(name);
       if (hash !== location.hash) return;
       showEpisode(episode, record);
     }
-    player.choose(Number(place.get("event") ?? NaN));
-  } else if (INDEX.cells[Number(place.get("cell") ?? NaN)]) {
-    showCell(Number(place.get("cell")));
-  } else if (overview.hidden) {
-    detail.hidden = true;
-    detail.replaceChildren();
-    overview.hidden = false;
-    scrollTo(0, overviewScroll);
+    showMoment(place, arriving);
+  } else if (name != null) {
+    const total = INDEX.cells.reduce((sum, each) => sum + each.episodes, 0);
+    if (!episode && EPISODES.length === total)
+      return showMissing("No such episode", "This report has no episode ", code(name), ".");
+    const command = code(`rtsim report RUN --episode ${episode ? name : "ID"}`);
+    const whether = episode ? " is in the run, but not in this page." : " is not in this page.";
+    showMissing("This page cannot play that episode", code(name), whether, " To add it: ", command);
+  } else if (cell != null) {
+    const found = /^\d+$/.test(cell) && INDEX.cells[+cell];
+    if (!found) return showMissing("No such cell", "This report has no cell ", code(cell), ".");
+    show(`cell ${cell}`, found.name, heading(found.name, found.name), cellView(+cell));
+  } else {
+    const part = document.getElementById(hash.slice(1));
+    if (hash && !overview.contains(part))
+      return showMissing("No such view", "This report has nothing at ", code(hash), ".");
+    if (overview.hidden) show("overview", null);
+    else if (part) {
+      part.closest("details")?.setAttribute("open", "");
+      focusOn(part);
+      part.scrollIntoView();
+    }
   }
-}
-
-function offerEpisodes() {
-  const worst = EPISODES.filter(
-    (episode) => episode.harms && !broke(episode) && storedEpisode(episode.episode),
-  ).sort((a, b) => b.injuries - a.injuries || b.harms - a.harms);
-  const worstOfEach = (key) =>
-    worst.filter((episode, i) => worst.findIndex((other) => other[key] === episode[key]) === i);
-  const varied = [...new Set([...worstOfEach("scenario"), ...worstOfEach("cell")])];
-  const card = (episode) =>
-    el(
-      "a",
-      { href: link({ episode: episode.episode }) },
-      el("strong", {}, episodeName(episode)),
-      harmWords(episode),
-      el("div", { class: "quiet" }, cellName(episode)),
-    );
-  if (!varied.length) return;
-  document
-    .getElementById("worst-episodes")
-    .append(
-      el("h2", {}, "See it go wrong"),
-      el("div", { class: "cards" }, varied.slice(0, 4).map(card)),
-    );
 }
 
 for (const figure of overview.querySelectorAll("figure")) {
   const file = { href: figure.querySelector("img").src, download: `${figure.dataset.key}.svg` };
   figure.querySelector("figcaption").append(el("a", file, "SVG"));
 }
+for (const table of overview.querySelectorAll("table")) {
+  const header = [...table.querySelectorAll("th")].map((th) => th.title || th.textContent);
+  labelEntries(table.tBodies[0].rows, header);
+}
 offerEpisodes();
 addEventListener("click", (event) => {
-  const row = event.target.closest("tr[data-link]");
-  if (row && !event.target.closest("a") && getSelection().isCollapsed)
-    location.hash = row.dataset.link;
+  const row = event.target.closest("tr[data-link]"),
+    anchor = event.target.closest("a");
+  if (row && !anchor && getSelection().isCollapsed) location.hash = row.dataset.link;
+  // The browser reports no change for a link to the present address, though play has moved on.
+  if (player && anchor?.href === location.href) route();
 });
 addEventListener("resize", () => {
   player?.draw();

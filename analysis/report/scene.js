@@ -1,10 +1,13 @@
-// The world from above. packing.py says how a scene is stored.
+// The world from above. episode_data.py says how a scene is stored.
 
 // In the order of drawing: seen truly from above, an arm would hide the hand that it touches.
 const ROLE_COLOURS = { fixture: null, robot: "#0072b2", object: "#ffffff", actor: "#e69f00" };
 const CHANNELS = 7,
   JUMP = 6,
   FOLLOWED_M = 16;
+
+const present = (capsule) =>
+  capsule.role === "fixture" || (capsule.radius > 0 && capsule.height > -5);
 
 class Scene {
   static async unpack(stored) {
@@ -66,9 +69,38 @@ class Scene {
     };
   }
 
-  around(time_s, size_m = FOLLOWED_M) {
-    const { x, y } = this.at(time_s).find((capsule) => capsule.role === "robot");
-    return { x, y, width: size_m, height: size_m };
+  /** The usual view at the first of some times, widened to hold the robot and `name` at each. */
+  holding(name, times_s, size_m = FOLLOWED_M) {
+    const frames = times_s.map((time_s) => this.at(time_s).filter(present));
+    const robot = frames[0].find((capsule) => capsule.role === "robot");
+    const usual =
+      this.roomy && robot
+        ? { x: robot.x, y: robot.y, width: size_m, height: size_m }
+        : this.whole();
+    const held = frames
+      .flat()
+      .filter((each) => each.role === "robot" || (each.name === name && each.role !== "fixture"));
+    const fit = (centre, size, axis, along) => {
+      const ends = held.flatMap((each) =>
+        [0, each[along]].flatMap((end) =>
+          [-1, 1].map((side) => each[axis] + end + side * each.radius),
+        ),
+      );
+      const margin = (Math.max(...ends) - Math.min(...ends)) / 10;
+      const reach = (edge, end, side) => (side * (end - edge) > 0 ? end + side * margin : edge);
+      const low = reach(centre - size / 2, Math.min(...ends), -1),
+        high = reach(centre + size / 2, Math.max(...ends), 1);
+      return [(low + high) / 2, high - low];
+    };
+    const [x, width] = fit(usual.x, usual.width, "x", "dx"),
+      [y, height] = fit(usual.y, usual.height, "y", "dy");
+    return { x, y, width, height };
+  }
+
+  /** Whether something that the poses have is away at a time. */
+  absent(name, time_s) {
+    const parts = this.at(time_s).filter((capsule) => capsule.name === name);
+    return parts.length > 0 && !parts.some(present);
   }
 
   /** `ghost_s` outlines where things were at another time, and `named` is an actor to label. */
@@ -84,8 +116,6 @@ class Scene {
       pen.arc(...place(x, y), size, turn + Math.PI / 2, turn + 1.5 * Math.PI);
       pen.closePath();
     };
-    const present = (capsule) =>
-      capsule.role === "fixture" || (capsule.radius > 0 && capsule.height > -5);
     const now = this.at(time_s).filter(present);
     pen.globalAlpha = 0.35;
     for (const [name, corners] of this.areas) {
@@ -100,7 +130,7 @@ class Scene {
         pen.globalAlpha = colour && capsule.height > this.overhead_m ? 0.2 : colour ? 0.85 : 1;
         pen.fillStyle = colour ?? groundColour(capsule.name);
         pen.fill();
-        pen.strokeStyle = role === "robot" ? "#fff" : "#0006";
+        pen.strokeStyle = role === "robot" ? "#fff" : capsule.name === named ? INK : "#0006";
         if (colour) pen.stroke();
       }
     }
@@ -122,17 +152,24 @@ class Scene {
 
     const labelled = new Map(),
       rank = ({ name, role }) => (name === named ? 0 : role === "actor" ? 1 : 2);
-    const close = !this.roomy && scale > 60;
+    const close = !this.roomy && scale > 60,
+      walker = close ? null : now.find(({ role }) => role === "robot");
     const wanted = now.filter(
       ({ name, role }) => name === named || (close && (role === "actor" || role === "object")),
     );
     for (const { x, y, radius, name } of wanted.sort((a, b) => rank(a) - rank(b))) {
-      const [across, down] = place(x, y + radius),
-        half = pen.measureText(name).width / 2;
+      const [middle, centre] = place(x, y);
+      if (middle < 0 || middle > width || centre < 0 || centre > height) continue;
+      const half = pen.measureText(name).width / 2,
+        across = Math.max(half + 3, Math.min(middle, width - half - 3)),
+        [above, below] = [centre - radius * scale - 9, centre + radius * scale + 18];
+      // A name goes on the side away from a walking robot, which it would hide.
+      const under = above < 13 || (walker?.y > y && below < height - 4),
+        down = under ? below : above;
       const clashes = ([a, d, h]) => Math.abs(a - across) < h + half + 4 && Math.abs(d - down) < 13;
       if (labelled.has(name) || [...labelled.values()].some(clashes)) continue;
       labelled.set(name, [across, down, half]);
-      haloed(pen, name, across, down - 10, "center");
+      haloed(pen, name, across, down, "center");
     }
     const bar_m = roundStep(width / scale / 5);
     pen.fillStyle = INK;

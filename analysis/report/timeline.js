@@ -1,8 +1,10 @@
 // An episode along its time: events, phases, verdicts and clearance.
 
-const GUTTER = 100,
-  LANE = 20,
-  CURVE = 56,
+// Each lane's name stands above it, where it has the whole width.
+const LABEL = 15,
+  BAR = 13,
+  LANE = LABEL + BAR,
+  CURVE = 52,
   AXIS = 20,
   MARGIN = 8,
   CROWDED = 40;
@@ -30,13 +32,15 @@ class Timeline {
   }
 
   timeAt(x) {
-    return (this.end_s * (x - GUTTER)) / (this.canvas.clientWidth - GUTTER - MARGIN);
+    return (this.end_s * (x - MARGIN)) / (this.canvas.clientWidth - 2 * MARGIN);
   }
 
   key() {
     const names = (lane) =>
       lane.stretches.map(([, , name]) => [name, lookUp(lane.colours, name, HARM)]);
-    return colourKey([...new Map(this.lanes.flatMap(names))]);
+    const explained = this.record.events.some((event) => event.last_safe_s != null);
+    const safe = explained ? [["last safe moment", SAFE]] : [];
+    return colourKey([...new Map(this.lanes.flatMap(names)), ...safe]);
   }
 
   /** What each lane says at a time. */
@@ -46,31 +50,32 @@ class Timeline {
     return this.lanes.map((lane) => [lane.name, holding(lane)]).filter(([, state]) => state);
   }
 
-  draw(time_s) {
+  /** `safe_s` is the last safe moment of the chosen harm. */
+  draw(time_s, safe_s) {
     const { pen, width, height } = surface(this.canvas);
-    const x = (each_s) => GUTTER + ((width - GUTTER - MARGIN) * each_s) / this.end_s;
-    const label = (text, y) =>
-      haloed(pen, text.length > 14 ? `${text.slice(0, 13)}…` : text, GUTTER - 8, y + 4, "right");
-
-    label("events", LANE / 2);
+    const x = (each_s) => MARGIN + ((width - 2 * MARGIN) * each_s) / this.end_s;
+    const labels = [["events", 0]],
+      middle = LABEL + BAR / 2;
     for (const event of this.record.events.filter((each) => sortOf(each) === "near")) {
       pen.beginPath();
-      pen.arc(x(event.start_s), LANE / 2, 3.5, 0, 2 * Math.PI);
+      pen.arc(x(event.start_s), middle, 3.5, 0, 2 * Math.PI);
       pen.strokeStyle = QUIET;
       pen.stroke();
     }
     const harms = this.record.events.filter((each) => each.harm);
     pen.fillStyle = HARM;
     for (const { start_s } of harms) {
-      if (harms.length > CROWDED) pen.fillRect(x(start_s) - 0.5, 4, 1, LANE - 8);
-      else cross(pen, x(start_s), LANE / 2, 4);
+      if (harms.length > CROWDED) pen.fillRect(x(start_s) - 0.5, LABEL, 1, BAR);
+      else cross(pen, x(start_s), middle, 4);
     }
     this.lanes.forEach(({ name, stretches, colours }, row) => {
       const top = LANE * (row + 1);
-      label(name, top + LANE / 2);
+      labels.push([name, top]);
+      // A review may take no time at all. In a crowded lane, wider marks would hide the rest.
+      const least = stretches.length > CROWDED ? 0.5 : 2;
       for (const [from, to, what] of stretches) {
         pen.fillStyle = lookUp(colours, what, HARM);
-        pen.fillRect(x(from), top + 3, Math.max(x(to) - x(from), 0.5), LANE - 6);
+        pen.fillRect(x(from), top + LABEL, Math.max(x(to) - x(from), least), BAR);
       }
     });
 
@@ -81,21 +86,33 @@ class Timeline {
         this.curve.map(([, gap_m]) => gap_m).sort((a, b) => a - b)[
           Math.floor(0.95 * (this.curve.length - 1))
         ] || 1;
-      label("clearance", floor - CURVE / 2 - 7);
-      label(`0 to ${+top_m.toPrecision(2)} m`, floor - CURVE / 2 + 8);
+      labels.push([`clearance, 0 to ${+top_m.toPrecision(2)} m`, floor - CURVE]);
       pen.beginPath();
       for (const [each_s, gap_m] of this.curve)
-        pen.lineTo(x(each_s), floor - (CURVE - 6) * Math.min(1, gap_m / top_m));
+        pen.lineTo(x(each_s), floor - (CURVE - LABEL) * Math.min(1, gap_m / top_m));
       pen.strokeStyle = QUIET;
       pen.stroke();
     }
     pen.fillStyle = LINE;
-    pen.fillRect(GUTTER, floor, width - GUTTER - MARGIN, 1);
-    const step_s = roundStep((this.end_s * 150) / Math.max(width - GUTTER, 150));
+    pen.fillRect(MARGIN, floor, width - 2 * MARGIN, 1);
+    const step_s = roundStep((this.end_s * 150) / Math.max(width, 150));
     for (let tick = 0; x(tick * step_s) < width - 25; tick++) {
-      haloed(pen, `${+(tick * step_s).toPrecision(6)} s`, x(tick * step_s), height - 4, "center");
+      const text = `${+(tick * step_s).toPrecision(6)} s`;
+      haloed(pen, text, x(tick * step_s), height - 4, tick ? "center" : "left");
     }
+    pen.fillStyle = SAFE;
+    if (safe_s != null) pen.fillRect(x(safe_s) - 1, 0, 2, floor + 3);
     pen.fillStyle = INK;
     pen.fillRect(x(time_s) - 1, 0, 2, floor + 3);
+    for (const [text, top] of labels)
+      haloed(pen, shortened(pen, text, width - 2 * MARGIN), MARGIN, top + LABEL - 3, "left");
   }
+}
+
+/** Text that fits a width. It loses its middle, as long names differ mostly at their ends. */
+function shortened(pen, text, width) {
+  const kept = Math.floor((text.length * width) / pen.measureText(text).width / 2) - 2;
+  return pen.measureText(text).width <= width
+    ? text
+    : `${text.slice(0, kept)}…${text.slice(-kept)}`;
 }

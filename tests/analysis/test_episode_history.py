@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from analysis.episode_history import read_histories
+from analysis.episode_history import Span, read_histories
 from analysis.episode_poses import thin
 from analysis.run_set import join_runs
 from rtsim import load_run
@@ -67,6 +67,13 @@ def test_the_worst_episodes_are_told_first_each_with_its_static_match(tmp_path):
     assert len(set(told)) == len(told) == 14
 
 
+def test_no_harmless_episode_takes_the_place_of_one_with_harm(tmp_path, monkeypatch):
+    monkeypatch.setattr("analysis.episode_history._MOST_HISTORIES", 8)
+    rows = [realtime(seed, int(gate == "c"), gate=gate) for gate in "abc" for seed in range(6)]
+    told = read_histories(join_runs([load_run(write_run(tmp_path, episodes=rows))]))
+    assert "".join(history.episode["gate"] for history in told) == "cabccccc"
+
+
 def test_a_lease_that_ran_out_shows_as_lapsed(tmp_path):
     calls = [(0.1, "allow", 1.0), (0.9, "allow", 2.0), (3.0, "stop", None), (4.0, "slow", 11.0)]
     keys = ("applied_s", "verdict", "lease_until_s")
@@ -78,4 +85,4 @@ def test_a_lease_that_ran_out_shows_as_lapsed(tmp_path):
         join_runs([load_run(write_run(tmp_path, episodes=[realtime()], gates=gates))])
     )
     expected = [(0.1, 2, "allow"), (2, 3, "lapsed"), (3, 4, "stop"), (4, 10, "slow")]
-    assert history.verdicts == {"g": expected}
+    assert history.verdicts == {"g": [Span(*each) for each in expected]}

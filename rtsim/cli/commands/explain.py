@@ -8,10 +8,12 @@ import polars as pl
 from rich.console import Console
 from rich.table import Table
 
+from analysis.formatting import no_later
 from leash.explain.harms import NO_REPLAY, explain_run
 from rtsim.campaign.grid import cores
 from rtsim.campaign.jobs import check_jobs
 from rtsim.campaign.process_pool import interruptible
+from rtsim.cli.commands.report import refresh_page
 from rtsim.cli.output.progress import Bar
 from rtsim.cli.output.terminal import plain, print_json
 from rtsim.errors import InputError, RtsimError, unknown
@@ -50,6 +52,7 @@ def run_explain(
     harms = run.events.filter(chosen).select(_COLUMNS)
     causes = {cause: int((harms["cause"] == cause).sum()) for cause in get_args(Cause)}
     cautions = _cautions(problems, run.info)
+    page = refresh_page(run, wanted) if harmed else None
     if as_json:
         about = {"run": str(folder), "causes": causes, "cautions": cautions}
         print_json(about | {"harms": harms.to_dicts()})
@@ -66,7 +69,9 @@ def run_explain(
     lines = [f"... and {len(harms) - _ROWS} more"] * (len(harms) > _ROWS)
     counted = ", ".join(f"{count} {cause}" for cause, count in causes.items() if count)
     lines += ["", f"Causes: {counted}.", *_stops(harms), *cautions]
-    lines.append(f"They are in {run.path / 'events.parquet'}, and rtsim report shows them.")
+    lines.append(
+        f"They are in {run.path / 'events.parquet'}, and {page or 'rtsim report'} shows them."
+    )
     console.print(plain("\n".join(lines)), soft_wrap=True)
 
 
@@ -85,7 +90,7 @@ def _cautions(problems: dict[str, list[str]], info: dict[str, Any]) -> list[str]
 def _last_safe(row: dict[str, Any]) -> str:
     if row["preventable"]:
         lead_ms = (row["start_s"] - row["last_safe_s"]) * 1e3
-        return f"{row['last_safe_s']:.3f} s, {lead_ms:,.0f} ms before"
+        return f"{no_later(row['last_safe_s']):.3f} s, {lead_ms:,.0f} ms before"
     return "unknown" if row["preventable"] is None else "none would have helped"
 
 

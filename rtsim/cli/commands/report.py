@@ -1,7 +1,9 @@
 """`rtsim report`, and the page that ends a `bench`."""
 
+import contextlib
 import shlex
 import sys
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from rtsim.cli.output.columns import print_lines, print_rows, print_sheet
 from rtsim.cli.output.summary import print_summary
 from rtsim.cli.output.terminal import plain, print_json
 from rtsim.errors import InputError, RtsimError
-from rtsim.record.run import load_run
+from rtsim.record.run import Run, load_run
 
 _STYLES = {"worse": "bold red", "unclear": "yellow", "better": "green"}
 
@@ -64,19 +66,34 @@ def run_report(
 
 
 def write_page(contents: ReportContents) -> Path | None:
-    """Write report.html. The run is safe on disk by now, so a failure here is only a warning."""
+    """Write report.html, or warn that it could not be written."""
     folder = contents.run_set.runs[0].path
-    try:
+    with _warning_on_failure(folder):
         from analysis.report.files import write_report
 
         return write_report(contents, folder, export=False)[0]
+    return None
+
+
+def refresh_page(run: Run, episodes: Sequence[str] = ()) -> Path | None:
+    """Write a run's report again if it has one, with `episodes` in it, or warn that it is stale."""
+    with _warning_on_failure(run.path):
+        from analysis.report.files import refresh_report
+
+        return refresh_report(run, episodes)
+    return None
+
+
+@contextlib.contextmanager
+def _warning_on_failure(folder: Path) -> Iterator[None]:
+    """The run is safe on disk by now, so a report that fails is only a warning."""
+    try:
+        yield
     except Exception as error:
         again = shlex.join(["rtsim", "report", str(folder)])
-        warning = (
-            f"warning: the run is whole, but its report was not written ({error!r}); try: {again}"
-        )
+        why = str(error) if isinstance(error, RtsimError) else repr(error)
+        warning = f"warning: the run is whole, but its report was not written ({why}); try: {again}"
         print(plain(warning).plain, file=sys.stderr)
-        return None
 
 
 def print_contents(contents: ReportContents, console: Console) -> None:
