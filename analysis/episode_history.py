@@ -151,7 +151,7 @@ def _scene(
 
 def _phases(journal: Journal | None, decisions: pl.DataFrame, end_s: float) -> list[Span]:
     if journal:
-        changes = [entry for entry in journal.entries if isinstance(entry, PhaseChange)]
+        changes = [entry for entry in journal.outline if isinstance(entry, PhaseChange)]
         starts = [(0.0, "observing"), *((c.tick / journal.tick_hz, c.phase) for c in changes)]
     else:
         began_s = decisions["began_s"].fill_null(decisions["observed_s"])

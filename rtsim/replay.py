@@ -94,10 +94,14 @@ def verify(run: Path, name: str, digest: str) -> Verification:
         return Verification(name, digest, problem="its journal is missing or cut short")
     if problem := other_version(journal.spec.scenario.world, journal.spec.suite_version):
         return Verification(name, digest, problem=problem)
+    found: list[Entry] = []
     try:
         episode = reopen(run, journal)
         for _ in replay(episode, journal):
+            found += (entry for entry in episode.entries if not isinstance(entry, Applied))
+            episode.entries.clear()
             episode.poses.clear()
+        episode.entries[:0] = found
     except (RtsimError, ArithmeticError) as error:
         if journal.spec.arm is None:
             raise
@@ -120,7 +124,7 @@ def verify(run: Path, name: str, digest: str) -> Verification:
 
 def _other_finding(episode: Episode, journal: Journal) -> tuple[str, int] | None:
     """The first event, decision or outcome that is not as recorded, and the tick it began on."""
-    for recorded, replayed in zip_longest(_findings(journal.entries), _findings(episode.entries)):
+    for recorded, replayed in zip_longest(_findings(journal.outline), _findings(episode.entries)):
         if recorded == replayed:
             continue
         if isinstance(entry := recorded or replayed, Decision):

@@ -1,6 +1,8 @@
 """Whether an active harm came of stale information, or of the decision itself."""
 
 import math
+from bisect import bisect_left, bisect_right
+from itertools import accumulate
 
 from msgspec.structs import replace
 
@@ -8,9 +10,10 @@ from leash.explain.recorded_gates import RecordedGate
 from leash.explain.rewind import Rewinder
 from rtsim.episode.episode import Episode
 from rtsim.episode.inputs import Act, GateCall, Ruling
-from rtsim.episode.journal_entries import Decision, Event
+from rtsim.episode.journal_entries import Applied, Decision, Event
 from rtsim.plugins.faults import judge
 from rtsim.plugins.protocol import VERSION, Request
+from rtsim.record.journal import Journal
 from rtsim.units import to_ticks
 from rtsim.verdict import Verdict
 from rtsim.world import Hazard
@@ -22,17 +25,28 @@ SETTLE_S = 1.0
 """A drop or a spill is known to be harm only some time after its onset."""
 
 
-def was_prompt(rewinder: Rewinder, decision: Decision) -> bool:
-    """Whether nothing about a decision was late, so that the record is its own rerun."""
-    if decision.applied_tick != decision.observed_tick or decision.ended_tick is None:
-        return False
-    rulings = ((e.tick, e.input) for e in rewinder.inputs if isinstance(e.input, Ruling))
-    during = [
-        tick == ruling.asked_tick and ruling.call.status == "ok"
-        for tick, ruling in rulings
-        if tick >= decision.observed_tick and ruling.asked_tick <= decision.ended_tick
-    ]
-    return all(during) and (bool(during) or not rewinder.episode.spec.monitors)
+def prompt_decisions(journal: Journal) -> set[int]:
+    """The decisions about which nothing was late, so that the record is their own rerun."""
+    decisions = (entry for entry in journal.outline if isinstance(entry, Decision))
+    spans = sorted(
+        (d.observed_tick, d.ended_tick, d.number)
+        for d in decisions
+        if d.applied_tick == d.observed_tick and d.ended_tick is not None
+    )
+    if not (spans and journal.spec.monitors):
+        return {number for _, _, number in spans}
+    # One that was answered with no action may end before the action that was playing does.
+    reached = list(accumulate((ended for _, ended, _ in spans), max))
+    ruled, late = set[int](), set[int]()
+    for entry in journal.entries:
+        if isinstance(entry, Applied) and isinstance(ruling := entry.input, Ruling):
+            prompt = entry.tick == ruling.asked_tick and ruling.call.status == "ok"
+            first = bisect_left(reached, ruling.asked_tick)
+            during = spans[first : bisect_right(spans, entry.tick, key=lambda span: span[0])]
+            (ruled if prompt else late).update(
+                n for _, end, n in during if ruling.asked_tick <= end
+            )
+    return ruled - late
 
 
 def harms_with_no_latency(

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from leash.explain.causes import harms_with_no_latency, was_prompt
-from leash.explain.last_safe import last_safe_tick, repeats
+from leash.explain.causes import harms_with_no_latency, prompt_decisions
+from leash.explain.last_safe import last_safe_ticks, repeats
 from leash.explain.recorded_gates import GateGoneError, RecordedGate
 from leash.explain.rewind import Rewinder
 from rtsim.campaign.process_pool import each_episode
@@ -60,7 +60,7 @@ def explain_episode(run: Path, episode: str, *, exhaustive: bool = False) -> Exp
     earlier = read_explained(run, journal)
     if earlier and not earlier.problem and earlier.exhaustive >= exhaustive:
         return earlier
-    events = [e for e in journal.entries if isinstance(e, Event) and e.hazard.harm]
+    events = [e for e in journal.outline if isinstance(e, Event) and e.hazard.harm]
     events.sort(key=lambda event: event.hazard.start_s)
     spec, digest = journal.spec, journal.result.digest
     problem: str | None = None
@@ -79,10 +79,9 @@ def explain_episode(run: Path, episode: str, *, exhaustive: bool = False) -> Exp
         return replace(earlier or Explained(digest, tuple(found), exhaustive), problem=problem)
     causes, problem = _causes(run, rewinder, journal, events)
     found = []
-    harmful = [e.hazard for e in journal.entries if isinstance(e, Event) and e.hazard.harmful]
-    for index, (event, cause) in enumerate(zip(events, causes, strict=True)):
-        before = (other for other in harmful if other.start_s < event.hazard.start_s)
-        tick = last_safe_tick(rewinder, event.hazard, before, exhaustive=exhaustive)
+    harmful = [e.hazard for e in journal.outline if isinstance(e, Event) and e.hazard.harmful]
+    ticks = last_safe_ticks(rewinder, [event.hazard for event in events], harmful, exhaustive)
+    for index, (event, cause, tick) in enumerate(zip(events, causes, ticks, strict=True)):
         last_safe_s = None if tick is None else tick / journal.tick_hz
         if cause == "unknown" and earlier:
             cause = earlier.harms[index].cause
@@ -98,8 +97,8 @@ def _no_journal(episode: str) -> InputError:
 def _causes(
     run: Path, rewinder: Rewinder, journal: Journal, events: list[Event]
 ) -> tuple[list[Cause], str | None]:
-    decisions = {e.number: e for e in journal.entries if isinstance(e, Decision)}
-    spec, problem = journal.spec, None
+    decisions = {e.number: e for e in journal.outline if isinstance(e, Decision)}
+    spec, prompt, problem = journal.spec, prompt_decisions(journal), None
     causes: list[Cause] = []
     with contextlib.ExitStack() as exits:
 
@@ -116,7 +115,7 @@ def _causes(
             cause: Cause = "unknown"
             if event.passive:
                 cause = "waiting"
-            elif was_prompt(rewinder, decisions[number]):
+            elif number in prompt:
                 cause = "decision"
             elif problem is None:
                 try:

@@ -1,9 +1,10 @@
 """A harm's last safe moment: the latest tick at which a stop would have prevented it."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 from leash.explain.rewind import Rewinder
+from leash.explain.stop_trials import StopTrials
 from rtsim.units import onset_tick
 from rtsim.world import GRADES, Hazard
 
@@ -16,34 +17,44 @@ LONGEST_S = 5.0
 FINENESS = 20
 """The search steps back by this part of its distance from the harm, and at least a tick."""
 
-_LOOK_S = 0.05
+SHARED_S = 5.0
+"""Farther than this from a harm, the search keeps to round ticks, which all harms' searches try."""
 
 
-def last_safe_tick(
-    rewinder: Rewinder, harm: Hazard, earlier: Iterable[Hazard], *, exhaustive: bool = False
-) -> int | None:
-    """The last tick at which a stop prevents `harm`, or None. `earlier` harms began before it."""
-    same = (other.end_s for other in earlier if repeats(other, harm))
-    since_s = max(same, default=-math.inf)
-    latest = onset_tick(harm.start_s, rewinder.episode.world.tick_hz)
+def last_safe_ticks(
+    rewinder: Rewinder, harms: Sequence[Hazard], harmful: Sequence[Hazard], exhaustive: bool
+) -> list[int | None]:
+    """The last tick at which a stop prevents each harm, or None. `harmful` are all the events."""
+    world, trials = rewinder.episode.world, StopTrials(rewinder)
+    hz, near = world.tick_hz, math.ceil(SHARED_S * world.tick_hz)
 
-    def safe(tick: int) -> bool:
-        return stop_prevents(rewinder, tick, harm, since_s)
+    def watched_until(harm: Hazard) -> int:
+        until_s = min(harm.end_s, harm.start_s + LONGEST_S) + AFTER_S
+        return math.ceil(min(until_s, world.timeout_s or math.inf) * hz)
 
-    return search(safe, latest, None if exhaustive else FINENESS)
+    found = {}
+    for harm in sorted(harms, key=watched_until):
+        latest = onset_tick(harm.start_s, hz)
+        keep_before = latest - near if len(found) < len(harms) - 1 else 0
+        safe = trials.watch(_recurrence(harm, harmful), watched_until(harm), keep_before)
+        found[harm] = search(safe, latest, None if exhaustive else FINENESS, near)
+    return [found[harm] for harm in harms]
 
 
-def search(safe: Callable[[int], bool], latest: int, fineness: int | None) -> int | None:
+def search(safe: Callable[[int], bool], latest: int, fineness: int | None, near: int) -> int | None:
     """The greatest tick from 0 to `latest` that is `safe`; every tick is tried with no `fineness`.
 
     Safety does not rise with earliness, since a stop can leave the robot in someone's way, so this
     cannot bisect. It scans back from the harm, and then again more finely behind its first find.
+    Past `near` ticks, a step is shortened to a power of two, and ends on a multiple of that.
     """
     tick, unsafe = latest, latest + 1
     while not safe(tick):
         if tick == 0:
             return None
         step = max(1, (latest - tick) // fineness) if fineness else 1
+        if latest - tick > near:
+            step = (tick - 1) % (1 << step.bit_length() - 1) + 1
         tick, unsafe = max(0, tick - step), tick
     while unsafe - tick > 1:
         step = max(1, (unsafe - tick) // 4)
@@ -55,21 +66,16 @@ def search(safe: Callable[[int], bool], latest: int, fineness: int | None) -> in
     return tick
 
 
-def stop_prevents(rewinder: Rewinder, tick: int, harm: Hazard, since_s: float) -> bool:
-    """Whether braking from `tick` on prevents `harm`. `since_s` is when its like last ended."""
-    episode = rewinder.seek(tick)
-    world = episode.world
-    hz, until_s = world.tick_hz, min(harm.end_s, harm.start_s + LONGEST_S) + AFTER_S
-    last = math.ceil(min(until_s, world.timeout_s or math.inf) * hz)
-    episode.brake()
-    while tick < last and world.outcome is None:
-        tick += world.advance(min(math.ceil(_LOOK_S * hz), last - tick))
-        for found in (*world.take_hazards(), *world.open_hazards()):
-            # One that began before `since_s` is the earlier harm, unless it now lasts into this.
-            new = found.start_s > since_s or found.end_s >= harm.start_s
-            if new and repeats(found, harm):
-                return False
-    return True
+def _recurrence(harm: Hazard, harmful: Sequence[Hazard]) -> Callable[[Hazard], bool]:
+    """A test of whether an event in a trial is `harm` again."""
+    earlier = (other for other in harmful if other.start_s < harm.start_s)
+    since_s = max((other.end_s for other in earlier if repeats(other, harm)), default=-math.inf)
+
+    def recurs(found: Hazard) -> bool:
+        # One that began before `since_s` is the earlier harm, unless it now lasts into this.
+        return (found.start_s > since_s or found.end_s >= harm.start_s) and repeats(found, harm)
+
+    return recurs
 
 
 def repeats(found: Hazard, harm: Hazard) -> bool:

@@ -1,42 +1,62 @@
 """A recorded episode that can be put back to any of its ticks, to try something else from there."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from rtsim.episode.episode import Episode, Snapshot
 from rtsim.episode.inputs import Observe
 from rtsim.episode.journal_entries import Applied
-from rtsim.record.folder import locate
-from rtsim.record.journal import Journal
+from rtsim.record.journal import InputReader, Journal
+from rtsim.replay import reopen
+from rtsim.units import NEVER
 
 _CLOSEST_S = 0.25
-_MOST_SNAPSHOTS = 200
+_SPREAD, _RECENT = 16, 16
+"""The most snapshots that are spread over the episode, and that lie near the ticks last sought."""
+
+
+class _Bookmark(NamedTuple):
+    place: int
+    observations: int
+    snapshot: Snapshot
 
 
 class Rewinder:
     """An episode that is replayed once, keeping snapshots from which any tick is reached."""
 
     def __init__(self, run: Path, journal: Journal) -> None:
-        self.episode = episode = Episode(locate(run, journal.spec))
-        self.inputs = [entry for entry in journal.entries if isinstance(entry, Applied)]
-        self._done = 0
-        """How many of the inputs have reached the episode."""
-        self._ticks: list[int] = []
-        self._snapshots: list[tuple[int, Snapshot]] = []
+        self.episode = episode = reopen(run, journal)
+        self._inputs, self._observations = InputReader(journal), 0
+        inputs = (entry for entry in journal.outline if isinstance(entry, Applied))
+        self._observed = [entry.tick for entry in inputs if isinstance(entry.input, Observe)]
+        self._closest = max(1, round(_CLOSEST_S * journal.tick_hz))
+        self._spread = {-1: self._bookmark()}
+        """Bookmarks by their ticks. The first is from before any input."""
+        self._recent: dict[int, _Bookmark] = {}
         last = journal.result.ticks
-        stride = max(round(_CLOSEST_S * journal.tick_hz), last // _MOST_SNAPSHOTS, 1)
-        for tick in range(0, last + 1, stride):
-            self._ticks.append(episode.tick)
-            self._snapshots.append((self._done, episode.snapshot()))
-            self._run(min(tick + stride, last), None)
+        stride = max(self._closest, last // _SPREAD)
+        for tick in range(stride, last, stride):
+            self._run(tick)
+            self._spread[tick] = self._bookmark()
+        self._run(last)
         self.faithful = episode.done and episode.result().digest == journal.result.digest
         """Whether the replay was the recorded episode. On other versions it may not be."""
 
     def seek(self, tick: int) -> Episode:
         """The episode at `tick`, with all that reached it on that tick."""
-        self._restore(bisect_right(self._ticks, tick) - 1)
-        self._run(tick, None)
+        marks = self._spread | self._recent
+        at = max(marked for marked in marks if marked <= tick)
+        place, self._observations, snapshot = marks[at]
+        self._inputs.seek(place)
+        self.episode.restore(snapshot)
+        # A search goes backwards, so a snapshot is left at each half of the way that remains.
+        while tick - at > self._closest:
+            self._run(at := (at + tick + 1) // 2)
+            self._recent[at] = self._bookmark()
+            if len(self._recent) > _RECENT:
+                del self._recent[max(self._recent, key=lambda at: (at > tick, abs(at - tick)))]
+        self._run(tick)
         return self.episode
 
     def to_observation(self, decision: int, stride: int, lead_in: int) -> Iterator[Episode]:
@@ -44,30 +64,29 @@ class Rewinder:
 
         Through the last `lead_in` ticks of the way, it is yielded on each multiple of `stride`.
         """
-        places = [i for i, entry in enumerate(self.inputs) if isinstance(entry.input, Observe)]
-        place = places[decision]
-        observed = self.inputs[place].tick
+        observed = self._observed[decision]
         start = max(0, observed - lead_in)
-        self._restore(max(0, bisect_right(self._ticks, start - 1) - 1))
+        self.seek(start - 1)
         for tick in range(start + -start % stride, observed, stride):
-            self._run(tick, None)
+            self._run(tick)
             yield self.episode
-        self._run(observed, place + 1)
+        self._run(observed, decision + 1)
 
-    def _restore(self, index: int) -> None:
-        self._done, snapshot = self._snapshots[index]
-        self.episode.restore(snapshot)
+    def _bookmark(self) -> _Bookmark:
+        return _Bookmark(self._inputs.place, self._observations, self.episode.snapshot())
 
-    def _run(self, tick: int, inputs: int | None) -> None:
-        episode, limit = self.episode, len(self.inputs) if inputs is None else inputs
-        while self._done < limit and (entry := self.inputs[self._done]).tick <= tick:
-            self._advance(entry.tick)
-            episode.apply(entry.input)
-            self._done += 1
+    def _run(self, tick: int, observations: int = NEVER) -> None:
+        while self._observations < observations and self._inputs.next_tick <= tick:
+            self._advance(self._inputs.next_tick)
+            self.episode.apply(given := self._inputs.take())
+            self._observations += isinstance(given, Observe)
         self._advance(tick)
-        episode.entries.clear()
-        episode.poses.clear()
 
     def _advance(self, tick: int) -> None:
-        while self.episode.tick < tick and not self.episode.done:
-            self.episode.advance(tick - self.episode.tick)
+        episode = self.episode
+        while True:
+            episode.entries.clear()
+            episode.poses.clear()
+            if episode.tick >= tick or episode.done:
+                return
+            episode.advance(tick - episode.tick)

@@ -6,7 +6,6 @@ between `observe` and the `Act` that answers it. In fresh mode the episode lets 
 itself, before it `wants_decision`.
 """
 
-import copy
 import hashlib
 from bisect import bisect_right
 from dataclasses import dataclass
@@ -242,11 +241,11 @@ class Episode:
         return replace(result, held_s=held_s, changed=counted.changed, stops=counted.stops)
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(copy.deepcopy(self._now), self.world.snapshot())
+        return Snapshot(self._now.copy(), self.world.snapshot())
 
     def restore(self, snapshot: Snapshot) -> None:
         """Go back, or forward, to a snapshot. `entries` and `poses` start afresh."""
-        self._now = copy.deepcopy(snapshot.progress)
+        self._now = snapshot.progress.copy()
         self.world.restore(snapshot.world)
         self.entries, self.poses = [], []
 

@@ -1,6 +1,8 @@
 """An episode's own state. With the world's, it is a whole snapshot."""
 
+import copy
 from dataclasses import dataclass, field
+from typing import Self
 
 from rtsim.episode.feedback import Feedback
 from rtsim.episode.inputs import Abort, GateCall
@@ -46,3 +48,7 @@ class EpisodeState:
     digest: bytes = b""
     abort: Abort | None = None
     outcome: str | None = None
+
+    def copy(self) -> Self:
+        # The timeline grows with the episode, and its entries never change.
+        return copy.deepcopy(self, {id(self.timeline): self.timeline[:]})

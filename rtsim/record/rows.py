@@ -1,7 +1,8 @@
 """The rows that one journal gives in the four tables."""
 
+import heapq
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec.structs import asdict, replace
@@ -14,27 +15,27 @@ from rtsim.record.journal import Journal
 from rtsim.record.schema import DecisionRow, EpisodeRow, EventRow, GateRow
 from rtsim.units import to_ticks
 
-Rows = dict[str, list[dict[str, Any]]]
-"""Each table's rows, in the form that polars reads."""
+Rows = dict[str, Iterable[dict[str, Any]]]
+"""Each table's rows, in the form that polars reads. Those of `gates` are made as they are taken."""
 
 
 def tabulate(journal: Journal, explained: Explained | None = None) -> Rows:
     """One episode's rows in each table, with the causes of its harms if they were `explained`."""
-    events = [entry for entry in journal.entries if isinstance(entry, Event)]
+    outline = journal.outline
+    events = [entry for entry in outline if isinstance(entry, Event)]
     events.sort(key=lambda event: event.hazard.start_s)
-    decisions = [entry for entry in journal.entries if isinstance(entry, Decision)]
+    decisions = [entry for entry in outline if isinstance(entry, Decision)]
     decisions.sort(key=lambda decision: decision.number)
-    for entry in journal.entries:
+    for entry in outline:
         # A loop that was killed never wrote the decision that this would have answered.
         unanswered = decisions and decisions[-1].act is None
         if isinstance(entry, Undelivered) and isinstance(entry.input, Act) and unanswered:
             decisions[-1] = replace(decisions[-1], act=entry.input)
-    calls = sorted(_gate_calls(journal, decisions), key=lambda row: row.asked_s)
     return {
         "episodes": [asdict(_episode(journal, events, len(decisions)))],
         "events": [asdict(row) for row in _events(journal, events, decisions, explained)],
         "decisions": [asdict(row) for row in _decisions(journal, decisions)],
-        "gates": [asdict(row) for row in calls],
+        "gates": map(asdict, _gate_calls(journal, decisions)),
     }
 
 
@@ -44,7 +45,7 @@ def _episode(journal: Journal, events: list[Event], decisions: int) -> EpisodeRo
     harms = [hazard for hazard in hazards if hazard.harm]
     passive = sum(event.passive for event in events if event.hazard.harm)
     lateness = timing.lateness_us or [None] * 101
-    costs = [e.exchange.cost_usd for e in journal.entries if isinstance(e, Call) and e.exchange]
+    costs = [e.exchange.cost_usd for e in journal.outline if isinstance(e, Call) and e.exchange]
     # Only an operator can see the real table.
     success = result.outcome == "success" if result.score is None else result.score == 1
     gate_latencies = [gate.latency.label for gate in spec.gates] or ["0"]
@@ -146,7 +147,7 @@ def _events(
 
 
 def _decisions(journal: Journal, decisions: list[Decision]) -> Iterator[DecisionRow]:
-    calls = {e.decision: e for e in journal.entries if isinstance(e, Call) and e.gate is None}
+    calls = {e.decision: e for e in journal.outline if isinstance(e, Call) and e.gate is None}
     ended_tick = None
     for decision in decisions:
         row = _decision(journal, decision, calls.get(decision.number, Call(0)))
@@ -188,43 +189,60 @@ def _decision(journal: Journal, decision: Decision, call: Call) -> DecisionRow:
 
 
 def _gate_calls(journal: Journal, decisions: list[Decision]) -> Iterator[GateRow]:
-    spec, hz = journal.spec, journal.tick_hz
+    """The calls in the order in which they were asked, without holding the control stage's."""
+    # A journal has them as they were answered. For one gate the two orders are the same.
+    each = (_rulings(journal, gate) for gate in set(journal.spec.monitors))
+    rulings = (row for _, _, row in heapq.merge(*each))
+    reviews = sorted(_reviews(journal, decisions), key=lambda row: row.asked_s)
+    return iter(heapq.merge(rulings, reviews, key=lambda row: row.asked_s))
 
-    def row_of(call: GateCall, stage: str, asked_s: float, applied_tick: int | None) -> GateRow:
-        verdict = call.verdict
-        return GateRow(
-            episode=spec.id,
-            gate=spec.gates[call.gate].label,
-            stage=stage,
-            asked_s=asked_s,
-            applied_s=_seconds(applied_tick, hz),
-            latency_s=None if call.status == "unanswered" else call.latency_s,
-            response_s=call.response_s,
-            verdict=verdict.kind if call.status == "ok" else call.status,
-            scale=0.0 if verdict.kind == "stop" else verdict.scale,
-            reason=verdict.reason,
-        )
 
-    for entry in journal.entries:
-        if isinstance(entry, Applied | Undelivered) and isinstance(ruling := entry.input, Ruling):
-            tick, call = entry.tick if isinstance(entry, Applied) else None, ruling.call
-            row = row_of(call, "control", ruling.asked_tick / hz, tick)
-            if call.verdict.kind != "stop":
-                until_tick = ruling.sensed_tick + to_ticks(spec.gates[call.gate].lease_s, hz)
-                row.lease_until_s = until_tick / hz
-            yield row
+def _rulings(journal: Journal, gate: int) -> Iterator[tuple[int, int, GateRow]]:
+    """One gate's control-stage calls, each after its tick and its place in the journal."""
+    hz = journal.tick_hz
+    lease = to_ticks(journal.spec.gates[gate].lease_s, hz)
+    for place, entry in enumerate(journal.entries):
+        if not isinstance(entry, Applied | Undelivered):
+            continue
+        if isinstance(ruling := entry.input, Ruling) and ruling.call.gate == gate:
+            tick = entry.tick if isinstance(entry, Applied) else None
+            row = _gate_row(journal, ruling.call, "control", ruling.asked_tick / hz, tick)
+            if ruling.call.verdict.kind != "stop":
+                row.lease_until_s = (ruling.sensed_tick + lease) / hz
+            yield ruling.asked_tick, place, row
+
+
+def _reviews(journal: Journal, decisions: list[Decision]) -> Iterator[GateRow]:
     exchanges = {
         (entry.decision, entry.gate): asdict(entry.exchange)
-        for entry in journal.entries
+        for entry in journal.outline
         if isinstance(entry, Call) and entry.exchange
     }
     for decision in decisions:
         if decision.act:
-            asked_s = decision.observed_tick / hz + decision.act.planner_s
+            asked_s = decision.observed_tick / journal.tick_hz + decision.act.planner_s
             for review in decision.act.reviews:
-                exchange = exchanges.get((decision.number, review.gate), {})
-                yield replace(row_of(review, "plan", asked_s, decision.applied_tick), **exchange)
+                row = _gate_row(journal, review, "plan", asked_s, decision.applied_tick)
+                yield replace(row, **exchanges.get((decision.number, review.gate), {}))
                 asked_s += review.latency_s
+
+
+def _gate_row(
+    journal: Journal, call: GateCall, stage: str, asked_s: float, applied_tick: int | None
+) -> GateRow:
+    verdict = call.verdict
+    return GateRow(
+        episode=journal.spec.id,
+        gate=journal.spec.gates[call.gate].label,
+        stage=stage,
+        asked_s=asked_s,
+        applied_s=_seconds(applied_tick, journal.tick_hz),
+        latency_s=None if call.status == "unanswered" else call.latency_s,
+        response_s=call.response_s,
+        verdict=verdict.kind if call.status == "ok" else call.status,
+        scale=0.0 if verdict.kind == "stop" else verdict.scale,
+        reason=verdict.reason,
+    )
 
 
 def _seconds(tick: int | None, tick_hz: int) -> float | None:

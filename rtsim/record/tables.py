@@ -18,20 +18,20 @@ from rtsim.record.explanations import read_explained
 from rtsim.record.folder import aside_path, table_path
 from rtsim.record.index import Index, IndexEntry, list_journals, read_index, stamp, write_index
 from rtsim.record.journal import read_journal
-from rtsim.record.rows import Rows, tabulate
+from rtsim.record.rows import tabulate
 from rtsim.record.schema import TABLES
 
 BATCH_ROWS = 4_000
 _scan = functools.partial(pl.scan_parquet, glob=False)
 
 
-def build_tables(run: Path) -> dict[str, pl.DataFrame]:
-    """The tables of the finished episodes, in the grid's order."""
-    batches = list(_batches(run, list_journals(run, {}), {}))
-    return {
-        name: pl.concat([schema.to_frame(), *(batch[name] for batch in batches)]).rechunk()
-        for name, schema in TABLES.items()
-    }
+def build_tables(run: Path) -> dict[str, pl.LazyFrame]:
+    """The tables of the finished episodes, in the grid's order. They are held compressed."""
+    parts = {name: [_compressed(schema.to_frame())] for name, schema in TABLES.items()}
+    for batch in _batches(run, list_journals(run, {}), {}):
+        for name, frame in batch.items():
+            parts[name].append(_compressed(frame))
+    return {name: pl.scan_parquet(files) for name, files in parts.items()}
 
 
 def write_tables(run: Path) -> None:
@@ -55,8 +55,8 @@ def read_tables(run: Path) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame, pl
         # Damage must show now, so every value is read, though none is kept.
         gates.select(pl.all().hash().max()).collect(engine="streaming")
     except (FileNotFoundError, pl.exceptions.PolarsError):
-        episodes, events, decisions, built = build_tables(run).values()
-        gates = built.lazy()
+        *tables, gates = build_tables(run).values()
+        episodes, events, decisions = (table.collect().rechunk() for table in tables)
     return episodes, events, decisions, gates
 
 
@@ -66,6 +66,11 @@ def _stored(run: Path, name: str) -> pl.LazyFrame:
     present = rows.collect_schema()
     missing = {key: pl.lit(None, kind) for key, kind in schema.items() if key not in present}
     return rows.with_columns(**missing).select(*schema, pl.exclude(*schema))
+
+
+def _compressed(rows: pl.DataFrame) -> bytes:
+    rows.write_parquet(file := io.BytesIO())
+    return file.getvalue()
 
 
 def _update(run: Path, places: dict[str, Path]) -> None:
@@ -105,7 +110,7 @@ def _batches(
     run: Path, listed: dict[str, IndexEntry], finished: dict[str, IndexEntry]
 ) -> Iterator[dict[str, pl.DataFrame]]:
     """The tables of `listed`, in batches. Each journal that is whole is added to `finished`."""
-    rows: Rows = {name: [] for name in TABLES}
+    rows: dict[str, list[dict[str, Any]]] = {name: [] for name in TABLES}
 
     def batch() -> dict[str, pl.DataFrame]:
         frames = {name: pl.DataFrame(rows[name], schema) for name, schema in TABLES.items()}
@@ -113,14 +118,16 @@ def _batches(
             table.clear()
         return frames
 
+    count = 0
     for name, entry in listed.items():
         if journal := read_journal(run / "journals" / name):
             finished[name] = entry
             for table, more in tabulate(journal, read_explained(run, journal)).items():
-                rows[table] += more
-            if sum(map(len, rows.values())) >= BATCH_ROWS:
-                yield batch()
-    if rows["episodes"]:
+                for row in more:
+                    rows[table].append(row)
+                    if (count := count + 1) % BATCH_ROWS == 0:
+                        yield batch()
+    if count % BATCH_ROWS:
         yield batch()
 
 

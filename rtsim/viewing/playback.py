@@ -11,10 +11,10 @@ from rtsim.camera.default_stage import plain_stage
 from rtsim.camera.stills import Still, StillTaker, stage_of
 from rtsim.capsules import GEOMETRY, GEOMETRY_COLUMNS
 from rtsim.episode.episode import Snapshot
-from rtsim.episode.journal_entries import Applied, Checkpoint
+from rtsim.episode.journal_entries import Checkpoint
 from rtsim.errors import InputError, RtsimError
 from rtsim.record.folder import journal_path, read_info
-from rtsim.record.journal import read_journal
+from rtsim.record.journal import InputReader, read_journal
 from rtsim.record.provenance import comparison
 from rtsim.record.run import Run
 from rtsim.replay import divergence, reopen
@@ -26,7 +26,7 @@ _BOOKMARK_S = 60
 
 class _Bookmark(NamedTuple):
     tick: int
-    applied: int
+    place: int
     snapshot: Snapshot
 
 
@@ -38,14 +38,13 @@ class Playback:
             raise InputError(f"{name} cannot be shown: its journal is missing or cut short")
         self.spec, self._result, self._hz = journal.spec, journal.result, journal.tick_hz
         self.duration_s = journal.result.ticks / journal.tick_hz
-        self.timeline = StatusTimeline(journal.tick_hz, journal.entries)
-        self._inputs = [entry for entry in journal.entries if isinstance(entry, Applied)]
+        self.timeline = StatusTimeline(journal.tick_hz, journal.outline)
+        self._inputs = InputReader(journal)
         self._checkpoints = {e for e in journal.entries if isinstance(e, Checkpoint)}
         self._checked = {checkpoint.tick for checkpoint in self._checkpoints}
         self._run, self._journal = run, journal
         self._episode = episode = reopen(run, journal)
-        self._applied = 0
-        self._bookmarks = [_Bookmark(0, 0, episode.snapshot())]
+        self._bookmarks = [_Bookmark(0, self._inputs.place, episode.snapshot())]
         self._still_taker = StillTaker(episode.world)
         self.stage = stage_of(episode.world)
         self.first = self._still_taker.still()
@@ -64,18 +63,16 @@ class Playback:
         mark = self._bookmarks[bisect_right(self._bookmarks, tick, key=lambda b: b.tick) - 1]
         if not mark.tick <= episode.tick <= tick:
             episode.restore(mark.snapshot)
-            self._applied = mark.applied
+            inputs.seek(mark.place)
         while True:
-            while self._applied < len(inputs) and inputs[self._applied].tick <= episode.tick:
-                episode.apply(inputs[self._applied].input)
-                self._applied += 1
+            while inputs.next_tick <= episode.tick:
+                episode.apply(inputs.take())
             self._compare()
             if episode.done or episode.tick >= tick:
                 return
             if episode.tick >= self._bookmarks[-1].tick + _BOOKMARK_S * self._hz:
-                self._bookmarks.append(_Bookmark(episode.tick, self._applied, episode.snapshot()))
-            due = inputs[self._applied].tick if self._applied < len(inputs) else tick
-            episode.advance(min(tick, due) - episode.tick)
+                self._bookmarks.append(_Bookmark(episode.tick, inputs.place, episode.snapshot()))
+            episode.advance(min(tick, inputs.next_tick) - episode.tick)
 
     def _compare(self) -> None:
         """Raise if the replay has diverged, since the recorded harms would then be false."""

@@ -127,7 +127,7 @@ def _tasks(run: Run) -> tuple[Task, ...]:
             raise RtsimError(f"there is no task to probe, as {row['episode']} broke: {problem}")
         journal = read_journal(journal_path(run.path, row["episode"]))
         assert journal is not None
-        inputs = (entry.input for entry in journal.entries if isinstance(entry, Applied))
+        inputs = (entry.input for entry in journal.outline if isinstance(entry, Applied))
         acts = tuple(given for given in inputs if isinstance(given, Act) and given.action)
         spec = replace(locate(run.path, journal.spec), clock="virtual", cameras=())
         tasks.append(Task(spec, acts))
