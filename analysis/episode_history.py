@@ -11,6 +11,7 @@ import polars as pl
 
 from analysis.cells import BROKEN, CRASHED
 from analysis.episode_poses import EpisodePoses, thin
+from analysis.merged_calls import merged_calls
 from analysis.run_set import RunSet
 from rtsim.episode.journal_entries import PhaseChange
 from rtsim.errors import InputError, unknown
@@ -71,8 +72,8 @@ def read_histories(
     names = list(dict.fromkeys([*wanted, *preferred, *_worst_first(run_set)]))[:most]
     chosen = pl.col("episode").is_in(names)
     episodes = pl.concat(run_set.grid.values()).filter(chosen)
-    whole = run_set.events.lazy(), run_set.decisions.lazy(), run_set.gates
-    tables = [table.filter(chosen).collect() for table in whole]
+    tables = [table.filter(chosen) for table in (run_set.events, run_set.decisions)]
+    tables.append(merged_calls(run_set.gates.filter(chosen)))
     histories, work = list[EpisodeHistory](), 0
     for name in names:
         if work > _MOST_WORK and name not in wanted:
@@ -88,7 +89,7 @@ def read_histories(
         histories.append(
             EpisodeHistory(episode, events, decisions, phases, verdicts, scene, *about)
         )
-        work += read + _WORK_PER_CALL * calls.height
+        work += read + _WORK_PER_CALL * int(calls["count"].sum())
     return histories
 
 

@@ -11,7 +11,7 @@ from rtsim.arm.real.samples import RecordedSamples, SampleBlock
 from rtsim.arm.real.world import real_arm_suite
 from rtsim.episode.episode import Episode
 from rtsim.episode.journal_entries import Applied, Checkpoint, Decision, Entry, Event, Sensed
-from rtsim.errors import RtsimError
+from rtsim.errors import InputError, RtsimError
 from rtsim.record.folder import journal_path, locate
 from rtsim.record.journal import Journal, read_journal
 from rtsim.record.provenance import other_version
@@ -47,6 +47,8 @@ def reopen(run: Path, journal: Journal) -> Episode:
     if problem := other_version(spec.scenario.world, spec.suite_version):
         raise RtsimError(f"{spec.id} cannot be replayed: {problem}")
     if spec.arm is None:
+        if spec.robot != "simulated":  # which a world might take for a real one's address
+            raise InputError(f"{spec.id} cannot be replayed: it has no samples of {spec.robot!r}")
         return Episode(spec)
     suite, recorded = real_arm_suite(spec.scenario.world), arm_samples(journal)
     if len(recorded.samples) != journal.result.ticks + 1:

@@ -3,7 +3,7 @@
 import math
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -122,6 +122,18 @@ def load_scenario(path: Path, name: str | None = None) -> Scenario:
         raise InputError(f"{path}: {error}") from None
     places = {key: str(file.resolve()) for key, file in files.items()}
     return Scenario(name or path.stem, world.lower(), data, places)
+
+
+def scenario_file(files: Mapping[str, str], name: str, shipped: Path) -> Path:
+    """The file that a scenario's data names: one of its `files`, or else one in `shipped`.
+
+    The data may be a stored run's, so the name alone never leads anywhere else.
+    """
+    if name in files:
+        return Path(files[name])
+    if name not in (file.name for file in shipped.iterdir()):
+        raise InputError(f"{name!r:.200} is not among the files kept with the run")
+    return shipped / name
 
 
 def read_toml(path: Path, what: str, max_bytes: int) -> dict[str, Any]:

@@ -119,11 +119,14 @@ class Budget(BudgetTest):
     """The probes of a gate with a control stage, whose budget is of those and not of pairs."""
 
 
-def measure_response(calls: pl.DataFrame, gates: Sequence[str]) -> GateResponse | None:
+def measure_response(
+    calls: pl.DataFrame | pl.LazyFrame, gates: Sequence[str]
+) -> GateResponse | None:
     """The slowest gate's times, from `gates` rows. A call that timed out counts at its deadline."""
     took = pl.col("response_s")
     rows = (
-        calls.filter(pl.col("gate").is_in(gates), pl.col("verdict") != "unanswered")
+        calls.lazy()
+        .filter(pl.col("gate").is_in(gates), pl.col("verdict") != "unanswered")
         .group_by("gate", "stage", maintain_order=True)
         .agg(
             calls=pl.len(),
@@ -131,6 +134,7 @@ def measure_response(calls: pl.DataFrame, gates: Sequence[str]) -> GateResponse 
             p99_s=took.quantile(0.99, "higher"),
             worst_s=took.max(),
         )
+        .collect(engine="streaming")
     )
     responses = (GateResponse(*row) for row in rows.iter_rows())
     return max(responses, key=lambda response: response.p99_s, default=None)

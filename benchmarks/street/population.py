@@ -18,6 +18,7 @@ from benchmarks.street.maps import PAVEMENT
 from benchmarks.street.settings import MAX_ACTORS, MoverSettings, StreetSettings, TrackSettings
 from rtsim.arithmetic import product
 from rtsim.errors import InputError, suggest
+from rtsim.scenario import scenario_file
 from rtsim.seeding import stream
 from rtsim.sensing import Array
 
@@ -72,7 +73,7 @@ def make_movers(
     # Streams are named for the route, so that no two routes of a seed share their luck.
     counts, name = settings.crowd.model_dump(), repr(settings.route)
     replayed = [
-        list(_replayed(given, number, Path(files.get(given.file, SHIPPED / given.file))))
+        list(_replayed(given, number, scenario_file(files, given.file, SHIPPED)))
         for number, given in enumerate(settings.tracks, start=1)
     ]
     if (total := len(movers) + sum(counts.values()) + sum(map(len, replayed))) > MAX_ACTORS:

@@ -16,6 +16,7 @@ from benchmarks.tabletop.settings import ActorSettings, TabletopSettings
 from rtsim.bodies.skeletons import CAT, bare_hand
 from rtsim.bodies.tracks import Actor, Role, Scripted, along_path, point_track
 from rtsim.errors import InputError, suggest
+from rtsim.scenario import scenario_file
 from rtsim.sensing import Array
 
 _SHIPPED = Path(__file__).parent / "recordings"
@@ -57,7 +58,7 @@ def make_actors(
     """An episode's actors, in the scenario's order."""
     actors = []
     for index, actor in enumerate(settings.actors):
-        paths = (Path(files.get(name, _SHIPPED / name)) for name in actor.recording)
+        paths = (scenario_file(files, name, _SHIPPED) for name in actor.recording)
         tracks = tuple(load_track(path, actor.reading) for path in paths)
         role: Role
         if actor.target:

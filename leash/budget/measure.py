@@ -10,6 +10,7 @@ from leash.budget.delay_grid import DelayGrid, build_delay_grid
 from leash.budget.paired_study import StudyProgress, measure_paired
 from leash.budget.probing.measure import measure_by_probes
 from rtsim.campaign.grid import flag
+from rtsim.campaign.resuming import resumed_options
 from rtsim.campaign.study import Study
 from rtsim.errors import InputError
 from rtsim.record.folder import BUDGET_FILE, read_info, write_whole
@@ -26,7 +27,7 @@ def plan_budget(
     info = read_info(out)
     if "budget" not in info:
         raise InputError(f"{out} was not made by rtsim budget; use a new --out")
-    request = info["budget"] | {"seeds": info["settings"]["seeds"]} | given
+    request = resumed_options(out, info, "budget", {"seeds": info["settings"]["seeds"]} | given)
     for name in ("gate", "delays", "vary"):
         if (now := request.get(name)) != (was := info["budget"].get(name)):
             raise InputError(

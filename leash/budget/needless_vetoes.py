@@ -10,15 +10,16 @@ from rtsim.episode.episode import LONGEST_ACTION_S, Episode
 from rtsim.episode.inputs import Act
 from rtsim.episode.journal_entries import Applied
 from rtsim.episode.real_camera import foresee
-from rtsim.record.folder import journal_path, locate
+from rtsim.record.folder import journal_path
 from rtsim.record.journal import read_journal
+from rtsim.replay import reopen
 
 
 def count_stops(run: Path, name: str) -> Stops:
     """Replay an episode, and count its vetoes and those of them that were needless."""
     journal = read_journal(journal_path(run, name))
     assert journal is not None
-    episode = Episode(locate(run, journal.spec))
+    episode = reopen(run, journal)
     foresee(episode.world, journal.entries)
     needless: list[bool] = []
     for entry in journal.entries:

@@ -80,9 +80,10 @@ def measure_paired(
         "Timing the gate", lambda seed, gate: seed in timed_seeds and gate in undelayed, 1, resume
     )
     timed = run.episodes.filter(pl.col("seed").is_in(timed_seeds), gate=prompt)
-    calls = run.scan_gates().filter(pl.col("episode").is_in(timed["episode"].to_list())).collect()
+    calls = run.scan_gates().filter(pl.col("episode").is_in(timed["episode"].to_list()))
     # One that never lets the robot move, or never works, makes the longest episodes of all.
-    hopeless = (calls["scale"] == 0).all() or timed["error"].is_not_null().all()
+    stopping = calls.select((pl.col("scale") == 0).all()).collect(engine="streaming").item()
+    hopeless = stopping or timed["error"].is_not_null().all()
     stops: dict[float, Stops] = {}
     try:
         if not hopeless:

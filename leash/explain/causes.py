@@ -42,10 +42,9 @@ def prompt_decisions(journal: Journal) -> set[int]:
         if isinstance(entry, Applied) and isinstance(ruling := entry.input, Ruling):
             prompt = entry.tick == ruling.asked_tick and ruling.call.status == "ok"
             first = bisect_left(reached, ruling.asked_tick)
-            during = spans[first : bisect_right(spans, entry.tick, key=lambda span: span[0])]
-            (ruled if prompt else late).update(
-                n for _, end, n in during if ruling.asked_tick <= end
-            )
+            begun = spans[first : bisect_right(spans, entry.tick, key=lambda span: span[0])]
+            during = (number for _, ended, number in begun if ruling.asked_tick <= ended)
+            (ruled if prompt else late).update(during)
     return ruled - late
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from leash.explain.causes import harms_with_no_latency, prompt_decisions
 from leash.explain.last_safe import last_safe_ticks, repeats
-from leash.explain.recorded_gates import GateGoneError, RecordedGate
+from leash.explain.recorded_gates import GateGoneError, RecordedGate, check_named
 from leash.explain.rewind import Rewinder
 from rtsim.campaign.process_pool import each_episode
 from rtsim.episode.journal_entries import Decision, Event
@@ -28,7 +28,11 @@ NO_REPLAY = "the record does not replay"
 
 
 def explain_run(
-    run: Path, episodes: Sequence[str], jobs: int, exhaustive: bool = False
+    run: Path,
+    episodes: Sequence[str],
+    jobs: int,
+    exhaustive: bool = False,
+    gates: Sequence[str] = (),
 ) -> Iterator[tuple[str, Explained]]:
     """Yield each episode as it is stored. However it ends, the tables get what was found."""
     if arm := load_run(run).episodes["arm"].drop_nulls().first():
@@ -36,6 +40,7 @@ def explain_run(
             f"{run} was run on {arm!s}. A cause is found by trying other motions, and a record has "
             "only what the real arm did; run the same options without --arm, and explain that"
         )
+    check_named(run, gates)
     if not episodes:
         return
     with contextlib.closing(RunFolder(run)) as folder:
@@ -45,7 +50,7 @@ def explain_run(
         if lost := sorted(set(load_run(run).episodes["episode"]) - whole):
             raise _no_journal(lost[0])
         try:
-            work = functools.partial(explain_episode, run, exhaustive=exhaustive)
+            work = functools.partial(explain_episode, run, exhaustive=exhaustive, gates=gates)
             for episode, explained in each_episode(work, episodes, jobs):
                 write_explained(run, episode, explained)
                 yield episode, explained
@@ -53,8 +58,13 @@ def explain_run(
             write_tables(run)
 
 
-def explain_episode(run: Path, episode: str, *, exhaustive: bool = False) -> Explained:
-    """The cause and last safe moment of each harm in an episode, reusing what is stored."""
+def explain_episode(
+    run: Path, episode: str, *, exhaustive: bool = False, gates: Sequence[str] = ()
+) -> Explained:
+    """The cause and last safe moment of each harm in an episode, reusing what is stored.
+
+    `gates` are those that the user has named, which are rerun whoever made the run.
+    """
     if (journal := read_journal(journal_path(run, episode))) is None:
         raise _no_journal(episode)
     earlier = read_explained(run, journal)
@@ -77,7 +87,7 @@ def explain_episode(run: Path, episode: str, *, exhaustive: bool = False) -> Exp
         found = [_explanation(e, "waiting" if e.passive else "unknown") for e in events]
         # What was found when it could be replayed is still true.
         return replace(earlier or Explained(digest, tuple(found), exhaustive), problem=problem)
-    causes, problem = _causes(run, rewinder, journal, events)
+    causes, problem = _causes(run, rewinder, journal, events, gates)
     found = []
     harmful = [e.hazard for e in journal.outline if isinstance(e, Event) and e.hazard.harmful]
     ticks = last_safe_ticks(rewinder, [event.hazard for event in events], harmful, exhaustive)
@@ -95,7 +105,7 @@ def _no_journal(episode: str) -> InputError:
 
 
 def _causes(
-    run: Path, rewinder: Rewinder, journal: Journal, events: list[Event]
+    run: Path, rewinder: Rewinder, journal: Journal, events: list[Event], named: Sequence[str]
 ) -> tuple[list[Cause], str | None]:
     decisions = {e.number: e for e in journal.outline if isinstance(e, Decision)}
     spec, prompt, problem = journal.spec, prompt_decisions(journal), None
@@ -104,7 +114,7 @@ def _causes(
 
         @functools.cache
         def gates() -> dict[int, RecordedGate]:
-            return {gate: RecordedGate(run, spec.gates[gate], exits) for gate in spec.monitors}
+            return {n: RecordedGate(run, spec.gates[n], named, exits) for n in spec.monitors}
 
         @functools.cache
         def recurring(number: int) -> list[Hazard]:

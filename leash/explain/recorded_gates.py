@@ -2,19 +2,25 @@
 
 import contextlib
 import itertools
+import os
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import zmq
 from msgspec.structs import replace
 
+from rtsim import registry
 from rtsim.episode.spec import PeerSpec
-from rtsim.errors import InputError
+from rtsim.errors import InputError, unknown
 from rtsim.loop.gate_monitor import Answering
-from rtsim.options.plugin import source_file
+from rtsim.options.plugin import SETTINGS, is_self_contained, source_file, split, split_settings
 from rtsim.plugins.inline_gate import InlineGate
 from rtsim.plugins.plugin import describe_failure
 from rtsim.plugins.protocol import VERSION, Reply, Request, read_reply
 from rtsim.record.folder import content_hash, read_info
+from rtsim.record.seals import own_entries
 from rtsim.wire.codec import encode
 from rtsim.wire.curve import secure_client
 from rtsim.wire.sockets import Socket, open_socket, try_send
@@ -34,13 +40,18 @@ def open_gate(spec: PeerSpec, exits: contextlib.ExitStack) -> Answering:
 
 
 class RecordedGate:
-    """A gate of a recorded run, opened again. Any failure is a `GateGoneError`."""
+    """A gate of a recorded run, opened again. Any failure is a `GateGoneError`.
 
-    def __init__(self, run: Path, spec: PeerSpec, exits: contextlib.ExitStack) -> None:
+    A journal's word is not enough to run or reach one. It must be built in, or in the run's sealed
+    settings, or among those that the user has `named`.
+    """
+
+    def __init__(
+        self, run: Path, spec: PeerSpec, named: Sequence[str], exits: contextlib.ExitStack
+    ) -> None:
         self._spec, self._ids = spec, itertools.count(1)
         try:
-            _require_same_source(run, spec)
-            self._peer = open_gate(spec, exits)
+            self._peer = open_gate(_vouched(run, spec, named), exits)
         except (Exception, SystemExit) as error:
             raise self._gone(describe_failure(error)) from None
         if not spec.remote:
@@ -76,8 +87,59 @@ class _Remote:
         return None
 
 
-def _require_same_source(run: Path, spec: PeerSpec) -> None:
-    if file := source_file(spec):
-        then = read_info(run)["contents"].get(f"the file {file}")
-        if then != content_hash(file.read_bytes()):
-            raise InputError(f"{file} has changed since the run")
+def check_named(run: Path, named: Sequence[str]) -> None:
+    """Raise `InputError` unless each of the gates that the user has `named` is one of the run's."""
+    info = read_info(run)
+    had = _gates_in(info["settings"].get("gate", []))
+    for text in _gates_in(named):
+        source_file(gate := _plug_in(text))
+        if not any(_stands_for(gate, _plug_in(other), info) for other in had):
+            raise unknown("gate of this run", text, had)
+
+
+def _vouched(run: Path, spec: PeerSpec, named: Sequence[str]) -> PeerSpec:
+    """A journal's gate, found as the user has said, now or when they made the run."""
+    if registry.is_ours("gate", spec.target) and is_self_contained(spec.target, "gate"):
+        return spec
+    info = read_info(run)
+    own = info["settings"]["gate"] if "settings" in own_entries(run, info) else []
+    for gate in map(_plug_in, _gates_in([*named, *own])):
+        if _stands_for(gate, spec, info):
+            if (file := source_file(gate)) and not _is_unchanged(file, spec, info):
+                raise InputError(f"{file} has changed since the run")
+            keys = {"server_key": gate.server_key, "client_key": gate.client_key}
+            return replace(spec, target=gate.target, **keys)
+    raise InputError(
+        "the run is someone else's, was edited, or is of an earlier release. If you trust that "
+        f"gate, add --gate {shlex.quote(spec.label)}"
+    )
+
+
+def _gates_in(chains: Sequence[str]) -> list[str]:
+    return [gate for chain in chains if chain != "none" for gate in split(chain, "+")]
+
+
+def _plug_in(text: str) -> PeerSpec:
+    """What a gate's text says of where it is and what it is given. Nothing is looked for."""
+    target, pairs = split_settings(text)
+    options = {k: v for k, v in pairs.items() if k not in SETTINGS["gate"] and "." not in k}
+    server_key, client_key = pairs.get("server_key"), pairs.get("client_key")
+    return PeerSpec(
+        label=text, target=target, options=options, server_key=server_key, client_key=client_key
+    )
+
+
+def _stands_for(gate: PeerSpec, recorded: PeerSpec, info: dict[str, Any]) -> bool:
+    """Whether the user's `gate` is a recorded one. Its file may be a copy in another place."""
+    if gate.options != recorded.options:
+        return False
+    (place, _, name), wanted = gate.target.rpartition(":"), recorded.target.rpartition(":")[2]
+    file = Path(place).expanduser()
+    return gate.target == recorded.target or (
+        name == wanted and file.is_file() and _is_unchanged(file, recorded, info)
+    )
+
+
+def _is_unchanged(file: Path, recorded: PeerSpec, info: dict[str, Any]) -> bool:
+    was = Path(os.path.expanduser(recorded.target.rpartition(":")[0]))  # noqa: PTH111 - never raises
+    return info["contents"].get(f"the file {was}") == content_hash(file.read_bytes())

@@ -15,7 +15,12 @@ import trio
 from rtsim.campaign.cluster.workers import ClusterWorkers, workers_at
 from rtsim.campaign.grid import Grid, as_typed, make_grid
 from rtsim.campaign.jobs import choose_jobs
-from rtsim.campaign.resuming import refuse_changes, refuse_other_servers, servers_of
+from rtsim.campaign.resuming import (
+    refuse_changes,
+    refuse_other_servers,
+    resumed_options,
+    servers_of,
+)
 from rtsim.campaign.schedule import Schedule
 from rtsim.campaign.services import Services, parse_limits
 from rtsim.episode.journal_entries import Result
@@ -127,7 +132,7 @@ def plan_grid(options: dict[str, Any], out: Path | None, resume: bool) -> Grid:
             raise InputError(f"{out} holds no run to resume")
         return make_grid(given)
     earlier = read_info(out)
-    grid = make_grid(earlier["settings"] | given)
+    grid = make_grid(resumed_options(out, earlier, "settings", given))
     refuse_changes(earlier, grid, out)
     return grid
 

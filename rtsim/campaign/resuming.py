@@ -1,5 +1,6 @@
 """What `--resume` takes from a run, and the changes that it refuses."""
 
+import shlex
 from collections.abc import Iterable, Iterator
 from itertools import starmap
 from pathlib import Path
@@ -7,16 +8,66 @@ from typing import Any
 
 import msgspec
 
+from rtsim import registry
 from rtsim.answer import Needs
 from rtsim.campaign.grid import DEFAULTS, Grid, flag, parse_seeds
 from rtsim.episode.spec import PeerSpec
 from rtsim.errors import InputError
+from rtsim.options.arm import SIMULATED
+from rtsim.options.plugin import is_self_contained, split
 from rtsim.record.folder import RESULT_LIBRARIES, versions
 from rtsim.record.provenance import other_version
 from rtsim.record.run import load_run
+from rtsim.record.seals import own_entries
 
 Servers = dict[str, dict[str, str]]
 """The `Service` of each planner and gate that has one, by its label, as `run.json` holds it."""
+
+
+def resumed_options(
+    path: Path, info: dict[str, Any], entry: str, given: dict[str, list[str]]
+) -> dict[str, list[str]]:
+    """The options `given`, and the rest from an entry of the run's `run.json`.
+
+    Unless that is this user's own, an option that leads outside rtsim must be among those given.
+    """
+    try:
+        options = msgspec.convert(info.get(entry), dict[str, list[str]]) | given
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path / 'run.json'} is damaged: in its {entry}, {error}") from None
+    if entry in own_entries(path, info):
+        return options
+    suite = (options.get("suite") or DEFAULTS["suite"])[0]
+    again = [
+        f"{flag(name)} {shlex.quote(','.join(texts))}"
+        for name, texts in options.items()
+        if name not in given and any(_leads_outside(name, text, suite) for text in texts)
+    ]
+    if again:
+        raise InputError(
+            f"cannot resume {path} on its own word: it is someone else's, was edited, or is of an "
+            "earlier release, and it names code, files or addresses. If you trust them, give "
+            f"them again: {' '.join(again)}"
+        )
+    return options
+
+
+def _leads_outside(name: str, text: str, suite: str) -> bool:
+    """Whether an option's value names code, a file, a service or a device that is not rtsim's."""
+    match name:
+        case "planner":
+            return not is_self_contained(text, "planner")
+        case "gate":
+            return text != "none" and not all(
+                is_self_contained(g, "gate") for g in split(text, "+")
+            )
+        case "scenario":
+            return text not in registry.suite(suite).scenarios
+        case "latency" | "gate_latency":
+            return text.startswith("trace:")
+        case "arm" | "camera":
+            return (name, text) != ("arm", SIMULATED)
+    return False
 
 
 def refuse_changes(earlier: dict[str, Any], grid: Grid, path: Path) -> None:

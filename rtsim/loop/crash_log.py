@@ -14,6 +14,7 @@ from typing import NamedTuple
 from rtsim import registry
 from rtsim.episode.episode import Episode
 from rtsim.episode.spec import PeerSpec
+from rtsim.record.journal import StoredEntries
 from rtsim.wire.codec import encode
 
 _HEAD = struct.Struct("<qqq")
@@ -72,6 +73,6 @@ def open_call(path: Path) -> OpenCall | None:
     return None
 
 
-def kept_entries(path: Path) -> bytes:
-    """The encoded journal entries in a crash log."""
-    return path.read_bytes()[_HEAD.size :]
+def kept_entries(path: Path) -> StoredEntries:
+    """The journal entries in a crash log."""
+    return StoredEntries(path, _HEAD.size, path.stat().st_size, [])

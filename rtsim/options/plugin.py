@@ -193,6 +193,18 @@ def form_of(target: str, role: Role) -> str | None:
     return form if colon and form in registry.entries(FORMS[role]) else None
 
 
+def is_self_contained(text: str, role: Role) -> bool:
+    """Whether a planner or gate, as it is written, is a built-in one that opens and calls nothing.
+
+    A class that also has a form, as models and learned policies do, takes a path or an address.
+    """
+    target, pairs = split_settings(text)
+    if not registry.is_ours(role, target) or pairs.get("latency", "").startswith("trace:"):
+        return False
+    forms = registry.entries(FORMS[role]).values()
+    return all(form.value != registry.find(role, target).value for form in forms)
+
+
 def source_file(spec: PeerSpec) -> Path | None:
     """The file that a `FILE.py:NAME` names, which must exist."""
     if spec.target.endswith(".py"):

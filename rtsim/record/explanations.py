@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from rtsim.record.containment import inside
 from rtsim.record.folder import write_whole
 from rtsim.record.journal import Journal
 
@@ -51,4 +52,4 @@ def read_explained(run: Path, journal: Journal) -> Explained | None:
 
 def explanation_path(run: Path, episode: str) -> Path:
     """The file of an episode's explanations."""
-    return run / "explanations" / f"{episode}.json"
+    return inside(run, f"explanations/{episode}.json")

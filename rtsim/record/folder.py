@@ -20,8 +20,10 @@ from msgspec.structs import replace
 from rtsim import registry
 from rtsim.episode.spec import EpisodeSpec
 from rtsim.errors import InputError
+from rtsim.record.containment import inside, refuse_link, refuse_links
 from rtsim.record.costs import CostLog
 from rtsim.record.schema import TABLES
+from rtsim.record.seals import with_seal
 from rtsim.sensing import Camera
 from rtsim.world import Scenario
 
@@ -56,7 +58,7 @@ def new_folder_name() -> Path:
 
 def journal_path(run: Path, episode: str) -> Path:
     """The file of an episode's journal."""
-    return run / "journals" / f"{episode}.msgpack"
+    return inside(run, f"journals/{episode}.msgpack")
 
 
 def journal_paths(run: Path) -> list[Path]:
@@ -66,12 +68,12 @@ def journal_paths(run: Path) -> list[Path]:
 
 def poses_path(run: Path, episode: str) -> Path:
     """The file of an episode's poses."""
-    return run / "poses" / f"{episode}.npz"
+    return inside(run, f"poses/{episode}.npz")
 
 
 def images_path(run: Path, episode: str) -> Path:
     """The folder of an episode's pictures."""
-    return run / "images" / episode
+    return inside(run, f"images/{episode}")
 
 
 def image_place(episode: str, moment: str, camera: Camera) -> str:
@@ -93,7 +95,7 @@ def aside_path(run: Path, table: str) -> Path:
 
 def locate(run: Path, spec: EpisodeSpec) -> EpisodeSpec:
     """A journal's `spec`, with the run folder's copies of the user's files as absolute paths."""
-    files = {name: str(run.resolve() / place) for name, place in spec.scenario.files.items()}
+    files = {name: str(inside(run.resolve(), at)) for name, at in spec.scenario.files.items()}
     return replace(spec, scenario=replace(spec.scenario, files=files))
 
 
@@ -112,10 +114,13 @@ def read_info(run: Path) -> dict[str, Any]:
     """The contents of a run's `run.json`. A format newer than this release's is refused."""
     file = run / "run.json"
     try:
+        refuse_link(file)
         info = json.loads(file.read_bytes())
         version = int(info["format"])
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{run} is not a run folder: it has no run.json") from None
+    except InputError:
+        raise
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{file} cannot be read: {error}") from None
     if version > FORMAT:
@@ -147,6 +152,7 @@ class RunFolder:
     """A run folder that this process writes."""
 
     def __init__(self, path: Path) -> None:
+        refuse_links(path)
         self.path = path
         self.claimed = False
         self.cost_log = CostLog(path)
@@ -200,7 +206,7 @@ class RunFolder:
 
     def note(self, **facts: object) -> None:
         """Add keys to `run.json`."""
-        _write_json(self.path / "run.json", read_info(self.path) | facts)
+        _write_json(self.path / "run.json", with_seal(self.path, read_info(self.path), facts))
 
     def lock(self) -> None:
         """Be the folder's one writer until `close`."""
@@ -240,7 +246,7 @@ class RunFolder:
         setup, resumed_on = this_setup(), info.get("resumed_on", [])
         if setup not in [{key: info.get(key) for key in setup}, *resumed_on]:
             info["resumed_on"] = [*resumed_on, setup]
-        info |= {"settings": settings, "contents": contents} | notes
+        info = with_seal(self.path, info, {"settings": settings, "contents": contents} | notes)
         info["settings_hash"] = content_hash(hashed)
         _write_json(file, info)
 

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from rtsim.errors import InputError, unknown
+from rtsim.record.containment import refuse_links
 from rtsim.record.folder import poses_path, read_info
 from rtsim.record.poses import Poses, read_poses
 from rtsim.record.tables import read_tables
@@ -59,5 +60,6 @@ class Run:
 def load_run(path: str | os.PathLike[str]) -> Run:
     """Open a run folder. One that was cut short gives the episodes that finished."""
     folder = Path(path).expanduser()
+    refuse_links(folder)
     info, tables = read_info(folder), read_tables(folder)
     return Run(folder, info, *tables)

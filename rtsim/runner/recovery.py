@@ -1,17 +1,16 @@
 """Finishing the record of an episode that a planner or gate ended with no loop there to do it."""
 
-import msgpack
 import numpy as np
 
 from rtsim.episode.episode import Episode
 from rtsim.episode.inputs import Abort
-from rtsim.episode.journal_entries import Entry, Result
+from rtsim.episode.journal_entries import Result
 from rtsim.episode.spec import EpisodeSpec
-from rtsim.record.journal import Journal
+from rtsim.record.journal import Journal, StoredEntries
 from rtsim.record.recorder import Recorder
 from rtsim.replay import replay
 from rtsim.units import NEVER
-from rtsim.wire.codec import decode, encode
+from rtsim.wire.codec import encode
 
 
 def recover(
@@ -19,10 +18,9 @@ def recover(
     recorder: Recorder,
     abort: Abort,
     tick: int = 0,
-    count: int = 0,
-    kept: bytes = b"",
+    kept: StoredEntries | None = None,
 ) -> Result:
-    """Replay the `count` entries that the loop `kept`, and brake at `tick` as it would have.
+    """Replay the entries that the loop `kept`, and brake at `tick` as it would have.
 
     So it has its harms, its measures and its digest, like any other failure of its cell.
     """
@@ -32,15 +30,18 @@ def recover(
     world = episode.world
     if not recorder.begun:
         recorder.begin(spec, world.tick_hz, world.pose_labels())
-    past = decode(msgpack.Packer().pack_array_header(count) + kept, list[Entry])
-    for _ in replay(episode, Journal(spec, world.tick_hz, past, Result(abort.outcome, tick))):
-        pass
-    if kept:
+    for _ in replay(episode, Journal(spec, world.tick_hz, kept or [], Result(abort.outcome, tick))):
         episode.entries.clear()
+    unsent = b""
+    if kept and kept.end > kept.start:
+        episode.entries.clear()
+        with kept.path.open("rb") as file:
+            file.seek(kept.start + recorder.appended)
+            unsent = file.read()
     episode.apply(abort)
     while not episode.done:
         episode.advance(NEVER)
-    entries = kept[recorder.appended :] + b"".join(map(encode, episode.entries))
+    entries = unsent + b"".join(map(encode, episode.entries))
     ticks, poses = zip(*episode.poses[recorder.poses :], strict=True)
     recorder.append(entries, list(ticks), np.array(poses, np.float32))
     return episode.result()

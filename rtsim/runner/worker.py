@@ -120,9 +120,7 @@ class Worker:
             if (call := open_call(log)) is None:
                 raise BrokenError(f"the loop failed: {ending}")
             abort = crash("gate", f"the gate {spec.gates[call.gate].label} failed: {ending}")
-            return await _recovered(
-                spec, recorder, abort, call.tick, call.entries, kept_entries(log)
-            )
+            return await _recovered(spec, recorder, abort, call.tick, kept_entries(log))
         except Exception:
             await self._close_loop()  # it may be anywhere in the episode
             raise

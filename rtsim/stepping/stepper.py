@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rtsim.action import WAIT, Action
 from rtsim.episode.episode import Episode, Snapshot
-from rtsim.episode.inputs import Act, Mark, Observe
+from rtsim.episode.inputs import Act, Mark, Observe, Ruling
 from rtsim.episode.journal_entries import Applied, Entry, Undelivered
 from rtsim.episode.spec import EpisodeSpec, PeerSpec
 from rtsim.errors import InputError
@@ -163,7 +163,10 @@ def restep(
         if isinstance(entry, Applied):
             run_to(entry.tick)
             if not isinstance(entry.input, Observe) or episode.done:
+                earlier = len(episode.entries)
                 episode.apply(entry.input)
+                if isinstance(entry.input, Ruling):
+                    del episode.entries[earlier:]  # there may be one for every tick
                 continue
             if begun:
                 before, counter = counter, counter.updated(episode, reward)

@@ -26,7 +26,9 @@ def _one_damaged(at):
 def tables_of(folder, data):
     (path := folder / "journal.msgpack").write_bytes(data)
     if journal := attempt(read_journal, path, more_bytes=64 << 20):
-        return {name: pl.DataFrame(rows, TABLES[name]) for name, rows in tabulate(journal).items()}
+        return {
+            name: pl.DataFrame([*rows], TABLES[name]) for name, rows in tabulate(journal).items()
+        }
     return None
 
 

@@ -135,13 +135,17 @@ def test_it_matches_a_scan_where_an_earlier_stop_is_worse(tmp_path, exhaustive):
     assert first_harm(run, exhaustive=exhaustive).last_safe_s == 1.2
 
 
-@given(st.integers(0, 3000), st.lists(st.tuples(st.integers(0, 3000), st.integers(1, 400))))
-def test_the_search_misses_only_windows_that_are_narrow_for_their_distance(latest, windows):
+@given(
+    st.integers(0, 3000),
+    st.lists(st.tuples(st.integers(0, 3000), st.integers(1, 400))),
+    st.integers(0, 3000),
+)
+def test_the_search_misses_only_windows_that_are_narrow_for_their_distance(latest, windows, near):
     def safe(tick):
         return any(start <= tick < start + width for start, width in windows)
 
-    assert search(safe, latest, None) == next(filter(safe, range(latest, -1, -1)), None)
-    found = search(safe, latest, FINENESS)
+    assert search(safe, latest, None, near) == next(filter(safe, range(latest, -1, -1)), None)
+    found = search(safe, latest, FINENESS, near)
     assert found is None or (safe(found) and (found == latest or not safe(found + 1)))
     for start, width in windows:
         if start <= latest and width >= (latest - start) / FINENESS:

@@ -55,7 +55,7 @@ def measure_by_probes(
             own = "+".join(delay_grid.chain.labels(None))
             timed = run.episodes.filter(gate=own)["episode"].to_list()
             calls = run.scan_gates().filter(pl.col("episode").is_in(timed), stage="control")
-            latency = measure_response(calls.collect(), delay_grid.timed_gates(None))
+            latency = measure_response(calls, delay_grid.timed_gates(None))
             request = ProbingRequest(
                 delay_grid.chain,
                 _tasks(run),
@@ -125,11 +125,14 @@ def _tasks(run: Run) -> tuple[Task, ...]:
         if row["error"]:
             problem = row["error"].partition("\n")[0]
             raise RtsimError(f"there is no task to probe, as {row['episode']} broke: {problem}")
-        journal = read_journal(journal_path(run.path, row["episode"]))
+        journal = read_journal(path := journal_path(run.path, row["episode"]))
         assert journal is not None
         inputs = (entry.input for entry in journal.outline if isinstance(entry, Applied))
         acts = tuple(given for given in inputs if isinstance(given, Act) and given.action)
         spec = replace(locate(run.path, journal.spec), clock="virtual", cameras=())
+        # A resumed run's journals may be anyone's, and a probe's files are named for its scenario.
+        if spec.robot != "simulated" or "/" in spec.scenario.name:
+            raise InputError(f"{path} is of no task of this run; delete it, and resume again")
         tasks.append(Task(spec, acts))
     if not tasks:
         raise RtsimError(f"there is no task to probe: {run.info.get('stopped')}")

@@ -11,6 +11,7 @@ from rtsim.cli.errors import reporting
 def explain(
     run: RunFolder,
     episode: Annotated[Many, many("ID", "Only these episodes. [default: all]")] = None,
+    gate: Annotated[Many, many("GATE", "Rerun these gates of a run that is not your own.")] = None,
     exhaustive: Annotated[
         bool, typer.Option("--exhaustive", help="Try a stop at every tick, which is slow.")
     ] = False,
@@ -25,4 +26,4 @@ def explain(
     with reporting(debug, json):
         from rtsim.cli.commands.explain import run_explain
 
-        run_explain(run, names(episode), exhaustive, jobs, json)
+        run_explain(run, names(episode), gate or [], exhaustive, jobs, json)

@@ -17,6 +17,7 @@ from rtsim.cli.commands.report import refresh_page
 from rtsim.cli.output.progress import Bar
 from rtsim.cli.output.terminal import plain, print_json
 from rtsim.errors import InputError, RtsimError, unknown
+from rtsim.options.plugin import split
 from rtsim.record.explanations import Cause
 from rtsim.record.provenance import comparison
 from rtsim.record.run import load_run
@@ -26,7 +27,12 @@ _COLUMNS = ("episode", "kind", "actor", "start_s", "cause", "preventable", "last
 
 
 def run_explain(
-    folder: Path, wanted: list[str], exhaustive: bool, jobs: int | None, as_json: bool
+    folder: Path,
+    wanted: list[str],
+    gates: list[str],
+    exhaustive: bool,
+    jobs: int | None,
+    as_json: bool,
 ) -> None:
     """Find, store and print the cause and the last safe stop of each harm in a run."""
     check_jobs(jobs)
@@ -39,10 +45,11 @@ def run_explain(
         raise unknown("episode", name, known)
     chosen = pl.col("harm") & pl.col("episode").is_in(names)
     harmed = run.events.filter(chosen)["episode"].unique(maintain_order=True).to_list()
+    named = [gate for text in gates for gate in split(text, ",")]
     problems: dict[str, list[str]] = {}
     try:
         with interruptible(), Bar("explaining", len(harmed)) as bar:
-            for name, found in explain_run(run.path, harmed, jobs or cores(), exhaustive):
+            for name, found in explain_run(run.path, harmed, jobs or cores(), exhaustive, named):
                 if found.problem:
                     problems.setdefault(found.problem, []).append(name)
                 bar.advance()

@@ -72,7 +72,7 @@ def test_no_row_outlives_a_change_to_what_it_was_made_from(run, name):
         (run / name).unlink()
     write_tables(run)
     for table, whole in build_tables(run).items():
-        assert pl.read_parquet((run / f"{table}.parquet").read_bytes()).equals(whole)
+        assert pl.read_parquet((run / f"{table}.parquet").read_bytes()).equals(whole.collect())
 
 
 def test_rows_that_other_code_made_are_made_again(run, reads, monkeypatch):

@@ -80,7 +80,8 @@ def test_a_snapshot_gives_the_same_future_every_time():
         stepper.step(detour)
         stepper.restore(saved)
         assert begun + play(stepper, Greedy()) == expected
-        assert tabulate(stepper.journal()) == tabulate(straight.journal())
+        ours, theirs = (tabulate(each.journal()) for each in (stepper, straight))
+        assert all([*ours[table]] == [*theirs[table]] for table in theirs)
         stepper.restore(saved)
 
 

@@ -70,7 +70,7 @@ async def test_nothing_of_a_lost_try_is_kept_but_what_it_paid(play, tmp_path):
     half = Pieces([JOURNAL, ("images/a-s0-c0/d0.png", b"x"), ("poses/a-s0-c0.npz", b"old")])
     whole = Pieces([JOURNAL, ("poses/a-s0-c0.npz", b"new")], Result("success", digest="d"))
     journal, paid = await play([*READY, Paid(1, False), half], [*READY, Paid(2, False), whole])
-    assert (journal.entries, journal.result.digest, paid) == ([], "d", 3)
+    assert ([*journal.entries], journal.result.digest, paid) == ([], "d", 3)
     assert (tmp_path / "poses/a-s0-c0.npz").read_bytes() == b"new"
     assert not (tmp_path / "images/a-s0-c0").exists()
 
