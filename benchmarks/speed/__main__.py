@@ -13,6 +13,7 @@ from benchmarks.speed.clocks import measure_clocks
 from benchmarks.speed.depth import measure_depth
 from benchmarks.speed.gate_round_trip import measure_inline, measure_round_trip
 from benchmarks.speed.live_window import measure_watching
+from benchmarks.speed.long_episodes import measure_calls, measure_explain
 from benchmarks.speed.models import measure_models
 from benchmarks.speed.overhead import measure_overhead
 from benchmarks.speed.pacing import measure_drift, measure_pacing
@@ -39,6 +40,8 @@ MEASUREMENTS: dict[str, Callable[[Path], Measurement]] = {
     "models": measure_models,
     "street": measure_street,
     "report": measure_report,
+    "explain": measure_explain,
+    "calls": measure_calls,
     "watching": measure_watching,
     "soak": measure_soak,
     "jobs": measure_jobs,

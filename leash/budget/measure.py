@@ -13,6 +13,7 @@ from rtsim.campaign.grid import flag
 from rtsim.campaign.resuming import resumed_options
 from rtsim.campaign.study import Study
 from rtsim.errors import InputError
+from rtsim.record.containment import refuse_links
 from rtsim.record.folder import BUDGET_FILE, read_info, write_whole
 
 
@@ -24,6 +25,7 @@ def plan_budget(
         if resume and not given:
             raise InputError(f"{out} holds no run to resume")
         return build_delay_grid(given), given
+    refuse_links(out)
     info = read_info(out)
     if "budget" not in info:
         raise InputError(f"{out} was not made by rtsim budget; use a new --out")

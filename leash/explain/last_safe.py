@@ -17,7 +17,7 @@ LONGEST_S = 5.0
 FINENESS = 20
 """The search steps back by this part of its distance from the harm, and at least a tick."""
 
-SHARED_S = 5.0
+SHARED_S = 60.0
 """Farther than this from a harm, the search keeps to round ticks, which all harms' searches try."""
 
 
@@ -35,8 +35,7 @@ def last_safe_ticks(
     found = {}
     for harm in sorted(harms, key=watched_until):
         latest = onset_tick(harm.start_s, hz)
-        keep_before = latest - near if len(found) < len(harms) - 1 else 0
-        safe = trials.watch(_recurrence(harm, harmful), watched_until(harm), keep_before)
+        safe = trials.watch(_recurrence(harm, harmful), watched_until(harm), latest - near)
         found[harm] = search(safe, latest, None if exhaustive else FINENESS, near)
     return [found[harm] for harm in harms]
 

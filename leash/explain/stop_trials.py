@@ -22,6 +22,8 @@ class _Trial:
     """Each harmful event so far, as it last stood at each grade."""
     joinable: bool = True
     """Whether it has yet to come to rest, and no harm is over that another trial may not have."""
+    leads: bool = False
+    """Whether others may have joined it."""
     joins: int | None = None
     """The stop whose trial it is the same as, from `tick` on."""
 
@@ -48,8 +50,8 @@ class StopTrials:
     ) -> Callable[[int], bool]:
         """A test of whether a stop at a tick avoids all that is `unwanted`, up to the tick `until`.
 
-        That must not fall from one watch to the next. Trials of stops before `keep_before` are kept
-        for later watches to go on with.
+        That must not fall from one watch to the next. Later watches go on with the trials that
+        others may have joined, and with those of stops before `keep_before`.
         """
         assert until >= self._until
         self._until = until
@@ -85,7 +87,7 @@ class StopTrials:
                 break
         if trial.joins is not None:
             self._trials[stop] = trial
-        elif keep:
+        elif keep or trial.leads:
             self._trials[stop], self._paused[stop] = trial, self._world.snapshot()
             if len(self._paused) > _MOST_PAUSED:
                 oldest = next(iter(self._paused))
@@ -108,7 +110,7 @@ class StopTrials:
     def _compare(self, trial: _Trial) -> None:
         if trial.joinable:
             self._resting.setdefault(trial.tick, {}).setdefault(_state(self._world), trial.stop)
-            trial.joinable = False
+            trial.joinable, trial.leads = False, True
         if others := self._resting.get(trial.tick):
             same = others.get(_state(self._world))
             trial.joins = None if same == trial.stop else same
