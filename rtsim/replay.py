@@ -96,14 +96,14 @@ def verify(run: Path, name: str, digest: str) -> Verification:
         return Verification(name, digest, problem="its journal is missing or cut short")
     if problem := other_version(journal.spec.scenario.world, journal.spec.suite_version):
         return Verification(name, digest, problem=problem)
-    found: list[Entry] = []
+    kept: list[Entry] = []
     try:
         episode = reopen(run, journal)
         for _ in replay(episode, journal):
-            found += (entry for entry in episode.entries if not isinstance(entry, Applied))
+            kept += (entry for entry in episode.entries if not isinstance(entry, Applied))
             episode.entries.clear()
             episode.poses.clear()
-        episode.entries[:0] = found
+        episode.entries[:0] = kept
     except (RtsimError, ArithmeticError) as error:
         if journal.spec.arm is None:
             raise

@@ -32,7 +32,7 @@ def measure_explain(folder: Path) -> Measurement:
     """The processor time of explaining an episode, and one that is ten times as long."""
     title = "Explaining an episode in which a hand keeps touching an arm that waits"
     result = Measurement(title, ("Episode", "Harms", "Processor time", "For each harm"))
-    times_s = []
+    times_s: list[float] = []
     for length_s in LENGTHS_S:
         scenario, out = _scenario(folder, length_s), folder / str(length_s)
         run = rtsim.bench(scenario=scenario, clock="virtual", planner="idle", latency=5, out=out)

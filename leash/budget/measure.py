@@ -34,7 +34,7 @@ def plan_budget(
         if (now := request.get(name)) != (was := info["budget"].get(name)):
             raise InputError(
                 f"cannot resume {out}: {flag(name)} was {','.join(was or ['not given'])} "
-                f"and is now {','.join(now)}. Use a new --out for a different run"
+                f"and is now {','.join(now or [])}. Use a new --out for a different run"
             )
     return build_delay_grid(request), request
 

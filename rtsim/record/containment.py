@@ -7,11 +7,12 @@ from pathlib import Path
 from rtsim.errors import InputError
 from rtsim.record.schema import TABLES
 
-_FILES = ("run.json", "costs.tsv", "budget.*", "report.html", *(f"{t}.parquet" for t in TABLES))
-_FOLDERS = ("journals", "poses", "images", "inputs", "explanations", "approaches", "faults")
-_FOLDERS += ("probes", "tasks", "report")
-_WORKING = (".lock", ".parts", ".tabulated", ".*.aside", ".*.draft")
-"""With `_FILES` and `_FOLDERS`, all that is a run's. `--out .` puts it among a user's own files."""
+_PARTS = (
+    *("run.json", "costs.tsv", "budget.*", "report.html", *(f"{t}.parquet" for t in TABLES)),
+    *("journals", "poses", "images", "inputs", "explanations", "approaches", "faults"),
+    *("probes", "tasks", "report", ".lock", ".parts", ".tabulated", ".*.aside", ".*.draft"),
+)
+"""All that is a run's in its folder. `--out .` puts it among a user's own files."""
 
 
 def inside(run: Path, place: str) -> Path:
@@ -49,7 +50,7 @@ def refuse_link(file: Path) -> None:
 
 def _is_part(name: str) -> bool:
     # Some file systems ignore case.
-    return any(fnmatch(name.casefold(), part) for part in (*_FILES, *_FOLDERS, *_WORKING))
+    return any(fnmatch(name.casefold(), part) for part in _PARTS)
 
 
 def _not_plain(path: Path) -> InputError:

@@ -60,6 +60,6 @@ class Run:
 def load_run(path: str | os.PathLike[str]) -> Run:
     """Open a run folder. One that was cut short gives the episodes that finished."""
     folder = Path(path).expanduser()
+    info = read_info(folder)
     refuse_links(folder)
-    info, tables = read_info(folder), read_tables(folder)
-    return Run(folder, info, *tables)
+    return Run(folder, info, *read_tables(folder))
