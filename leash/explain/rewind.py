@@ -11,8 +11,8 @@ from rtsim.record.journal import InputReader, Journal
 from rtsim.replay import reopen
 from rtsim.units import NEVER
 
-_CLOSEST_S = 0.25
-_SPREAD, _RECENT = 16, 16
+_CLOSEST_S = 0.5
+_SPREAD, _RECENT = 16, 128
 """The most snapshots that are spread over the episode, and that lie near the ticks last sought."""
 
 
@@ -50,12 +50,13 @@ class Rewinder:
         place, self._observations, snapshot = marks[at]
         self._inputs.seek(place)
         self.episode.restore(snapshot)
-        # A search goes backwards, so a snapshot is left at each half of the way that remains.
-        while tick - at > self._closest:
-            self._run(at := (at + tick + 1) // 2)
+        # A search goes backwards, so snapshots are left along the last of the way.
+        start = max(at, tick - _RECENT * self._closest) // self._closest + 1
+        for at in range(start * self._closest, tick + 1, self._closest):
+            self._run(at)
             self._recent[at] = self._bookmark()
             if len(self._recent) > _RECENT:
-                del self._recent[max(self._recent, key=lambda at: (at > tick, abs(at - tick)))]
+                del self._recent[max(self._recent, key=lambda marked: abs(marked - tick))]
         self._run(tick)
         return self.episode
 

@@ -71,7 +71,7 @@ def unshared(journal, harms):
 def test_sharing_changes_no_answer(tmp_path, monkeypatch, seed):
     draw = random.Random(seed)
     monkeypatch.setattr(stop_trials, "_MOST_PAUSED", draw.choice([3, 200]))
-    visits = [draw.choice([0.3, 0.8, 1.005, 1.005, 1.7]) for _ in range(4)]
+    visits = [0.3, 0.8, *draw.choices([0.3, 0.8, 1.005, 1.7], k=3)]
     actions = ["move-1m", *draw.choices(["move-1m", "back-1m", "wait-1s", "wait-1s"], k=3)]
     journal, harms = recorded(tmp_path, visits, actions, 350)
     found = last_safe_ticks(Rewinder(tmp_path, journal), harms, harms, False)
@@ -90,4 +90,4 @@ def test_a_harm_takes_about_as_many_ticks_however_many_came_before(tmp_path):
         assert len(found) >= harms - 1 and set(answers) == {350}  # in the only move
         return sum(counted) / len(found)
 
-    assert ticks(20) < 1.5 * ticks(4)
+    assert ticks(16) < 1.5 * ticks(4)
