@@ -12,7 +12,7 @@ from rtsim.replay import reopen
 from rtsim.units import NEVER
 
 _CLOSEST_S = 0.5
-_SPREAD, _RECENT = 16, 128
+_SPREAD, _RECENT = 16, 160
 """The most snapshots that are spread over the episode, and that lie near the ticks last sought."""
 
 

@@ -196,10 +196,13 @@ def form_of(target: str, role: Role) -> str | None:
 def is_self_contained(text: str, role: Role) -> bool:
     """Whether a planner or gate, as it is written, is a built-in one that opens and calls nothing.
 
-    A class that also has a form, as models and learned policies do, takes a path or an address.
+    A class that also has a form, as models and learned policies do, takes a path or an address. So
+    may any planner's own settings. Those of a gate with no form are amounts and names.
     """
     target, pairs = split_settings(text)
     if not registry.is_ours(role, target) or pairs.get("latency", "").startswith("trace:"):
+        return False
+    if role == "planner" and pairs.keys() - SETTINGS[role].keys():
         return False
     forms = registry.entries(FORMS[role]).values()
     return all(form.value != registry.find(role, target).value for form in forms)
