@@ -11,8 +11,8 @@ from rtsim.record.journal import InputReader, Journal
 from rtsim.replay import reopen
 from rtsim.units import NEVER
 
-_CLOSEST_S = 0.5
-_SPREAD, _RECENT = 16, 160
+_CLOSEST_S = 1.0
+_SPREAD, _RECENT = 16, 76
 """The most snapshots that are spread over the episode, and that lie near the ticks last sought."""
 
 
