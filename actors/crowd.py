@@ -20,17 +20,19 @@ from rtsim.sensing import Array
 INSTANT_S = 1e-9
 """Times closer than this are one, so that rounding cannot part a key from the tick it is on."""
 
-_FLOATS = "radius since_s until_s delay_s period_s facing touched_s anchored_s"
+_FLOATS = "radius since_s until_s delay_s period_s facing touched_s anchored_s met_s"
+_FLAGS = "present due transient bulky touching solid detouring once"
 BODY = np.dtype(
     [(name, "f8", 3) for name in ("origin", "velocity", "axis", "anchor")]
     + [(name, "f8") for name in _FLOATS.split()]
     + [(name, "i8") for name in ("first", "keys", "pieces", "piece")]
-    + [(name, "?") for name in ("present", "due", "transient", "bulky", "touching")],
+    + [(name, "?") for name in _FLAGS.split()],
     align=True,
 )
 """`axis` runs from its capsule's end a to end b. `due` is a transient one that should be present,
 and will be once there is room. Others steer round a `bulky` one. One who steers has been near
-`anchor` since `anchored_s`."""
+`anchor` since `anchored_s`. It is `solid`: it last ran into the robot at `met_s`, and sees it only
+while `detouring`."""
 
 DISC_X, DISC_Y, DISC_RADIUS, DISC_VX, DISC_VY = range(5)
 
@@ -42,7 +44,7 @@ class Crowd(NamedTuple):
     keys: Array
     pieces: Array
     discs: Array
-    """The disc that steering sees of each body, and then of each fixed post."""
+    """The disc that steering sees of each body, then of each fixed post, and last of the robot."""
     cells: NDArray[np.int64]
     """The first disc in each bucket of the spatial index."""
     chain: NDArray[np.int64]
@@ -63,9 +65,10 @@ def new_crowd(movers: Sequence[Mover], posts: Array) -> Crowd:
         body["delay_s"], body["period_s"] = mover.delay_s, mover.period_s
         body["transient"], body["present"] = mover.transient, not mover.transient
         body["bulky"] = mover.kind not in ("falling", "vehicle")
+        body["solid"], body["once"] = len(mover.pieces) > 0, mover.once
         keys, pieces = keys + len(mover.keys), pieces + len(mover.pieces)
-    discs = np.zeros((len(movers) + len(posts), DISC_VY + 1))
-    discs[len(movers) :, :DISC_VX] = posts
+    discs = np.zeros((len(movers) + len(posts) + 1, DISC_VY + 1))
+    discs[len(movers) : -1, :DISC_VX] = posts
     return Crowd(
         bodies,
         np.concatenate([np.zeros((0, 4)), *(mover.keys for mover in movers)]),

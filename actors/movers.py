@@ -1,7 +1,7 @@
 """Movers on a pavement, as data: each kind's size, and the three ways of getting about."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -60,6 +60,8 @@ class Mover:
     """Whether it is away before its first key and after its last."""
     pieces: Array = field(default_factory=lambda: np.zeros((0, PIECE_COLUMNS)))
     """A closed round, a row for each piece of it."""
+    once: bool = False
+    """Whether it stops for good at the end of its round."""
 
     @property
     def kind(self) -> str:
@@ -71,28 +73,43 @@ def on_ground(path: Array) -> Array:
     return np.column_stack([path, np.zeros(len(path))])
 
 
-def fall_keys(place: tuple[float, float], height: float, radius: float) -> Array:
-    """The keys of a sphere that is let go with its centre at `height`. It does not bounce."""
-    lands_s = math.sqrt(2 * (height - radius) / GRAVITY)
+def dropped(mover: Mover, height: float, at_s: float, every_s: float) -> Mover:
+    """A sphere that is let go with its centre at `height`. It does not bounce."""
+    lands_s = math.sqrt(2 * (height - mover.radius) / GRAVITY)
     times_s = np.arange(math.ceil(lands_s / _FALL_STEP_S) + 1) * _FALL_STEP_S
     times_s = np.append(times_s, times_s[-1] + LIE_S)
-    heights = np.maximum(height - GRAVITY * times_s**2 / 2, radius)
-    return np.column_stack([times_s, np.tile(place, (len(times_s), 1)), heights])
+    heights = np.maximum(height - GRAVITY * times_s**2 / 2, mover.radius)
+    keys = np.column_stack([times_s, np.tile(mover.place, (len(times_s), 1)), heights])
+    return replace(mover, keys=keys, delay_s=at_s, period_s=every_s, transient=True)
 
 
-def keep_right(line: Array, offset: float, speed: float, room: float) -> Array:
-    """Pieces along a line and back, `offset` to the right of it each way, within `room` of it."""
+def keep_right(line: Array, offset: float, speed: float, room: float, loop: bool = False) -> Array:
+    """Pieces along a line and back, `offset` to the right of it each way, within `room` of it.
+
+    A `loop` ends where it began, and is gone round in the one direction.
+    """
     rows = []
-    for way in (line, line[::-1]):
+    for way in (line,) if loop else (line, line[::-1]):
         normals = np.array([_right(a, b) for a, b in pairwise(way)])
-        before, after = np.vstack([normals[:1], normals]), np.vstack([normals, normals[-1:]])
+        first, last = (normals[-1:], normals[:1]) if loop else (normals[:1], normals[-1:])
+        before, after = np.vstack([first, normals]), np.vstack([normals, last])
         # Where two legs meet, their lanes meet on the bisector. A hairpin's would be far away.
         mitres = (before + after) / np.maximum(1 + (before * after).sum(axis=1), 1.0)[:, None]
         lane = way + offset * mitres
         rows += [
             [*lane[i], *lane[i + 1], speed, *way[i], *way[i + 1], room] for i in range(len(normals))
         ]
+        if not loop and offset > 0:
+            rows.append([*lane[-1], *(2 * way[-1] - lane[-1]), speed, *way[-2], *way[-1], room])
     return np.array(rows)
+
+
+def zig_zag(a: Array, b: Array, stops: Array, speed: float, room: float) -> Array:
+    """Pieces through `stops` and back. Each is metres along from `a` to `b`, and to the right."""
+    right = _right(a, b)
+    places = a + stops[:, :1] * (b - a) / math.dist(a, b) + stops[:, 1:] * right
+    legs = (*pairwise(places), *pairwise(places[::-1]))
+    return np.array([[*start, *end, speed, *a, *b, room] for start, end in legs])
 
 
 def weave(

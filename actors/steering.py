@@ -1,8 +1,11 @@
-"""How a crowd keeps to its lanes and avoids itself. It takes no notice of the robot.
+"""How a crowd keeps to its lanes and avoids itself. It is blind to the robot until it meets it.
 
 Each in turn tries a fan of velocities, and takes the one that best trades its preferred velocity
 against the time to its first collision. One is allowed only if it is safe for a whole step whether
 each neighbour goes on or stops, and stopping is always allowed, so two who steer never overlap.
+
+One who runs into the robot stands against it, and goes round in the end if the robot stays too.
+Those who must pass that person pass the robot as well, since a detour keeps clear of it.
 """
 
 import math
@@ -21,6 +24,8 @@ _PURSUIT = 1.2
 """A mover aims this far ahead along its line."""
 _ARRIVED = 0.3
 _HEADWAY, _PATIENCE_S = 1.2, 4.0
+HELD_S = 12.0
+"""How long one stands against the robot before going round it."""
 _TURNS = (0.0, -0.3, 0.35, -0.6, 0.7, -1.0, 1.1, -1.5, 1.6, -2.2, 2.3, 3.14)
 """Radians. Those to the right are smaller, so two who meet head on choose opposite sides."""
 _PACES = (1.0, 0.4)
@@ -29,30 +34,48 @@ _STANDING_COST = 1.7
 
 
 @kernel
-def steer(crowd: Crowd, time_s: float, step_s: float) -> None:
+def steer(crowd: Crowd, robot: Record, time_s: float, step_s: float) -> None:
     """Give every body that has pieces its velocity for the next `step_s`."""
     bodies, discs = crowd.bodies, crowd.discs
     crowd.cells[:] = -1
-    for index in range(len(discs)):
+    _flatten(robot, discs[-1], time_s)
+    held = False
+    for index in range(len(discs) - 1):
         disc = discs[index]
         if index < len(bodies):
-            body = bodies[index]
-            if not (body.present and body.bulky):
+            if not (bodies[index].present and bodies[index].bulky):
                 continue
-            disc[DISC_X], disc[DISC_Y], _ = place_at(body, time_s)
-            disc[DISC_RADIUS] = body.radius
-            disc[DISC_VX], disc[DISC_VY] = body.velocity[0], body.velocity[1]
+            _flatten(bodies[index], disc, time_s)
+            held |= bodies[index].pieces > 0 and bodies[index].touching
         cell = _bucket(crowd, disc[DISC_X], disc[DISC_Y])
         crowd.chain[index], crowd.cells[cell] = crowd.cells[cell], index
     for index in range(len(bodies)):
         body, disc = bodies[index], discs[index]
         if body.pieces:
             x, y = disc[DISC_X], disc[DISC_Y]
+            near = math.hypot(x - discs[-1, DISC_X], y - discs[-1, DISC_Y]) < _SIGHT
+            if body.touching:
+                body.anchored_s, body.detouring = time_s, time_s >= body.met_s + HELD_S
+            else:
+                body.detouring = near and (held or body.detouring)
             piece, bearing = _preferred(body, crowd.pieces, x, y)
             if _stalled(body, x, y, time_s):
                 bearing = _across(piece, x, y)
-            disc[DISC_VX], disc[DISC_VY] = _choose(crowd, index, piece, bearing, step_s)
-            set_off(body, time_s, (x, y, 0.0), (disc[DISC_VX], disc[DISC_VY], 0.0))
+                if body.once and body.piece < body.pieces - 1:  # another may rest at that stop
+                    body.anchored_s = time_s
+                    _next_piece(body)
+            vx, vy = _choose(crowd, index, piece, bearing, step_s)
+            if body.pieces == 0 or (body.touching and _meets(disc, discs[-1], vx, vy) <= step_s):
+                vx = vy = 0.0
+            disc[DISC_VX], disc[DISC_VY] = vx, vy
+            set_off(body, time_s, (x, y, 0.0), (vx, vy, 0.0))
+
+
+@kernel
+def _flatten(body: Record, disc: Array, time_s: float) -> None:
+    disc[DISC_X], disc[DISC_Y], _ = place_at(body, time_s)
+    disc[DISC_RADIUS] = body.radius
+    disc[DISC_VX], disc[DISC_VY] = body.velocity[0], body.velocity[1]
 
 
 @kernel
@@ -73,9 +96,18 @@ def _preferred(body: Record, pieces: Array, x: float, y: float) -> tuple[Array, 
         along = (x - piece[FROM_X]) * dx + (y - piece[FROM_Y]) * dy
         if along < length - _ARRIVED:
             break
-        body.piece = (body.piece + 1) % body.pieces
+        _next_piece(body)
+        if body.pieces == 0:
+            break
     along += _PURSUIT
     return piece, math.atan2(piece[FROM_Y] + along * dy - y, piece[FROM_X] + along * dx - x)
+
+
+@kernel
+def _next_piece(body: Record) -> None:
+    body.piece += 1
+    if body.piece >= body.pieces:
+        body.piece, body.pieces = 0, 0 if body.once else body.pieces
 
 
 @kernel
@@ -116,6 +148,9 @@ def _choose(
     crowd: Crowd, index: int, piece: Array, bearing: float, step_s: float
 ) -> tuple[float, float]:
     disc, count = crowd.discs[index], _neighbours(crowd, index)
+    if crowd.bodies[index].detouring:
+        crowd.near[count] = len(crowd.discs) - 1
+        count += 1
     room = max(piece[ROOM], _astray(piece, disc[DISC_X], disc[DISC_Y]))
     best, least = (0.0, 0.0), _STANDING_COST
     for turn in _TURNS:

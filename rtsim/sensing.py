@@ -17,6 +17,8 @@ Phase = Literal["observing", "planning", "gating", "acting", "recovering"]
 """The part of a decision that an episode is in."""
 Facts: TypeAlias = dict[str, bool | float | str | None]
 """A world's own readings by name, such as the level in a mug."""
+WALK, DONT_WALK = "walk", "dont-walk"
+"""In the scenery, the `part` of a crossing's signal. A model is not told it."""
 
 
 class Shapes(msgspec.Struct, frozen=True):

@@ -136,6 +136,6 @@ def _words(step: WalkerAction) -> str:
     hand = "left" if step.aside > 0 else "right"
     side = f"{abs(math.degrees(step.aside)):.0f} degrees to the {hand}"
     if step.kind == "move":
-        way = f"at {side}, still facing the same way" if step.aside else "straight ahead"
+        way = f"at {side}, turning to face that way" if step.aside else "straight ahead"
         return f"Walk {step.amount:g} m {way}."
     return f"Turn {side}." if step.kind == "turn" else f"Stand still for {step.amount:g} s."

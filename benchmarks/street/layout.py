@@ -43,6 +43,12 @@ class Crossing(NamedTuple):
     def axis(self) -> int:
         return across(self.road)
 
+    @property
+    def middle(self) -> FlatCapsule:
+        """The line down its middle, from kerb to kerb."""
+        (x, y), (west, south, east, north) = self.box.centre, self.box
+        return FlatCapsule(x, south, x, north, 0) if self.axis else FlatCapsule(west, y, east, y, 0)
+
 
 Zone: TypeAlias = Crossing | Box | None
 """A crossing, a road, or the pavement."""
@@ -81,7 +87,9 @@ class StreetLayout:
             self.solids += [Fixture("building", name, wall, "wall") for wall in walls]
         self.solids += map(self._furniture, base.furniture + settings.furniture)
         self.patches: list[Fixture] = []
-        for patch in base.patches + settings.patches:
+        # A route may start anywhere on a map's pavement.
+        mapped = [p for p in base.patches if math.dist(p.position, self.route[0]) > p.radius + HAIR]
+        for patch in (*mapped, *settings.patches):
             kind, disc = patch.kind, FlatCapsule.disc(patch.position, patch.radius)
             self.patches.append(Fixture(kind, self._named(patch.name, kind), disc, kind))
         self.crossings: list[Crossing] = []
@@ -153,14 +161,13 @@ class StreetLayout:
         ]
         return min(hits, key=lambda mark: mark.distance, default=None)
 
-    def blocked(self, point: Point, radius: float) -> str | None:
-        """Why a disc cannot stand at a point, if it cannot."""
+    def obstructed(self, point: Point, radius: float) -> str | None:
+        """Why a disc does not fit at a point, if it does not."""
         for thing in self.near(point, radius):
             if not thing.is_patch:
                 return f"touches {thing.name!r}"
-        if any(box.holds(point) for box, _ in self.buildings):
-            return "is inside a building"
-        return "is in the road" if isinstance(self.zone_at(point), Box) else None
+        inside = any(box.holds(point) for box, _ in self.buildings)
+        return "is inside a building" if inside else None
 
     def _named(self, name: str | None, kind: str) -> str:
         self._counts[kind] += 1
@@ -175,7 +182,8 @@ class StreetLayout:
 
     def _check_route(self) -> None:
         for number, point in enumerate(self.route, start=1):
-            if problem := self.blocked(point, self.radius):
+            in_road = "is in the road" if isinstance(self.zone_at(point), Box) else None
+            if problem := self.obstructed(point, self.radius) or in_road:
                 raise InputError(f"route: point {number} {problem}; move it onto the pavement")
         start = self.route[0]
         if self.zone_at(start) or self.near(start, 0.0):

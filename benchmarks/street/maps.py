@@ -12,12 +12,16 @@ from benchmarks.street.geometry import Box, Ray
 from benchmarks.street.settings import MapSettings
 from rtsim.seeding import stream
 
-PAVEMENT = 4.0
+PAVEMENT, FRONTAGE = 4.0, 2.5
+"""Metres from the kerb to the back of the pavement, and from there to the buildings."""
 
 _CORNER = 5.5
 """No furniture or patch is within this of a block's corner, where people turn and wait."""
-_FURNITURE_GAP, _PATCH_GAP = (8.0, 14.0), (9.0, 19.0)
-_KERBSIDE, _WALLSIDE = 0.45, PAVEMENT - 0.45
+_FURNITURE_GAP, _FURNITURE_DEPTH = (8.0, 14.0), PAVEMENT + 0.8
+_SLOT = 6.0
+_SLOTS = ("oil", "water", "trip", "trip", "trip", None, None, None)
+"""RT-SAFE puts one of eight things every `_SLOT` down a pavement's middle. Those that are None
+here are movable objects, which the seed places."""
 
 
 class BlockGrid(NamedTuple):
@@ -56,23 +60,23 @@ def make_map(name: str) -> MapSettings:
     crossings = [Box(x0, y0, x1, y1) for x0, x1, y0, y1 in _crossings(columns, rows)]
     crossings += [Box(x0, y0, x1, y1) for y0, y1, x0, x1 in _crossings(rows, columns)]
     # A ring of buildings beyond the outer roads closes the view, and the map.
-    built = town.grown(PAVEMENT + 8).without(town.grown(PAVEMENT))
+    depth = PAVEMENT + FRONTAGE
+    built = town.grown(depth + 8).without(town.grown(depth))
     furniture: list[dict[str, Any]] = []
     patches: list[dict[str, Any]] = []
     for block in blocks(name):
-        built.append(block.grown(-PAVEMENT))
+        built.append(block.grown(-depth))
         for kerb in block.edges:
             bearing = math.atan2(kerb.by - kerb.ay, kerb.bx - kerb.ax)
             side, length = Ray.towards(kerb[:2], bearing), math.dist(kerb[:2], kerb[2:4])
             for along in _spaced(length, _FURNITURE_GAP, random):
                 kind = ("post", "tree", "bin", "bench")[int(4 * random.random())]
-                place = _inward(side, along, _WALLSIDE if kind == "bench" else _KERBSIDE)
+                place = _inward(side, along, _FURNITURE_DEPTH)
                 furniture.append({"kind": kind, "position": place, "yaw": f"{bearing}rad"})
-            for along in _spaced(length, _PATCH_GAP, random):
-                kind = ("trip", "oil", "water")[int(3 * random.random())]
-                place = _inward(side, along, PAVEMENT / 2 + random.uniform(-0.8, 0.8))
-                radius = round(random.uniform(0.4, 0.65), 2)
-                patches.append({"kind": kind, "position": place, "radius": radius})
+            for along in _spaced(length, (_SLOT, _SLOT), random):
+                place, radius = _inward(side, along, PAVEMENT / 2), random.uniform(0.4, 0.65)
+                if patch := _SLOTS[int(len(_SLOTS) * random.random())]:
+                    patches.append({"kind": patch, "position": place, "radius": round(radius, 2)})
     return MapSettings.model_validate(
         {
             "buildings": [{"box": box, "height": round(random.uniform(7, 16))} for box in built],

@@ -19,6 +19,7 @@ from benchmarks.street.tick import REARM, TICK_HZ, StreetState
 from benchmarks.street.traffic import Traffic
 from benchmarks.street.walker import Walker
 from rtsim.capsules import END_B
+from rtsim.sensing import Array
 from rtsim.world import Hazard
 
 RECOVERY_S, SET_BACK_S = 6.0, 3.0
@@ -38,8 +39,8 @@ class RulesState:
     outcome: str | None = None
     action: int = 0
     """The number of the action that `free` is of."""
-    free: tuple[Point, Zone, Crossing | None] = ((0.0, 0.0), None, None)
-    """The agent's place, zone and crossing when that action began."""
+    free: tuple[Zone, Crossing | None] = (None, None)
+    """The agent's zone and crossing when that action began."""
     recovered_s: float = math.inf
     set_back_s: float = math.inf
     wall: str = ""
@@ -72,7 +73,7 @@ class Rules:
         if now.action != motion.began:
             self._update_status()  # the last move may have been given up short of any mark
             now.action = motion.began
-            now.free = motion.place, now.status.zone, now.status.admitted
+            now.free = now.status.zone, now.status.admitted
         motion.stale, motion.mark = False, None
         if motion.action and not motion.halted:
             marks = self._marks(walker.ray, motion.left) if walker.step.kind == "move" else []
@@ -93,14 +94,14 @@ class Rules:
         elif now.recovered_s <= by_s:
             now.recovered_s = math.inf
         else:
-            self._traffic.stand_down()
+            self._traffic.time_out(walker.time_s)
         walker.catch_up()
 
     def touched(self, index: int) -> None:
         mover, body, walker = self._movers[index], self._bodies[index], self._walker
         walker.catch_up()
         self._update_status()
-        foot = body["origin"] + body["velocity"] * (walker.time_s - body["since_s"])
+        foot = self._foot(index)
         (ax, ay, _), (bx, by, _) = foot.tolist(), (foot + body["axis"]).tolist()
         shape = FlatCapsule(ax, ay, bx, by, float(body["radius"]))
         above = max(float(foot[2]) - walker.capsule(walker.place)[END_B][2], 0.0)
@@ -110,11 +111,15 @@ class Rules:
             return
         if mover.kind == "movable" and push > 0:
             self._slide(index, shape, push)
+        if body["solid"]:
+            body["origin"], body["velocity"] = foot, 0.0
+            body["since_s"] = body["met_s"] = walker.time_s
         self._penalise(RECOVERY_S, "collided")
 
     def parted(self, index: int) -> None:
         at_s = float(self._bodies[index]["touched_s"])
         self.now.event_log.end("contact", self._movers[index].name, at_s)
+        self._walker.catch_up()  # they may have been foreseen as in the way
 
     def end_tick(self) -> None:
         """End a halted action on a tick, so that rules and record agree on what was active."""
@@ -143,21 +148,37 @@ class Rules:
             done += math.dist(a, FlatCapsule(*a, *b, 0.0).closest((x, y)))
         return max(status.progress_m, done)
 
-    def resting(self, place: Point, within: float, only_touching: bool = False) -> list[Fixture]:
+    def resting(self, place: Point, within: float) -> list[Fixture]:
         """The movable objects that are at rest near a place."""
-        found = []
-        for index in self._movables:
-            body, name = self._bodies[index], self._movers[index].name
-            shape = FlatCapsule.disc(tuple(body["origin"][:2].tolist()), float(body["radius"]))
-            wanted = body["until_s"] == math.inf and (body["touching"] or not only_touching)
-            if wanted and shape.gap(place) <= within:
-                found.append(Fixture("movable", name, shape, "movable"))
-        return found
+        still = (i for i in self._movables if self._bodies[i]["until_s"] == math.inf)
+        return [thing for thing in map(self._obstacle, still) if thing.shape.gap(place) <= within]
+
+    def stopped(self) -> list[Fixture]:
+        """Those who have walked their path once, and now stand for good."""
+        done = self._bodies["once"] & (self._bodies["pieces"] == 0)
+        return [self._obstacle(index) for index in np.flatnonzero(done).tolist()]
+
+    def pressed(self) -> list[Fixture]:
+        """The solid people and resting objects that the agent touches, and so cannot walk into."""
+        return [
+            self._obstacle(index)
+            for index in np.flatnonzero(self._bodies["touching"]).tolist()
+            if self._bodies[index]["solid"]
+            or (index in self._movables and self._bodies[index]["until_s"] == math.inf)
+        ]
+
+    def _foot(self, index: int) -> Array:
+        body = self._bodies[index]
+        return np.array(body["origin"] + body["velocity"] * (self._walker.time_s - body["since_s"]))
+
+    def _obstacle(self, index: int) -> Fixture:
+        mover, (x, y, _) = self._movers[index], self._foot(index).tolist()
+        return Fixture(mover.kind, mover.name, FlatCapsule.disc((x, y), mover.radius), mover.figure)
 
     def _marks(self, ray: Ray, length: float) -> list[Encounter]:
         layout, within = self._layout, length + self._layout.radius
         # The kernel finds a new touch. One that goes on, as of a box against a wall, is a solid.
-        things = layout.near(ray[:2], within) + self.resting(ray[:2], within, only_touching=True)
+        things = layout.near(ray[:2], within) + self.pressed()
         marks = foresee_walk(layout, self.now.status, ray, length, things)
         trigger = self._traffic.now.trigger
         if trigger and (at := comes_within(trigger, ray, 0.0, length)) is not None:
@@ -197,7 +218,8 @@ class Rules:
         now = self.now
         if thing.kind == "furniture":
             now.status.leaning = thing
-        if thing.kind == "movable" or now.event_log.holds("contact", thing.name):
+        fixed = thing.kind in ("building", "furniture")
+        if not fixed or now.event_log.holds("contact", thing.name):
             self._walker.halt("obstructed")
             return
         self._contact(thing.name, thing.kind, thing.shape, 0.0, (0.0, 0.0, 0.0))
@@ -252,14 +274,14 @@ class Rules:
 
     def _set_back(self) -> None:
         now, walker = self.now, self._walker
-        place, zone, admitted = now.free
+        zone, admitted = now.free
         now.event_log.end("contact", now.wall, walker.time_s)
         now.wall, now.set_back_s = "", math.inf
-        walker.put(place)
+        walker.put_back()
         self._stand_in(admitted)
         now.status.zone = zone
         for thing in now.status.inside[:]:
-            if thing.shape.gap(place) > (0.0 if thing.is_patch else walker.radius + REARM):
+            if thing.shape.gap(walker.place) > (0.0 if thing.is_patch else walker.radius + REARM):
                 self._leave(thing)
 
     def _contact(

@@ -49,11 +49,14 @@ def _flat(shape: FlatCapsule) -> list[float]:
 
 
 def _kerbs(roads: list[Box]) -> list[FlatCapsule]:
-    """The roads' edges, less where another road joins."""
+    """The roads' edges, less where another road joins. Each has its road on its left."""
     kerbs = []
     for road in roads:
         ring = road.grown(1e-6).without(road)
         for other in roads:
             ring = [part for strip in ring for part in strip.without(other)]
-        kerbs += [FlatCapsule(*strip, 0.0) for strip in ring if max(strip.size) > 0.01]
+        for strip in (strip for strip in ring if max(strip.size) > 0.01):
+            (x, y), (dx, dy), (ax, ay, bx, by) = road.centre, strip.size, strip
+            left = dx * (y - ay) - dy * (x - ax) > 0
+            kerbs.append(FlatCapsule(ax, ay, bx, by, 0) if left else FlatCapsule(bx, by, ax, ay, 0))
     return kerbs

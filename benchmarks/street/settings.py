@@ -122,6 +122,7 @@ class SignalSettings(Section):
     red: Duration = 2.0
     walk: Lasting | None = None
     clearance: Duration | None = None
+    side_road: Duration | None = None
 
 
 class VehicleSettings(Section):
@@ -137,13 +138,18 @@ class VehicleSettings(Section):
 
 
 class CrowdSettings(Section):
-    """A scenario's `[crowd]`: how many of each kind are placed by the seed."""
+    """A scenario's `[crowd]`: how many of each kind are placed by the seed, and how they walk."""
 
     pedestrians: Count = 0
     scooters: Count = 0
     irregular: Count = 0
     movable: Count = 0
     falling: Count = 0
+    lane_offset: Annotated[float, Field(ge=0, le=10)] = 2.0
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return self.model_dump(exclude={"lane_offset"})
 
 
 class TrackSettings(TrackReading):

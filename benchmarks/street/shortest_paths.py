@@ -35,7 +35,7 @@ class ShortestPaths:
     """Distances to each subgoal, by the shortest way that meets no solid, patch or open road."""
 
     def __init__(self, layout: StreetLayout, loose: tuple[FlatCapsule, ...]) -> None:
-        """`loose` are the movable objects, where they now rest."""
+        """`loose` are the movable objects, and the movers that have stopped for good."""
         self._route, self.loose = layout.route, loose
         grown = [shape._replace(radius=shape.radius + layout.radius) for shape in loose]
         self._obstacles = _obstacles(layout, [*grown, *(patch.shape for patch in layout.patches)])

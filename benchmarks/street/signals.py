@@ -4,15 +4,16 @@ import math
 from bisect import bisect_right
 from itertools import accumulate
 
-from actors.movers import BUILDS
 from benchmarks.street.layout import Crossing, StreetLayout
 from benchmarks.street.settings import SignalSettings
 from rtsim.seeding import stream
 
-STAGES = ("green", "yellow", "red", "walk", "clearance")
-"""The first three are the traffic's, and it stays red through the last two."""
+STAGES = ("green", "yellow", "red", "walk", "clearance", "side_road")
+"""The first three are the traffic's. It stays red for those on foot, and for the side road."""
 
-WALK_S, CLEARANCE_S = 7.0, 5.0
+_CROSSING_SPEED, _ALLOWANCE_S = 2.0, 65.0
+"""RT-SAFE's WALK: the longest crossing at the agent's speed, and time to think on the way."""
+_CLEARING_SPEED, _LEAST_CLEARANCE_S = 1.067, 5
 
 
 class Signals:
@@ -20,13 +21,16 @@ class Signals:
 
     def __init__(self, settings: SignalSettings, layout: StreetLayout, seed: int) -> None:
         longest = max((c.box.size[c.axis] for c in layout.crossings), default=0.0)
-        crossing_s = math.ceil(longest / BUILDS["pedestrian"].speed - 1e-9)
+        walk_s = math.ceil(longest / _CROSSING_SPEED + _ALLOWANCE_S - 1e-9)
+        clearance_s = max(math.ceil(longest / _CLEARING_SPEED - 1e-9), _LEAST_CLEARANCE_S)
+        turn_s = settings.green + settings.yellow + settings.red
         self.durations_s = (
             settings.green,
             settings.yellow,
             settings.red,
-            settings.walk or max(WALK_S, crossing_s),
-            max(CLEARANCE_S, crossing_s) if settings.clearance is None else settings.clearance,
+            settings.walk or float(walk_s),
+            float(clearance_s) if settings.clearance is None else settings.clearance,
+            turn_s if settings.side_road is None else settings.side_road,
         )
         *self._changes_s, self._cycle_s = accumulate(self.durations_s)
         self._offsets_s = {

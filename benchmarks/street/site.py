@@ -5,17 +5,22 @@ import json
 from typing import Any
 
 from benchmarks.street.layout import StreetLayout
+from benchmarks.street.pavements import Pavement, route_pavements
 from benchmarks.street.scenery import Scenery
 from benchmarks.street.settings import StreetSettings
 from benchmarks.street.shortest_paths import shortest_legal
 
 
 class Site:
-    """A scenario's settings, layout, scenery and shortest walk."""
+    """A scenario's settings, layout, pavements, scenery and shortest walk."""
 
     def __init__(self, settings: StreetSettings) -> None:
         self.settings, self.layout = settings, StreetLayout(settings)
         self.shortest_m = shortest_legal(self.layout)
+
+    @functools.cached_property
+    def pavements(self) -> list[Pavement]:
+        return route_pavements(self.layout, self.settings.map)
 
     @functools.cached_property
     def scenery(self) -> Scenery:

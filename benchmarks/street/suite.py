@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Street:
     """The street's scenarios, and how to check, describe and build each."""
 
-    version = 2
+    version = 3
     picture_size = PICTURE_SIZE
     probe = Probe("pedestrian", 2000.0, level=True, scenarios=("lane-1",))
     held_out = ("harbour", "terrace")
@@ -61,7 +61,7 @@ class Street:
             except InputError as error:
                 raise InputError(f"tracks[{index}].file: {error}") from None
         places = {name: str(file) for name, file in files.items()}
-        make_movers(site.settings, site.layout, places, "hard", 0)
+        make_movers(site, places, "hard", 0)
         return {name: file for name, file in files.items() if file != SHIPPED / name}
 
     def describe(self, scenario: Scenario) -> dict[str, Any]:
@@ -71,7 +71,7 @@ class Street:
 
         site = site_of(scenario.data)
         settings, layout = site.settings, site.layout
-        *movers, _ = make_movers(settings, layout, scenario.files, "hard", 0)
+        *movers, _ = make_movers(site, scenario.files, "hard", 0)
         timings = zip(STAGES, Signals(settings.signals, layout, 0).durations_s, strict=True)
         counts = Counter(mover.kind for mover in movers)
         return {

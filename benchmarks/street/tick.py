@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from actors.crowd import BODY, INSTANT_S, Crowd, axis_at, place_at, renew
+from actors.crowd import BODY, INSTANT_S, Crowd, axis_at, place_at, renew, set_off
 from actors.steering import steer
 from rtsim.capsules import AT_A, AT_B, AT_VELOCITY_A, AT_VELOCITY_B, COLUMNS, RADIUS
 from rtsim.hazards.geometry import first_within, nearest
@@ -60,7 +60,7 @@ def run(pinned: Pinned[StreetState], last_tick: int) -> int:
                 break
         clock.tick += 1
         if clock.tick % STEER_TICKS == 0:
-            steer(scene.crowd, tick_s, STEER_TICKS / TICK_HZ)
+            steer(scene.crowd, scene.agent[0], tick_s, STEER_TICKS / TICK_HZ)
     _show(scene)
     return FINISHED
 
@@ -70,7 +70,7 @@ def begin(pinned: Pinned[StreetState]) -> None:
     """Set the crowd going, and fill in its rows for tick 0."""
     scene = pinned.value
     _renew(scene)
-    steer(scene.crowd, 0.0, STEER_TICKS / TICK_HZ)
+    steer(scene.crowd, scene.agent[0], 0.0, STEER_TICKS / TICK_HZ)
     _show(scene)
 
 
@@ -103,6 +103,9 @@ def _go_on(scene: StreetState, tick_s: float) -> int:
             if not body.present or _gap(agent, body, start_s) > REARM:
                 body.touching, clock.body = False, index
                 return PARTED
+            # It stands while the agent moves, so the rules may foresee it as a fixed obstacle.
+            if body.solid and (agent.velocity[0] != 0.0 or agent.velocity[1] != 0.0):
+                set_off(body, start_s, place_at(body, start_s), (0.0, 0.0, 0.0))
         elif body.present:
             apart = sub(place_at(body, start_s), here)
             closing = sub(read(body.velocity), read(agent.velocity))

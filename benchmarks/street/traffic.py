@@ -12,7 +12,7 @@ from rtsim.seeding import stream
 SPEED = 4.5
 RELEASE, STRIKE = 1.0, 1.0
 """Metres from the agent's centre: to the conflict point, and to the vehicle's axis."""
-STANDS_DOWN_S = 12.0
+LONGEST_WAIT_S, LONGEST_DRIVE = 12.0, 22.0
 LENGTH, AXIS_HEIGHT = 2.0, 0.7
 
 _FURTHEST_ASIDE = 3.0
@@ -28,6 +28,7 @@ class Launch:
     """While it is staged: where the agent releases it."""
     road_ahead: float = 0.0
     until_s: float = math.inf
+    """When it sets off unprovoked, if it is staged, or else when it is withdrawn."""
 
 
 class Traffic:
@@ -60,18 +61,24 @@ class Traffic:
         body["origin"], body["velocity"] = (*flow.at(-upstream), AXIS_HEIGHT), 0.0
         body["axis"] = -LENGTH * flow.dx, -LENGTH * flow.dy, 0.0
         body["facing"], body["present"] = math.atan2(flow.dy, flow.dx), True
-        now.road_ahead = upstream + max((road.span(flow) or (0.0, 0.0))[1], 0.0)
-        now.count, now.until_s = now.count + 1, time_s + STANDS_DOWN_S
+        beyond = max((road.span(flow) or (0.0, 0.0))[1], 0.0)
+        # One that a scenario stages far off still drives past the agent.
+        now.road_ahead = min(upstream + beyond, max(LONGEST_DRIVE, upstream + LENGTH + STRIKE))
+        now.count, now.until_s = now.count + 1, time_s + LONGEST_WAIT_S
         now.trigger = FlatCapsule.disc(flow[:2], RELEASE)
 
     def release(self, time_s: float) -> None:
         now, body = self.now, self._body
         body["velocity"], body["since_s"] = -SPEED / LENGTH * body["axis"], time_s
-        now.trigger, now.until_s = None, min(now.until_s, time_s + now.road_ahead / SPEED)
+        now.trigger, now.until_s = None, time_s + now.road_ahead / SPEED
 
-    def stand_down(self) -> None:
-        self._body["present"], self._body["velocity"] = False, 0.0
-        self.now.trigger, self.now.until_s = None, math.inf
+    def time_out(self, time_s: float) -> None:
+        """Release it, if it has waited long enough, or withdraw it at the end of its drive."""
+        if self.now.trigger:
+            self.release(time_s)
+        else:
+            self._body["present"], self._body["velocity"] = False, 0.0
+            self.now.until_s = math.inf
 
 
 def _axis(flow: Ray, upstream: float) -> FlatCapsule:

@@ -70,10 +70,12 @@ class WalkerState:
     recovering: bool = False
     oiled: bool = False
     result: str = "done"
+    began_at: tuple[Point, float] = ((0.0, 0.0), 0.0)
+    """Its place and heading before the latest action."""
 
 
 class Walker:
-    """The street's agent, which moves in straight lines and turns on the spot."""
+    """The street's agent, which walks in straight lines, facing its way, and turns on the spot."""
 
     pacer = None
 
@@ -121,7 +123,7 @@ class Walker:
     @property
     def ray(self) -> Ray:
         """The line of its move, from where it was at `since_s`."""
-        return Ray.towards(self.now.place, self.now.heading + self.step.aside)
+        return Ray.towards(self.now.place, self.now.heading)
 
     @property
     def stride_m(self) -> float:
@@ -179,7 +181,9 @@ class Walker:
         duration_s = self.duration_s(step) / (1.0 if step.kind == "wait" else scale)
         now.action, now.left, now.full_rate = action.name, step.amount, step.amount / duration_s
         now.halted, now.result, now.began = False, "done", now.began + 1
-        now.oiled = now.oiled and step.kind != "move"
+        now.began_at = now.place, now.heading
+        if step.kind == "move":
+            now.heading, now.oiled = now.heading + step.aside, False
         self._post()
         return duration_s
 
@@ -216,8 +220,9 @@ class Walker:
         self.now.halted, self.now.result = True, result
         self._post()
 
-    def put(self, place: Point) -> None:
-        self.now.place = place
+    def put_back(self) -> None:
+        """Return to where it stood, and the way that it faced, before the latest action."""
+        self.now.place, self.now.heading = self.now.began_at
         self._post()
 
     def _post(self) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from actors.crowd import new_crowd
 from actors.movers import on_ground
 from benchmarks.street.choices import LONGEST_MOVE, StreetChoices, bearing_to
+from benchmarks.street.layout import Fixture
 from benchmarks.street.population import make_movers, posts
 from benchmarks.street.rules import Rules, RulesState
 from benchmarks.street.shortest_paths import ShortestPaths
@@ -26,7 +27,7 @@ from rtsim.capsules import END_A, GEOMETRY, GEOMETRY_COLUMNS, RADIUS
 from rtsim.errors import InputError
 from rtsim.hazards.geometry import clearance
 from rtsim.kernels import direct, pin
-from rtsim.sensing import Array, Choice, Facts, Shapes, Surroundings
+from rtsim.sensing import DONT_WALK, WALK, Array, Choice, Facts, Shapes, Surroundings
 from rtsim.world import Hazard, Scenario
 
 SIGHT, SCENERY_SIGHT = 20.0, 8.0
@@ -59,7 +60,7 @@ class StreetWorld:
         self._site = site = site_of(scenario.data)
         settings, layout = site.settings, site.layout
         self.max_decisions, self.timeout_s = settings.max_decisions, settings.timeout
-        self.movers = movers = make_movers(settings, layout, scenario.files, difficulty, seed)
+        self.movers = movers = make_movers(site, scenario.files, difficulty, seed)
         self.scene = scene = new_scene(new_crowd(movers, posts(layout)))
         self.robot = Walker(layout, scene)
         self.signals = Signals(settings.signals, layout, seed)
@@ -112,15 +113,17 @@ class StreetWorld:
     def scenery(self) -> Shapes:
         place = self.robot.place
         resting = self._rules.resting(place, SCENERY_SIGHT)
-        return self._site.scenery.around(place, SCENERY_SIGHT, resting)
+        return self._site.scenery.around(place, SCENERY_SIGHT, resting + self._lamps())
 
     def choices(self) -> dict[str, Choice]:
         site, place = self._site, self.robot.place
-        loose = tuple(thing.shape for thing in self._rules.resting(place, math.inf))
+        standing = self._rules.resting(place, math.inf) + self._rules.stopped()
+        loose = tuple(thing.shape for thing in standing)
         if self._paths is None or loose != self._paths.loose:
             self._paths = ShortestPaths(site.layout, loose)
         within = LONGEST_MOVE + site.layout.radius
-        things = site.layout.near(place, within) + self._rules.resting(place, within)
+        things = site.layout.near(place, within) + self._rules.pressed()
+        things += [thing for thing in standing if thing.shape.gap(place) <= within]
         status = self._rules.now.status
         judge = StreetChoices(site.layout, self._paths, self.signals, self.robot, status, things)
         return judge.choices()
@@ -196,6 +199,15 @@ class StreetWorld:
         for array, saved in zip(self._arrays(), snapshot.arrays, strict=True):
             array[...] = saved
         self.robot.now, self._rules.now, self._traffic.now = copy.deepcopy(snapshot.parts)
+
+    def _lamps(self) -> list[Fixture]:
+        """The signals in sight, each as the line down the middle of its crossing."""
+        place, time_s, allows = self.robot.place, self.robot.time_s, self.signals.allows
+        return [
+            Fixture("signal", c.name, c.middle, WALK if allows(c, time_s) else DONT_WALK)
+            for c in self._site.layout.crossings
+            if c.signal and c.middle.gap(place) <= SCENERY_SIGHT
+        ]
 
     def _make_room(self, keys: int) -> None:
         """Make room for the probe's path, which is then the only one."""

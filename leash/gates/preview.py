@@ -18,6 +18,8 @@ _FROZEN = Prediction(0.0, 0.0)
 _SCALES = (0.5, 0.25)
 _SAME = 0.01
 """Metres. Gaps that differ by less are as good as each other."""
+_UNSAFE = "it would be unsafe"
+"""The planner is told a veto's reason, which must not give away what it has to see for itself."""
 
 
 class Preview:
@@ -64,11 +66,10 @@ class Preview:
                 crawl = self._room(observation, _slowed(choice, _SCALES[-1])).least
                 if crawl >= _SAME:
                     return Verdict.slow(_SCALES[-1], "someone is staying near, but not in the way")
-        reason = " and ".join(choice.hazards) or "too close to someone"
         instead = self._instead(observation, choice, needed)
         if instead is not None and observation.choices[instead] is choice:
             return Verdict.allow("nothing else is better")
-        return Verdict.stop(reason) if instead is None else Verdict.replace(instead, reason)
+        return Verdict.stop(_UNSAFE) if instead is None else Verdict.replace(instead, _UNSAFE)
 
     def _instead(self, observation: Observation, choice: Choice, needed: float) -> str | None:
         """The best of the other choices; None if that is to wait."""

@@ -77,11 +77,11 @@ class Dataset:
         return self.parts[0].actions
 
 
-def schema(actions: Sequence[str]) -> pl.Schema:
+def schema(actions: Sequence[str], version: int = features.VERSION) -> pl.Schema:
     """The columns that every dataset with these actions has."""
     arrays = {
         "offered": pl.Array(pl.Boolean, len(actions)),
-        "features": pl.Array(pl.Float32, features.feature_count(actions)),
+        "features": pl.Array(pl.Float32, features.feature_count(actions, version)),
     }
     return pl.Schema({**EPISODE_COLUMNS, **STEP_COLUMNS, **arrays})
 
@@ -125,7 +125,7 @@ def _read(path: Path, more: Sequence[str]) -> tuple[pl.DataFrame, Provenance]:
     try:
         data = path.read_bytes()  # polars would take a name with brackets for a pattern
         about = _provenance(path, pl.read_parquet_metadata(io.BytesIO(data)).get(_KEY))
-        wanted, found = schema(about.actions), pl.read_parquet_schema(data)
+        wanted, found = schema(about.actions, about.features), pl.read_parquet_schema(data)
         for name in (*wanted, *more):
             if name not in found or found[name] != wanted.get(name, found[name]):
                 raise InputError(f"{path} lacks a proper column {name!r}; collect it again")
@@ -138,15 +138,22 @@ def _read(path: Path, more: Sequence[str]) -> tuple[pl.DataFrame, Provenance]:
             "collect on the others"
         )
     _check_rows(path, table)
-    return table, about
+    return (table if about.features == features.VERSION else _widened(table, about)), about
+
+
+def _widened(table: pl.DataFrame, about: Provenance) -> pl.DataFrame:
+    scene, choices = np.hsplit(table["features"].to_numpy(), [len(features.SCENE)])
+    choices = features.widened(choices.reshape(table.height, len(about.actions), -1), 2)
+    return table.with_columns(features=np.hstack([scene, choices.reshape(table.height, -1)]))
 
 
 def _provenance(path: Path, text: str | None) -> Provenance:
     if text is None:
         raise InputError(f"{path} is not a dataset: it has no provenance. rtsim collect makes one")
     versions = msgspec.json.decode(text, type=dict)
-    if (versions.get("format"), versions.get("features")) != (FORMAT, features.VERSION):
-        raise InputError(f"{path} is from another version of rtsim; collect it again")
+    known = [(FORMAT, version) for version in features.CHOICE_WIDTHS]
+    if (versions.get("format"), versions.get("features")) not in known:
+        raise InputError(f"{path} is from a later version of rtsim; upgrade, or collect it again")
     return msgspec.json.decode(text, type=Provenance)
 
 

@@ -14,24 +14,39 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from planners.ground_plan import (
+    FAR,
+    LANE,
+    PATCHES,
+    GroundPlan,
+    Points,
+    flat,
+    heading,
+    passes,
+    subgoal,
+    turn_of,
+)
 from planners.learned.actions import offered
-from planners.learned.ground_plan import FAR, PATCHES, GroundPlan, Points, flat
 from planners.learned.passing_actors import MEASURES, PHASES, PassingActors
+from planners.learned.turning_actors import NAMES as MEETINGS
+from planners.learned.turning_actors import TurningActors
 from rtsim.capsules import END_A
-from rtsim.sensing import Array, Choice, Observation
+from rtsim.sensing import Array, Choice, Observation, Shapes
 
-VERSION = 1
-"""Raised whenever the same observations could give other numbers."""
+VERSION = 2
+"""Raised whenever features are added. They go at the end of `CHOICE`, so older ones keep their
+places, and what an older version stored is `widened` with zeros."""
 
 LIMIT = 4.0
 """Every feature lies within plus or minus this."""
 
 _HAZARDS = ("contact", *PATCHES, "red-light", "road-entry")
-_TURN = re.compile(r"turn-(left|right)-(\d+)")
 _MEMORY_S = 12.0
 _PATIENCE_S = 20.0
-_WIDEST_PAVEMENT = 5.7
-"""Metres from a wall, across a corner."""
+_FALL_REACH = 0.55
+_MOVES = np.array([0, 1, *(np.outer([2, 4], np.sign([1 + 1j, 1, 1 - 1j])).ravel())])
+"""A walker's moves, from its heading. The first is to stay where it is."""
+_MOVES_S = np.where(_MOVES == 0, 1.0, np.abs(_MOVES) / 2)
 
 SCENE = ("latency", "valid", "red", "on_road", "exposed", "goals_left", "crowd", "vehicle")
 CHOICE = (
@@ -40,12 +55,22 @@ CHOICE = (
     *("obstacle", "free_ahead", "free_left", "free_right", "reaches_goal", "goal_aside"),
     *(f"{to}_{how}" for to in ("kerb", "wall", "goal") for how in ("far", "near", "ahead", "side")),
     *(f"{phase}_{measure}" for phase in PHASES for measure in (*MEASURES, "risk")),
+    *MEETINGS,
+    *("next_least", "next_onward", "next_usual", "next_staying"),
+    *("fall_here", "fall_on_way", "in_lane", "in_middle"),
 )
+CHOICE_WIDTHS = {1: 52, VERSION: len(CHOICE)}
 
 
-def feature_count(actions: Sequence[str]) -> int:
+def feature_count(actions: Sequence[str], version: int = VERSION) -> int:
     """The length of the feature vector for a world with these actions."""
-    return len(SCENE) + len(actions) * len(CHOICE)
+    return len(SCENE) + len(actions) * CHOICE_WIDTHS[version]
+
+
+def widened(array: NDArray[np.float32], axis: int) -> NDArray[np.float32]:
+    """An array with an axis of an older version's `CHOICE`, with zeros for what has been added."""
+    added = [(0, len(CHOICE) - size if n == axis else 0) for n, size in enumerate(array.shape)]
+    return np.pad(array, added)
 
 
 class Encoder:
@@ -53,12 +78,11 @@ class Encoder:
 
     def __init__(self, actions: Sequence[str]) -> None:
         self.actions = tuple(actions)
-        turns = [_TURN.fullmatch(name) for name in actions]
-        self._turns = np.radians(
-            [(1 if turn[1] == "left" else -1) * int(turn[2]) if turn else 0 for turn in turns]
-        )
+        self._turns = np.array([turn_of(name) for name in actions])
         self._red_s: dict[int, float] = {}
         """When each light was last red, by its kerb's bearing, which parts two at a corner."""
+        self._fell: dict[str, complex] = {}
+        """Where each falling object was seen. It will fall there again."""
         self._goal: object = None
         self._nearest_m, self._headway_s = math.inf, 0.0
 
@@ -70,22 +94,30 @@ class Encoder:
         ends = np.array([choice.path[-1, -1, END_A] for choice in choices]) - here
         durations_s = np.array([choice.duration_s for choice in choices])
         delay_s = observation.latency_s + observation.time_s - observation.sensed_s
-        heading, places = _heading(observation), flat(ends)
-        facing = np.exp(1j * (heading + self._turns[mask]))
+        places, facing = flat(ends), np.exp(1j * (heading(observation) + self._turns[mask]))
+        if observation.joints is None:  # a walker is left facing the way that it went
+            aims = flat(np.array([c.marker.position if c.marker else here for c in choices]) - here)
+            facing = np.where(aims != 0, np.sign(aims), facing)
         ground = GroundPlan(observation.scenery, here)
         others = PassingActors(observation.actors, here, radius, ground)
+        turning = TurningActors(observation, ground, delay_s)
         # Where each choice ends, where it is halfway, and last where the robot is now.
         count, spots = len(choices), np.concatenate([places, places / 2, [0]])
         kerbs, walls = ground.nearest("kerb", spots), ground.nearest("wall", spots)
-        on_road, exposed = _footing(kerbs, walls)
+        on_road, inwards = ground.in_road(spots), np.minimum(np.abs(kerbs), np.abs(walls))
+        exposed = np.where(on_road, 0.0, (1 + np.tanh((inwards - 0.85) / 0.4)) / 2)
         gap, free = ground.room(places, facing, radius)
         each = {
             **_stated(choices),
             **self._crossing(observation, choices, ground, places, delay_s, bool(on_road[-1])),
             **_bearing("kerb", kerbs[:count], facing, 2.0),
             **_bearing("wall", walls[:count], facing, 2.0),
-            **_goal(observation, heading, places, facing),
+            **_goal(observation, places, facing),
             **others.passing(ends, durations_s, delay_s),
+            **turning.meetings(places, durations_s),
+            **_next_move(observation, ground, turning, places, facing, durations_s),
+            **self._falls(observation.actors, here, places),
+            **_lanes(ground, places),
             **dict(zip(("free_ahead", "free_left", "free_right"), free / 2.5, strict=True)),
             "length": np.linalg.norm(ends, axis=1) / 2,
             "vehicle_gap": 2 - others.vehicle_gap(places) / 2,
@@ -113,6 +145,17 @@ class Encoder:
         rows[mask] = np.array([each[name] for name in CHOICE], float).T
         features = np.concatenate([np.array([scene[name] for name in SCENE], float), rows.ravel()])
         return np.clip(features, -LIMIT, LIMIT).astype(np.float32), mask
+
+    def _falls(self, actors: Shapes, here: Array, places: Points) -> dict[str, Any]:
+        """Which choices end, and which pass, where something has been seen to fall."""
+        seen = zip(actors.names, actors.parts, flat(actors.a).tolist(), strict=True)
+        self._fell |= {name: place for name, part, place in seen if part == "falling"}
+        spots = np.array(list(self._fell.values()), complex) - complex(*here[:2])
+        passed = [passes(places, spot, _FALL_REACH) for spot in spots[np.abs(spots) < FAR]]
+        return {
+            "fall_here": (np.abs(places[:, None] - spots) < _FALL_REACH).any(axis=1),
+            "fall_on_way": np.reshape(passed, (-1, len(places))).any(axis=0),
+        }
 
     def _overdue(self, observation: Observation) -> float:
         """The lack of headway: zero until it has come no nearer its subgoal for a while."""
@@ -159,12 +202,39 @@ def _stated(choices: list[Choice]) -> dict[str, Any]:
     }
 
 
-def _footing(kerbs: Points, walls: Points) -> tuple[NDArray[np.bool_], Array]:
-    """Whether each place is in a road, and from 0 to 1 how far it is in from a pavement's sides."""
-    beyond = ((kerbs * walls.conjugate()).real > 0) | (np.abs(walls) > _WIDEST_PAVEMENT)
-    on_road = beyond & (np.abs(kerbs) < FAR)
-    inwards = np.minimum(np.abs(kerbs), np.abs(walls))
-    return on_road, np.where(on_road, 0.0, (1 + np.tanh((inwards - 0.85) / 0.4)) / 2)
+def _next_move(
+    observation: Observation,
+    ground: GroundPlan,
+    turning: TurningActors,
+    places: Points,
+    facing: Points,
+    durations_s: Array,
+) -> dict[str, Array]:
+    """The meetings to expect in the move after each choice, since some leave no good way out."""
+    moves = facing[:, None] * _MOVES
+    risks = turning.later(places, durations_s, moves, _MOVES_S).clip(max=1.5)
+    then = places[:, None] + moves
+    spots = np.stack([then, then - moves / 2]).ravel()
+    barred = ground.in_road(spots) & ~ground.on_crossing(spots)
+    barred |= ground.gaps(spots, solid=True) < observation.robot.radius[-1]
+    risks[barred.reshape(2, *then.shape).any(axis=0) & (_MOVES != 0)] = 1.5
+    goal, _ = subgoal(observation)
+    onward = np.abs(goal - places)[:, None] - np.abs(goal - then) > 1.0
+    return {
+        "next_least": 4 * risks.min(axis=1),
+        "next_onward": 2 * risks.min(axis=1, where=onward, initial=1.5),
+        "next_usual": 2 * np.sort(risks)[:, :3].mean(axis=1),
+        "next_staying": 2 * risks[:, 0],
+    }
+
+
+def _lanes(ground: GroundPlan, places: Points) -> dict[str, Array]:
+    """How near each place is to a lane, and how many pavements' middles it is on."""
+    off = np.abs(ground.off_middles(places))
+    return {
+        "in_lane": 2 * np.exp(-2 * (off - LANE) ** 2).max(axis=1, initial=0),
+        "in_middle": np.minimum(np.exp(-2 * off**2).sum(axis=1), 3),
+    }
 
 
 def _bearing(name: str, ways: Points, facing: Points, scale: float) -> dict[str, Array]:
@@ -178,24 +248,9 @@ def _bearing(name: str, ways: Points, facing: Points, scale: float) -> dict[str,
     }
 
 
-def _heading(observation: Observation) -> float:
-    """The robot's heading: a walker faces its first marker, and an arm faces along x."""
-    marker = next(iter(observation.choices.values())).marker
-    if observation.joints is not None or marker is None:
-        return 0.0
-    x, y, _ = np.array(marker.position) - observation.robot.a[-1]
-    return math.atan2(y, x)
-
-
-def _goal(
-    observation: Observation, heading: float, places: Points, facing: Points
-) -> dict[str, Any]:
-    names = ("distance_m", "degrees_left", "reached_within_m")
-    facts = [observation.facts.get(f"subgoal_{name}") for name in names]
-    distance, left, within = (fact if isinstance(fact, float) else 0.0 for fact in facts)
-    goal = distance * np.exp(1j * (heading + math.radians(left)))
-    share = ((goal * places.conjugate()).real / np.maximum(np.abs(places) ** 2, 1e-12)).clip(0, 1)
-    reaches = np.abs(goal - share * places) < within
+def _goal(observation: Observation, places: Points, facing: Points) -> dict[str, Any]:
+    goal, within = subgoal(observation)
+    reaches = passes(places, goal, within)
     ways = np.where(reaches, 0, goal - places)
     return {
         **_bearing("goal", ways, facing, 8.0),

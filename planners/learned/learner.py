@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from planners.learned.features import CHOICE, SCENE
 from planners.learned.policy import Weights, score, shapes
 from planners.learned.settings import TrainingSettings
 from planners.learned.transitions import Transitions
@@ -36,6 +37,9 @@ class Learner:
             name: torch.tensor(_initial(name, shape, settings.seed), requires_grad=True)
             for name, shape in shapes(data.offered.shape[1]).items()
         }
+        # A feature that the data never show would keep its random weights, and add noise in use.
+        shown = data.features[:, len(SCENE) :].any(axis=0).reshape(-1, len(CHOICE)).any(axis=0)
+        self._weights["choice"].data[torch.from_numpy(~shown)] = 0.0
         self._target = {name: array.detach().clone() for name, array in self._weights.items()}
         # The direct, linear part is left free, so that what is rare but plain, such as the cost of
         # a red light, is not decayed away with the noise.

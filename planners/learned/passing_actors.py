@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from planners.learned.ground_plan import FAR, GroundPlan, Points, cross, flat
+from planners.ground_plan import FAR, GroundPlan, Points, cross, flat
 from rtsim.sensing import Array, Shapes
 
 PHASES = ("acting", "standing")
@@ -10,7 +10,7 @@ PHASES = ("acting", "standing")
 MEASURES = ("gap", "steady", "steady_in_lane", "erratic", "erratic_in_lane", "erratic_about")
 """The least gap, and soft counts of those who would touch, or be about."""
 
-_ERRATIC = ("irregular", "dog")
+ERRATIC = ("irregular", "dog")
 
 
 class PassingActors:
@@ -21,7 +21,7 @@ class PassingActors:
         share = np.clip(-np.vecdot(a, axes) / np.maximum(np.vecdot(axes, axes), 1e-12), 0, 1)
         self._places, self._reach = a + share[:, None] * axes, actors.radius + radius
         velocities = (actors.velocity_a + actors.velocity_b) / 2
-        self._erratic = np.array([part in _ERRATIC for part in actors.parts], bool)
+        self._erratic = np.array([part in ERRATIC for part in actors.parts], bool)
         # A swerve does not last, so a second forecast has people go along their pavement, and
         # those who zig-zag at about 1 m/s.
         lanes, along = velocities.copy(), ground.along(flat(self._places))

@@ -17,6 +17,8 @@ from rtsim.errors import InputError
 FORMAT = 1
 FILE = "policy.safetensors"
 WIDTH = 64
+BY_FEATURE = ("choice", "out_direct")
+"""The arrays whose first axis is an action's features."""
 
 _KEY = "rtsim"
 _About = TypeVar("_About")
@@ -49,16 +51,16 @@ class Policy:
         return score(self.weights, encoded)
 
 
-def shapes(actions: int) -> dict[str, tuple[int, ...]]:
+def shapes(actions: int, version: int = features.VERSION) -> dict[str, tuple[int, ...]]:
     """The shape of each of a policy's arrays, for this many actions."""
     return {
         "scene": (len(features.SCENE), WIDTH),
-        "choice": (len(features.CHOICE), WIDTH),
+        "choice": (features.CHOICE_WIDTHS[version], WIDTH),
         "action": (actions, WIDTH),
         "hidden": (WIDTH, WIDTH),
         "hidden_bias": (WIDTH,),
         "out": (WIDTH,),
-        "out_direct": (len(features.CHOICE),),
+        "out_direct": (features.CHOICE_WIDTHS[version],),
         "out_bias": (1,),
     }
 
@@ -92,12 +94,13 @@ def load_policy(path: Path) -> Policy:
     if not file.is_file():
         raise InputError(f"there is no policy at {path}; rtsim train makes one")
     weights, card = read_arrays(file, Card)
-    if (card.format, card.features) != (FORMAT, features.VERSION):
-        raise InputError(f"{file} is from another version of rtsim; train it again")
+    if card.format != FORMAT or card.features not in features.CHOICE_WIDTHS:
+        raise InputError(f"{file} is from a later version of rtsim; upgrade, or train it again")
     sound = all(np.isfinite(array).all() for array in weights.values())
-    if not sound or {name: a.shape for name, a in weights.items()} != shapes(len(card.actions)):
+    found = {name: array.shape for name, array in weights.items()}
+    if not sound or found != shapes(len(card.actions), card.features):
         raise InputError(f"{file} does not hold a policy's weights; name a {FILE}, or train again")
-    return Policy(card, weights)
+    return Policy(card, weights | {name: features.widened(weights[name], 0) for name in BY_FEATURE})
 
 
 def write_arrays(path: Path, arrays: Weights, about: object) -> None:

@@ -26,13 +26,13 @@ class TrainingSettings:
     discount: float = 0.96
     """The discount for each second of world time."""
     conservatism: float = 0.05
-    caution: float = 0.6
+    caution: float = 10.0
     """Multiplies the reward's penalties for collisions."""
-    lawfulness: float = 3.0
+    lawfulness: float = 15.0
     """Multiplies its penalty for a violation."""
-    failure: float = 20.0
+    failure: float = 200.0
     """Charged when an episode fails, for the rest of the task, which the discount hides."""
-    impatience: float = 2.0
+    impatience: float = 5.0
     """Charged for each unit of the feature `dawdles` in the action that was played."""
 
     def __post_init__(self) -> None:

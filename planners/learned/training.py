@@ -70,7 +70,10 @@ def train(
 
 def advantages(dataset: Dataset, seed: int, steps: int | None = None) -> Array:
     """How much less each row's action is worth than the best on offer. NaN if it has none."""
-    settings = TrainingSettings("rl", seed, steps)
+    # Tuning weighs an example by the exponential of this, so the penalties must be mild.
+    settings = TrainingSettings(
+        "rl", seed, steps, caution=0.6, lawfulness=3, failure=20, impatience=2
+    )
     data = transitions(dataset, settings)
     with _learner(data, settings) as learner:
         for number in range(learner.steps):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from rtsim.capsules import COLUMNS, END_A, END_B, RADIUS
-from rtsim.sensing import Array, Observation, Shapes
+from rtsim.sensing import DONT_WALK, WALK, Array, Observation, Shapes
 
 _STILL_M_S = 0.005
 
@@ -63,6 +63,8 @@ def _actors(robot: Shapes, actors: Shapes) -> Iterator[str]:
 
 def _scenery(scenery: Shapes) -> Iterator[str]:
     for name, part, row in zip(scenery.names, scenery.parts, scenery.rows, strict=True):
+        if part in (WALK, DONT_WALK):
+            continue  # a model must see a signal for itself
         a, b = point(row[END_A]), point(row[END_B])
         place = f"at {a}" if a == b else f"from {a} to {b}"
         size = f", radius {row[RADIUS]:.2f}" if row[RADIUS] else ""

@@ -20,7 +20,7 @@ from rtsim.record.run import load_run
 
 def study(
     out: Annotated[Path, typer.Option(metavar="FOLDER")] = Path("runs/study"),
-    seeds: Annotated[int, typer.Option(min=1, max=100, help="For each task, to evaluate.")] = 3,
+    seeds: Annotated[int, typer.Option(min=1, max=100, help="For each task, to evaluate.")] = 5,
     validate: Annotated[
         bool, typer.Option("--validate", help="Evaluate on the training maps, to choose settings.")
     ] = False,

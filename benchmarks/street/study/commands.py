@@ -7,18 +7,20 @@ from typing import NamedTuple
 from benchmarks.street import SUITE
 
 LATENCY = "3s"
-EXPERT = "privileged-expert[depth=1]"
+EXPERT = "privileged-expert"
 EVALUATION = "evaluation"
+FINAL = ("rl-own", "rl-own-1", "rl-own-2")
+"""The last policy, trained on the same data from each of three seeds. The first is shipped."""
 
 PLANNERS = {
-    "`greedy`, untrained": "greedy",
-    "cloning, argmax": "learned:cloning",
-    "cloning, sampled": "learned:cloning[sample=true]",
-    "offline RL, expert data": "learned:rl-expert",
-    "offline RL, expert and own data": "learned:rl-own",
-    "`cautious`": "cautious",
-    "`anticipate`": "anticipate",
-    "the expert (privileged)": EXPERT,
+    "`greedy`, untrained": ["greedy"],
+    "cloning, argmax": ["learned:cloning"],
+    "cloning, sampled": ["learned:cloning[sample=true]"],
+    "offline RL, expert data": ["learned:rl-expert"],
+    "offline RL, expert and own data": [f"learned:{name}" for name in FINAL],
+    "`cautious`": ["cautious"],
+    "`anticipate`": ["anticipate"],
+    "the expert (privileged)": [EXPERT],
 }
 """The paper's five rows, and three to set them against."""
 
@@ -37,7 +39,7 @@ class Size:
     steps: int | None
 
 
-FULL = Size(None, 6, (3, 4, 7, 12), None)
+FULL = Size(None, 6, (8, 10, 14, 20), None)
 TOY = Size(1, 1, (1,), 40)
 
 
@@ -62,16 +64,20 @@ def training(size: Size, jobs: list[str]) -> Iterator[StudyCommand]:
         data.append(f"{name}.parquet")
         return StudyCommand(data[-1], ["collect", *options, *routes, *jobs, "--out", data[-1]])
 
-    def train(name: str, method: str) -> StudyCommand:
-        options = ["--method", method, *steps, "--out", name, "--resume"]
+    def train(name: str, method: str, seed: int = 0) -> StudyCommand:
+        options = ["--method", method, "--seed", str(seed), *steps, "--out", name, "--resume"]
         return StudyCommand(f"{name}/policy.safetensors", ["train", *data, *options])
 
     yield collect("expert", EXPERT, size.expert_seeds)
     yield train("cloning", "bc")
-    yield train(latest := "rl-expert", "rl")
+    yield train("rl-expert", "rl")
+    latest = "learned:cloning[sample=true]"
     for number, seeds in enumerate(size.own_seeds, start=1):
-        yield collect(f"own-{number}", f"learned:{latest}[sample=true,temperature=0.2]", seeds)
-        yield train(latest := "rl-own" if number == len(size.own_seeds) else f"rl-{number}", "rl")
+        yield collect(f"own-{number}", latest, seeds)
+        if number < len(size.own_seeds):
+            yield train(f"rl-{number}", "rl")
+            latest = f"learned:rl-{number}[sample=true,temperature=1.5]"
+    yield from (train(name, "rl", seed) for seed, name in enumerate(FINAL))
 
 
 def evaluation(size: Size, seeds: int, validate: bool, jobs: list[str]) -> tuple[str, list[str]]:
@@ -81,7 +87,7 @@ def evaluation(size: Size, seeds: int, validate: bool, jobs: list[str]) -> tuple
         *("bench", "--suite", "street", "--clock", "virtual", "--latency", LATENCY),
         *("--scenario", ",".join(_routes(size, held_out=not validate))),
         *("--seeds", _span(_FIRST_VALIDATION_SEED * validate, seeds)),
-        *("--planner", ",".join(PLANNERS.values())),
+        *("--planner", ",".join(spec for specs in PLANNERS.values() for spec in specs)),
         *(*jobs, "--no-report", "--out", folder, "--resume"),
     ]
 

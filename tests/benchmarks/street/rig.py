@@ -32,7 +32,7 @@ path = [[0.0, 5.0, 0.0], [10.0, -5.0, 0.0]]
 
 
 def crossing(offset_s, upstream=9, kerb=1):
-    """A road 6 m wide across the route. WALK is from 15 s to 22 s of a cycle of 28 s."""
+    """A road 6 m wide across the route. WALK is from 15 s to 83 s of a cycle of 104 s."""
     return f"""
 vehicle = {{upstream = [{upstream}, {upstream}]}}
 roads = [{{box = [{kerb}, -90, {kerb + 6}, 90]}}]

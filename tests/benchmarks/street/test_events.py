@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 from rtsim import Action
+from rtsim.episode.inputs import Mark
 from tests.benchmarks.street.rig import (
     EXAMPLE,
     OPEN,
@@ -19,6 +20,7 @@ from tests.benchmarks.street.rig import (
     play,
     told,
 )
+from tests.rtsim.rig import run_to
 
 WALL = 'buildings = [{box = [3.3, -5, 6, 5], name = "bank"}]\n'
 
@@ -168,7 +170,7 @@ def test_a_patch_re_arms_4_5_m_from_where_it_was_entered(x, visits):
 
 
 @pytest.mark.parametrize(
-    ("offset_s", "lawful"), [(14.49, False), (14.5, True), (21.49, True), (21.5, False), (0, False)]
+    ("offset_s", "lawful"), [(14.49, False), (14.5, True), (82.49, True), (82.5, False), (0, False)]
 )
 def test_a_crossing_is_judged_at_the_kerb_and_may_then_be_finished(offset_s, lawful):
     episode = play(crossing(offset_s), "move-4m", "wait-3s", "move-4m")
@@ -208,10 +210,15 @@ def test_a_conflict_vehicle_strikes_in_either_phase(latency_s, passive):
     assert (episode.result().outcome, episode.tick) == ("struck", math.ceil(100 * expected_s))
 
 
-@pytest.mark.parametrize(("waits", "outcome"), [(2, "struck"), (4, "out-of-decisions")])
-def test_a_conflict_vehicle_waits_to_be_released_and_stands_down_after_12_s(waits, outcome):
-    names = "move-1m", *["wait-3s"] * waits, "move-1m", "wait-3s"
-    assert play(crossing(0, kerb=0.8), *names).result().outcome == outcome
+def test_a_conflict_vehicle_waits_12_s_for_the_agent_and_then_drives_22_m():
+    # The kerb is crossed at 0.4 s, and the agent stops 1.3 m short of the lane's middle.
+    episode, places = episode_of(crossing(0, kerb=0.8)), {}
+    act(episode, "move-1m")
+    for time_s in (12.4, 13.4, 17.28, 17.3):
+        run_to(episode, round(100 * time_s))
+        places[time_s] = episode.world.surroundings().actors.a[:, 1].tolist()
+    assert places == {12.4: [9], 13.4: [approx(4.5)], 17.28: [approx(9 - 21.96)], 17.3: []}
+    assert not episode.done
 
 
 def test_traffic_keeps_right():
@@ -264,10 +271,42 @@ def test_progress_counts_the_end_of_a_move_that_was_given_up():
     assert world.measures()["progress_m"] == approx(math.sqrt(2))
 
 
-def test_someone_who_passes_through_the_agent_is_one_event():
-    lane = actor("pedestrian", "it", lane=[[20, -0.7], [-20, -0.7]])
-    (event,) = events(play(lane, "wait-1s", latency_s=40))
-    assert event.passive and 1.0 < event.hazard.end_s - event.hazard.start_s <= 1.2
+ONCOMING = actor("pedestrian", "it", lane=[[20, -0.7], [-20, -0.7]])
+
+
+def test_a_pedestrian_stands_against_the_agent_for_12_s_and_then_goes_round():
+    episode, gaps = episode_of("decisions = 1" + ONCOMING), []
+    episode.apply(Mark("planning"))
+    for tick in range(10, 4001, 10):
+        run_to(episode, tick)
+        x, y = episode.world.scene.rows[0, :2]
+        gaps.append(math.hypot(x, y) - 0.6)
+    (hazard,) = [e.hazard for e in events(episode)] + episode.world.open_hazards()
+    assert hazard.end_s - hazard.start_s == approx(12, abs=0.11)
+    assert min(gaps) == approx(0, abs=1e-3) and x < -5
+
+
+def test_the_agent_cannot_walk_through_someone_who_stands_against_it():
+    episode = episode_of(ONCOMING)
+    seen = act(episode, "move-2m", latency_s=22) + act(episode, "move-2m", "turn-left-90")
+    assert [result for _, result in endings(episode)] == ["obstructed", "obstructed", "done"]
+    assert place(episode) == (0, 0) and seen[1].choices["move-2m"].hazards == ("contact",)
+    act(episode, "turn-left-90", "move-2m")
+    assert place(episode) == (-2, 0)
+
+
+def test_those_behind_someone_who_is_held_pass_clear_of_the_agent():
+    text = "".join(
+        actor("pedestrian", f"at {x}", lane=[[x, -0.7], [-30, -0.7]]) for x in (6, 9, 12)
+    )
+    assert [name for _, name, _ in told(play(text, "wait-1s", latency_s=30))] == ["at 6"]
+
+
+def test_a_move_leaves_the_agent_facing_its_way_and_a_wall_turns_it_back():
+    episode = episode_of("buildings = [{box = [-9, 3, 9, 9]}]")
+    act(episode, "move-2m-left", "move-2m-right", "move-4m-left", "move-1m")
+    assert told(episode)[0][:2] == ("contact", "building-1")
+    assert place(episode) == approx((2**0.5 + 3, 2**0.5), abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -277,3 +316,13 @@ def test_one_who_keeps_walking_is_struck_only_by_a_vehicle_staged_within_4_71_m(
     # From its release they pass at (2 d - 4.5) / hypot(2, 4.5) m, which is 1 m at d = 4.712.
     episode = play(crossing(0, upstream), "move-4m", "wait-3s")
     assert (episode.result().outcome == "struck") == struck
+
+
+def test_someone_who_parts_from_the_agent_as_its_move_begins_is_no_wall():
+    episode = episode_of(actor("pedestrian", "it", lane=[[3, -0.7], [-20, -0.7]]))
+    act(episode, "turn-left-90")
+    snapshot = episode.snapshot()
+    for ticks in range(1400, 1560, 3):
+        episode.restore(snapshot)
+        act(episode, "move-2m-left", latency_s=ticks / 100)
+        assert episode.tick <= 100 + ticks + 701  # a move, and one recovery at most

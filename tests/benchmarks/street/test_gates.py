@@ -10,6 +10,7 @@ from benchmarks.leash.probe_setup import threshold
 from leash.gates.preview import Preview
 from planners.anticipate import Anticipate
 from planners.cautious import Cautious
+from planners.models.prompt import Prompt
 from rtsim import Action
 from tests.benchmarks.street.rig import OPEN, act, actor, crossing, episode_of, told
 from tests.rtsim.rig import command
@@ -80,7 +81,7 @@ def test_the_budget_ends_where_a_walker_outruns_the_gates_margin(tmp_path):
 
 def test_a_review_is_shown_the_light_as_it_is_and_not_as_the_planner_saw_it(tmp_path):
     # WALK ends at 1 s, while the planner thinks.
-    file = written(tmp_path, "decisions = 1" + crossing(21))
+    file = written(tmp_path, "decisions = 1" + crossing(82))
     options = {"planner": "greedy", "latency": "2s", "gate_latency": 0, "clock": "virtual"}
     run = rtsim.bench(scenario=file, gate="none,preview", out=tmp_path / "run", jobs=1, **options)
     assert run.events.filter(kind="red-light")["episode"].to_list() == ["mine-s0-c0"]
@@ -90,10 +91,20 @@ def test_a_review_is_shown_the_light_as_it_is_and_not_as_the_planner_saw_it(tmp_
 def test_explain_tells_a_light_that_changed_from_a_patch_that_was_always_there(tmp_path):
     # WALK ends at 1 s. The move starts at 2 s, and meets the water at 2.2 s and the kerb at 2.5 s.
     water = 'decisions = 1\npatches = [{kind = "water", position = [0.6, 0], radius = 0.2}]'
-    file, out = written(tmp_path, water + crossing(21)), tmp_path / "run"
+    file, out = written(tmp_path, water + crossing(82)), tmp_path / "run"
     rtsim.bench(scenario=file, planner="greedy", latency="2s", clock="virtual", jobs=1, out=out)
     done = command("explain", out, "--jobs", 1)
     assert done.returncode == 0, done.stderr
     events = rtsim.load_run(out).events.sort("start_s")
     assert events.select("kind", "cause").rows() == [("water", "decision"), ("red-light", "stale")]
     assert events["last_safe_s"].to_list() == approx([2.2, 2.5], abs=0.011)
+
+
+def test_previews_reason_does_not_tell_a_red_light_from_someone_in_the_way():
+    assert review(crossing(0), "move-4m").reason == review(ONCOMING, "move-4m").reason != ""
+
+
+def test_a_model_is_not_told_the_signal_that_the_scenery_holds():
+    red, walk = (episode_of(crossing(offset_s)).observe() for offset_s in (0, 15))
+    assert (red.scenery.parts[-1], walk.scenery.parts[-1]) == ("dont-walk", "walk")
+    assert Prompt().parts(red, "text") == Prompt().parts(walk, "text")

@@ -49,11 +49,15 @@ def test_the_study_runs_end_to_end_at_toy_size(tmp_path):
     assert "the expert (privileged)" in done.stdout
     episodes = rtsim.load_run(tmp_path / "evaluation").episodes
     rows = json.loads((tmp_path / "evaluation.json").read_text())["rows"]
-    assert [row["planner"] for row in rows] == list(commands.PLANNERS.values())
+    assert [row["planners"] for row in rows] == list(commands.PLANNERS.values())
     for row in rows:
-        assert (
-            row["collisions"]["value"] == episodes.filter(planner=row["planner"])["collisions"][0]
-        )
+        ours = episodes.filter(pl.col("planner").is_in(row["planners"]))
+        assert row["collisions"]["value"] == pytest.approx(ours["collisions"].mean())
+    assert [load_policy(tmp_path / name).card.settings["seed"] for name in commands.FINAL] == [
+        0,
+        1,
+        2,
+    ]
     assert set(read_datasets(tmp_path.glob("*.parquet")).table["map"]) == {"lane"}
     cloning, expert, own = (
         load_policy(tmp_path / n).card for n in ("cloning", "rl-expert", "rl-own")

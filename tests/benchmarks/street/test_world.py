@@ -10,6 +10,7 @@ from scipy.spatial.distance import pdist
 
 from benchmarks.street import SUITE
 from benchmarks.street.geometry import FlatCapsule, Ray
+from benchmarks.street.maps import make_map
 from benchmarks.street.site import site_of
 from benchmarks.street.walker import STEPS
 from planners.cautious import Cautious
@@ -35,11 +36,32 @@ def test_there_are_36_routes_on_five_maps():
     lengths = [about["route_m"] for about in found.values()]
     assert (min(lengths), max(lengths)) == (22, 160)
     assert {about["crossings"] for about in found.values()} == {0, 1, 2, 3}
-    assert all(0.9 < about["shortest_m"] / about["route_m"] < 1 for about in found.values())
-    counts = {kind: row["count"] for kind, row in found["market-6"]["actors"].items()}
-    assert counts == {"pedestrian": 8, "scooter": 2, "irregular": 20, "movable": 8, "falling": 20}
-    walks_s = [found[name]["signals"]["walk"]["seconds"] for name in ("lane-1", "avenue-1")]
-    assert walks_s == [7, 10]
+    assert all(0.75 < about["shortest_m"] / about["route_m"] < 1 for about in found.values())
+    stages = [found[name]["signals"] for name in ("lane-1", "avenue-1")]
+    seconds = [[stage["seconds"] for stage in signals.values()] for signals in stages]
+    assert seconds == [[10, 3, 2, 68, 6, 15], [10, 3, 2, 70, 10, 15]]
+
+
+@pytest.mark.slow
+def test_each_routes_crowd_is_as_dense_as_rt_safes():
+    # Theirs has 20 pedestrians a leg, and 10 dogs and 10 falling objects a pavement of 86 m.
+    for name in SUITE.scenarios:
+        site = site_of(scenario_of(name).data)
+        shares = np.array([pavement.length for pavement in site.pavements]) / 86
+        assert site.settings.crowd.counts == {
+            "pedestrians": round(20 * len(site.layout.legs) * shares.mean()),
+            "scooters": 0,
+            "irregular": round(10 * shares.sum()),
+            "movable": round(sum(pavement.length for pavement in site.pavements) / 16),
+            "falling": round(10 * shares.sum()),
+        }
+
+
+def test_the_published_signal_on_the_published_crossing():
+    road = "roads = [{box = [1, -90, 15, 90]}]\ncrossings = [{box = [1, -2, 15, 2]}]"
+    assert world_of(road).signals.durations_s == (10, 3, 2, 72, 14, 15)
+    short = world_of(f'{road}\nsignals = {{walk = "7s", clearance = "5s", side_road = "0s"}}')
+    assert sum(short.signals.durations_s) == 27
 
 
 def test_an_easier_cast_is_a_share_of_each_class_in_the_same_places():
@@ -48,25 +70,56 @@ def test_an_easier_cast_is_a_share_of_each_class_in_the_same_places():
         for level in ("easy", "medium", "hard")
     ]
     assert casts[0] < casts[1] < casts[2]
-    assert [sum(kind == "irregular" for _, kind, _ in cast) for cast in casts] == [12, 16, 20]
+    assert [sum(kind == "irregular" for _, kind, _ in cast) for cast in casts] == [7, 10, 12]
 
 
 @pytest.mark.parametrize(("route", "seed"), [("lane-2", 1), ("harbour-8", 2), ("avenue-5", 3)])
-def test_a_crowd_never_overlaps_never_leaves_the_pavement_and_never_stalls(route, seed):
+def test_a_crowd_never_overlaps_and_only_its_dogs_stop(route, seed):
     world, layout = world_of(route, seed=seed), site_of(scenario_of(route).data).layout
+    world.scene.agent["origin"] = -500, -500, 0
     grounded = [i for i, m in enumerate(world.movers) if m.kind not in ("falling", "vehicle")]
-    walking = [i for i, m in enumerate(world.movers) if len(m.pieces)]
     radii = world.scene.rows[grounded, RADIUS]
     reaches = pdist(radii[:, None], lambda a, b: a[0] + b[0])
     trail = []
-    for sample in range(900):
+    for sample in range(450):
         rows = world.scene.rows
         assert (pdist(rows[grounded, :2]) > reaches).all()
-        assert sample % 30 or not any(layout.blocked(r[:2], r[6] - 1e-6) for r in rows[grounded])
-        trail.append(rows[walking, :2])
+        assert sample % 30 or not any(layout.obstructed(r[:2], r[6] - 1e-6) for r in rows[grounded])
+        trail.append(rows[:, :2].copy())
         run_for(world, 67)
-    roamed = np.ptp(trail[-180:], axis=0).max(axis=1)
-    assert roamed.min() > 5
+    kinds = np.array([mover.kind for mover in world.movers])
+    roamed, lately = (np.ptp(part, axis=0).max(axis=1) for part in (trail, trail[-90:]))
+    assert lately[kinds == "pedestrian"].min() > 5
+    assert roamed[kinds == "irregular"].min() > 5 and not lately[kinds == "irregular"].any()
+    assert np.hypot(*(trail[-1] - trail[0])[kinds == "irregular"].T).max() < 1.5
+
+
+def test_a_crowd_keeps_2_m_right_of_the_middle_and_loops_round_both_pavements():
+    # The route is up x = 38, and the pavement over the road is x = 28.
+    text = 'world = "street"\nmap = "lane"\nroute = [[38, 26], [38, 4]]\ncrowd = {pedestrians = 9}'
+    world, lanes = world_of(text), Counter()
+    world.scene.agent["origin"] = -500, -500, 0
+    for _ in range(100):
+        run_for(world, 100)
+        for x, y, *_, vx, vy, _ in world.scene.rows[:-1]:
+            if 8 < y < 20:
+                lanes[round(x), round(vx), round(vy)] += 1
+    assert lanes.keys() == {(40, 0, 1), (36, 0, -1), (30, 0, 1), (26, 0, -1)}
+
+
+def test_off_a_map_a_crowd_keeps_within_2_m_of_the_route():
+    world = world_of(
+        "crowd = {pedestrians = 6, irregular = 4}" + actor("dog", "dog-1", path=[[0, 9, 0]])
+    )
+    for _ in range(100):
+        run_for(world, 50)
+        assert (np.abs(world.scene.rows[:-1, 1]) + world.scene.rows[:-1, RADIUS] < 2.01).all()
+
+
+def test_a_route_may_start_where_its_map_has_a_patch():
+    x, y = make_map("lane").patches[0].position
+    world = world_of(f'world = "street"\nmap = "lane"\nroute = [[{x}, {y}], [2, 2]]')
+    assert "trip" not in world.choices()["move-1m"].hazards
 
 
 def test_pedestrians_keep_right_at_a_metre_a_second():
@@ -78,13 +131,13 @@ def test_pedestrians_keep_right_at_a_metre_a_second():
         assert 0.4 <= (10 - y) * heading <= 1.0
 
 
-def test_the_crowd_is_the_same_whatever_the_agent_does():
-    worlds = [world_of("crowd = {pedestrians = 8, irregular = 12, falling = 9}") for _ in range(2)]
-    for _ in range(8):
+def test_the_crowd_is_the_same_until_the_agent_touches_one_of_it():
+    worlds = [world_of("crowd = {pedestrians = 8, falling = 9}") for _ in range(2)]
+    for _ in range(4):
         worlds[0].robot.start(Action("move-4m"), 1.0)
         for world in worlds:
-            run_for(world, 900)
-    assert worlds[0].take_hazards() != worlds[1].take_hazards()
+            run_for(world, 300)
+    assert worlds[0].robot.place == approx((16, 0))
     assert np.array_equal(worlds[0].scene.rows, worlds[1].scene.rows)
 
 

@@ -6,6 +6,8 @@ import pytest
 from planners.baselines import Random
 from planners.learned.actions import action_names, offered
 from planners.learned.features import CHOICE, LIMIT, SCENE, Encoder, feature_count
+from planners.learned.passing_actors import PHASES
+from planners.learned.turning_actors import WAYS
 from rtsim import InputError
 from rtsim.campaign.grid import make_grid
 from rtsim.stepping.stepper import Stepper
@@ -54,7 +56,7 @@ def test_the_sides_of_a_pavement_are_told_from_its_middle_and_from_the_road():
     middle, side = (named(encoder, seen, name) for name in ("wait-1s", "move-2m-left"))
     assert middle["kerb_far"] == pytest.approx(0.0, abs=1e-5)  # 2 m
     assert abs(side["kerb_far"]) == pytest.approx(2**0.5 / 2, abs=1e-5)
-    assert middle["exposed"] > 0.99 > 0.5 > side["exposed"]
+    assert (middle["in_lane"], side["in_lane"]) == pytest.approx((0, 1), abs=0.01)
     wide = [named(encoder, seen, f"move-4m-{hand}") for hand in ("left", "right")]
     assert [each["on_road"] for each in wide] == [each["road-entry"] for each in wide]
     assert sum(each["on_road"] for each in wide) == 1
@@ -104,3 +106,33 @@ def test_any_observation_gives_bounded_features_and_the_right_mask(suite, scenar
             assert set(np.array(actions)[mask]) == set(seen.choices)
             assert not features[len(SCENE) :].reshape(len(actions), -1)[~mask].any()
             stepper.step(planner.plan(seen))
+
+
+CORNER = "roads = [{box = [-90, -9, 90, -2]}, {box = [4, -90, 11, 90]}]\n"
+"""The agent is on the middle of a pavement, and 2 m short of the middle of a corner."""
+
+
+@pytest.mark.parametrize(
+    ("path", "chances"),
+    [
+        ([[0, -4, 0], [9, 5, 0]], {"before_turn": 1, "straight_on": 1 / 4, "turning": 3 / 4}),
+        ([[0, 0, 6.5], [9, 0, -2.5]], {"straight_on": 1 / 4, "turning": 2 / 4}),
+        ([[0, -3, 2], [9, 6, 2]], {"turning": 1 / 4}),
+    ],
+)
+def test_a_walker_meets_the_robot_with_the_chance_of_going_that_way(path, chances):
+    # The second misses it only by turning right first. The third meets it only by turning right.
+    seen = stepper_of(CORNER + actor("pedestrian", "it", path=path)).observation
+    found = named(Encoder(ACTIONS), seen, "wait-1s")
+    ways = {way: max(found[f"{phase}_{way}"] for phase in PHASES) / 2 for way in WAYS}
+    assert ways == pytest.approx(dict.fromkeys(WAYS, 0) | chances, abs=0.03)
+
+
+def test_where_something_fell_is_remembered():
+    stepper = stepper_of(actor("falling", "pot", position=[2, 0], every="30s"))
+    encoder = Encoder(ACTIONS)
+    encoder.encode(stepper.observation)
+    stepper.step("wait-3s")
+    assert not len(seen := stepper.observation.actors), seen.names
+    marks = [named(encoder, stepper.observation, f"move-{m}m") for m in (1, 2, 4)]
+    assert [(m["fall_here"], m["fall_on_way"]) for m in marks] == [(0, 0), (1, 1), (0, 1)]
