@@ -24,6 +24,8 @@ _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")  # Not in `mSec` or `uS`.
 _SPLIT_PREFIX = re.compile(r"(?<![a-z])(milli|micro|nano|m|u|n)[ _-](?=sec)")
 _POSSESSIVE = re.compile(r"(?<=\w)['\u2019]s\b")
 _OVER_UNIT = re.compile(r"\b(latency|delay|time|duration|t) ?/")  # As SI has it: "time / ms".
+_CAPITALS = re.compile(r"((?i:latency|delay|time|duration|units?)\W+)?\b(?:US|NS|MS(?= \w))\b")
+_REGION = re.compile(r"(?<![a-z])(?:region|zone|location|country|server)[\W_]+us(?![a-z])")
 _WORD = re.compile(r"[^\W_]+|[/)\]]")
 
 
@@ -61,6 +63,8 @@ def is_other_quantity(heading: str) -> bool:
 
 
 def _words(heading: str) -> list[str]:
-    text = _POSSESSIVE.sub("", _HUMP.sub(" ", heading)).casefold()
+    if not heading.isupper():  # "US" and "MS Azure" are names, but not in "Latency (US)"
+        heading = _CAPITALS.sub(lambda found: found[0] if found[1] else "", heading)
+    text = _REGION.sub("", _POSSESSIVE.sub("", _HUMP.sub(" ", heading)).casefold())
     text = _OVER_UNIT.sub(r"\1 ", _SPLIT_PREFIX.sub(r"\1", text))
     return ["per" if word == "/" else word for word in _WORD.findall(text)]

@@ -43,6 +43,10 @@ def path(tmp_path):
         "# unit: ms\nstep,latency\n1,200\n2,1500\n3,0\n",
         "Ten minutes of calls\nsent_ms,latency\n1,0.2\n2,1.5\n3,0\n",
         "Run 4\ndelay_ms\n200\n1500\n0\n",
+        "Calls to MS Azure\n0.2\n1.5\n0\n",
+        "Hosted in US\nlatency\n0.2\n1.5\n0\n",
+        "# region: us\nstep,latency\n1,0.2\n2,1.5\n3,0\n",
+        "Server (US)\nlatency\n0.2\n1.5\n0\n",
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -115,6 +119,11 @@ def test_milliseconds_with_a_comma_are_not_guessed(path):
         ("latency_ms_p50", 1e3),
         ("step_ms", 1e3),
         ("duration_ns", 1e9),
+        ("rtt_us", 1e6),
+        ("Round trip in us", 1e6),
+        ("Latency (US)", 1e6),
+        ("Round trip in MS", 1e3),
+        ("ROUND TRIP IN US", 1e6),
         ("s/it", 1),
         ("the arm's second run at 30 Hz, us-east (ms)", 1e3),
         ("min latency (s)", 1),
