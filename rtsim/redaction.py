@@ -29,7 +29,9 @@ _USER = re.compile(
 _SECRET_FIELD = re.compile(rf"([?&#]{_SECRET_NAME}=)[^\s&'\"\[\]]+", re.IGNORECASE)
 _QUERY = re.compile(r"((?:://|url=)[^\s?#,\]]{0,999}+\?|url=[^\s?#,\]]{0,999}+#)[^\s'\"\[\]]+")
 _KEY_SETTING = re.compile(
-    r"([\[, ](?:key_env=(?![A-Z_][A-Z0-9_]*\b)|(?:api_)?(?:key|token|secret|password)=))"
+    r"([\[, ](?:key_env=(?![A-Z_][A-Z0-9_]*\b)|(?:api_key|(?:api_)?(?:token|secret|password))="
+    # Not the function in a traceback's `max(choices, key=self.score)`.
+    r"|key=(?!(?:[^\[\]\n]|\[[^\[\]\n]*+\]){0,200}\))))"
     rf"[^\s,'\"\[\]]{{{LEAST_KEY},}}"
 )
 _PARTS = re.compile(r"(?:\w+://)?(?:([^/?#]*)@)?[^/?#]*([^?#]*)\??([^#]*)")

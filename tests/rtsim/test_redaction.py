@@ -88,7 +88,8 @@ def test_an_option_with_a_secret_is_refused_and_not_quoted(tmp_path, text):
     "setting", ["key_env=sk-hushhush", "key=hushhush", "base_url=http://127.0.0.1:9/v1?x=hush"]
 )
 def test_a_message_does_not_repeat_a_key_that_was_set_in_the_wrong_place(setting):
-    assert "hush" not in str(InputError(f"the planner luna[{setting}] cannot be used"))
+    for label in (f"luna[{setting}]", f"luna[effort=low, {setting}]"):
+        assert "hush" not in str(InputError(f"it cannot be used (named by {label})"))
 
 
 def test_an_arms_address_holds_no_secret():
@@ -105,6 +106,9 @@ def test_an_arms_address_holds_no_secret():
         "ipc:///tmp/me@work/peer",
         "ipc://@abstract",
         "luna[key_env=MY_LONG_KEY_2]; write name[key=value,key=value]",
+        "    return max(observation.choices, key=self.score)",
+        "    best = sorted(choices, key=operator.itemgetter(1), reverse=True)[0]",
+        "    best = min(choices, key=self.scores[name].get)",
         "openrouter:maker/model@preset/careful",
         "mine.py:plan[url=https://example.org/@team]",
         "write tcp://HOST:PORT or NAME@EFFORT",
