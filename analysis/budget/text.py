@@ -6,6 +6,7 @@ from analysis.budget import paired_text, probing_text
 from analysis.budget.result import Budget
 from analysis.formatting import duration
 from rtsim.options.plugin import split
+from rtsim.redaction import mask_addresses
 
 
 class BudgetTable(NamedTuple):
@@ -34,7 +35,8 @@ def budget_sentences(budget: Budget) -> list[str]:
         said.append(f"At its budget the lease was lengthened to {duration(budget.lease_s)}.")
     if own := budget.latency:
         figures = f"{duration(own.p50_s)} at p50, {duration(own.p99_s)} at p99"
-        chain = len(split(budget.gate, "+")) > 1
+        # `split` refuses an address with a user, which an earlier release may have stored.
+        chain = len(split(mask_addresses(budget.gate), "+")) > 1
         who = f"Its slowest gate that was delayed, {own.gate.partition('[')[0]}," if chain else "It"
         said.append(
             f"{who} answers in {figures} and {duration(own.worst_s)} at worst, "

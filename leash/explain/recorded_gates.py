@@ -89,6 +89,8 @@ class _Remote:
 
 def check_named(run: Path, named: Sequence[str]) -> None:
     """Raise `InputError` unless each of the gates that the user has `named` is one of the run's."""
+    if not named:
+        return  # an earlier release's run may have a gate whose text is now refused
     info = read_info(run)
     had = _gates_in(info["settings"].get("gate", []))
     for text in _gates_in(named):

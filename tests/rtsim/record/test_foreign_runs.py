@@ -376,3 +376,10 @@ def test_no_gate_that_runs_on_anyones_word_takes_a_path_or_an_address():
         if parameter.annotation not in (float, int, bool)
     }
     assert texts == {"reaction", "righting", "restart", "horizon", "other", "partner", "patience"}
+
+
+@pytest.mark.slow
+def test_a_run_is_explained_though_its_gate_is_now_refused_as_an_option(run):
+    edit_settings(run, gate="mine.py:Guard[url=http://ann@127.0.0.1:9/]")
+    found = json.loads(command("explain run --json").stdout)
+    assert found["harms"][0]["preventable"] is True
