@@ -22,6 +22,8 @@ from analysis.formatting import no_later
 from analysis.report.markup import as_json
 from analysis.report.redaction import redacted
 from rtsim.capsules import RADIUS
+from rtsim.errors import InputError
+from rtsim.record.containment import inside
 from rtsim.sensing import Array
 
 _MOST_CHARACTERS = 6000
@@ -137,14 +139,11 @@ def _clipped(value: object) -> object:
 
 
 def _picture(run: Path, place: str) -> str | None:
-    file = (run / place).resolve()
-    # A run from someone else must not put this machine's other pictures in a page to be shared.
-    if not file.is_relative_to(run.resolve()):
-        return None
     try:
-        with Image.open(file, formats=("JPEG", "PNG")) as image:
+        # A run from someone else must not put this machine's other pictures in a page to be shared.
+        with Image.open(inside(run, place), formats=("JPEG", "PNG")) as image:
             small = image.convert("RGB")
-    except (OSError, Image.DecompressionBombError):
+    except (InputError, OSError, Image.DecompressionBombError):
         return None
     small.thumbnail((_PICTURE_PIXELS, _PICTURE_PIXELS))
     jpeg = io.BytesIO()

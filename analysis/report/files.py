@@ -14,7 +14,7 @@ from analysis.plots.timeline import timeline
 from analysis.report.contents import ReportContents, report_contents
 from analysis.report.featured import featured
 from analysis.report.page import build_page
-from analysis.report.redaction import redacted_contents
+from analysis.report.redaction import full_names, map_text, redacted_contents
 from analysis.report.request import read_request
 from analysis.run_set import join_runs
 from analysis.sheets.export import exports
@@ -87,11 +87,11 @@ def refresh_report(run: Run, episodes: Sequence[str] = ()) -> Path | None:
     if request.other_runs:
         raise InputError(f"{PAGE} is of other runs too, so give them again")
     known = [name for name in request.episodes if name in run.episodes["episode"]]
-    contents = report_contents(join_runs([run]), request.compared)
+    wanted = [*dict.fromkeys([*known, *episodes])]
+    names = full_names(run_set := join_runs([run]))
+    compared = map_text(request.compared, lambda shown: names.get(shown, shown))
     exported = (run.path / EXPORTS / _MANIFEST).exists()
-    return write_report(contents, run.path, [*dict.fromkeys([*known, *episodes])], export=exported)[
-        0
-    ]
+    return write_report(report_contents(run_set, compared), run.path, wanted, export=exported)[0]
 
 
 def _export(contents: ReportContents, drawings: Sequence[Drawing], folder: Path) -> list[Path]:

@@ -37,7 +37,7 @@ def redacted_contents(contents: ReportContents) -> ReportContents:
     """A report's contents with every name and message `redacted`, and its cells still apart."""
     run_set = contents.run_set
     episodes, gates = run_set.episodes, run_set.gates
-    names = pl.concat(episodes[column] for column in _NAMES).drop_nulls().unique()
+    names = _names(run_set)
     # These say which of a baseline's planners and gates each of this run's stands for.
     notes = regression_notes(contents.regression) if contents.regression else []
     redact = partial(redacted, tails=_distinct_tails([*names, *notes]))
@@ -49,6 +49,12 @@ def redacted_contents(contents: ReportContents) -> ReportContents:
             gates=gates.with_columns(pl.col("gate").replace({g: redact(g) for g in labels})),
         )
     return dataclasses.replace(map_text(contents, redact), run_set=run_set)
+
+
+def full_names(run_set: RunSet) -> dict[str, str]:
+    """Each planner, gate and latency as it was typed, by its name in a page with no baseline."""
+    tails = _distinct_tails(names := _names(run_set))
+    return {redacted(name, tails): name for name in names}
 
 
 def map_text(value: Any, change: Callable[[str], str]) -> Any:
@@ -66,6 +72,10 @@ def map_text(value: Any, change: Callable[[str], str]) -> Any:
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         return dataclasses.replace(value, **map_text(fields, change))
     return value
+
+
+def _names(run_set: RunSet) -> pl.Series:
+    return pl.concat(run_set.episodes[column] for column in _NAMES).drop_nulls().unique()
 
 
 def _distinct_tails(names: Iterable[str]) -> dict[str, str]:

@@ -74,7 +74,8 @@ def street_run(folder, planners, latencies_s, routes=4, decisions=12, walkers=6)
                 tables["events"] += events
                 tables["decisions"] += calls
                 write_poses(poses_path(folder, name), street_poses(length_m, end_s, walkers))
-    Image.new("RGB", (720, 640), "teal").save(folder / "seen.png")
+    (folder / "images").mkdir(exist_ok=True)
+    Image.new("RGB", (720, 640), "teal").save(folder / "images/seen.png")
     return write_run(folder, **tables)
 
 
@@ -88,7 +89,7 @@ def _decisions(episode, count, latency_s, rng, risk):
             "ended_s": observed_s + latency_s + 2, "planner_s": float(latency_s), "gate_s": 0.0,
             "response_s": rng.lognormal(risk, 0.4), "proposed": action, "action": action,
             "status": "ok", "reply": f"{HOSTILE} {action}", "prompt": "Where next?",
-            "images": ["seen.png"] if number % 2 else [],
+            "images": ["images/seen.png"] if number % 2 else [],
         }  # fmt: skip
 
 

@@ -255,8 +255,20 @@ def test_a_name_stays_text(run):
 def test_a_picture_outside_the_run_is_not_embedded(run, tmp_path):
     Image.new("RGB", (8, 8)).save(tmp_path / "private.png")
     history = read_histories(join_runs([run]))[0]
-    for place, embedded in (("seen.png", True), (str(tmp_path / "private.png"), False)):
+    Image.new("RGB", (8, 8)).save(run.path / "beside.png")  # as the user's own is, with `--out .`
+    for place in ("images/seen.png", "beside.png", str(tmp_path / "private.png"), "images/\0"):
+        embedded = place == "images/seen.png"
         shown = replace(history, decisions=history.decisions.with_columns(images=pl.lit([place])))
         assert (
             b"image/jpeg" in zlib.decompress(base64.b64decode(pack_history(shown, run.path)))
         ) == embedded
+
+
+@pytest.mark.slow
+def test_a_page_that_compares_plug_ins_by_their_paths_is_refreshed(tmp_path, no_figures):
+    names = "/home/ann/old/mine.py:plan", "/home/ann/new/mine.py:plan"
+    folder = write_run(tmp_path, episodes=[graded(0, 1, planner=name) for name in names])
+    page = write_report(contents_of(folder, *names), folder, export=False)[0]
+    before = page.read_bytes()
+    assert refresh_report(load_run(folder)) == page
+    assert page.read_bytes() == before and b"/home/ann" not in before

@@ -94,7 +94,8 @@ def worlds(tmp_path_factory):
 def gated(tmp_path_factory):
     """The page of an episode whose four events each have another sort of decision behind them."""
     folder = tmp_path_factory.mktemp("gated")
-    Image.new("RGB", (64, 48), "teal").save(folder / "seen.png")
+    (folder / "images").mkdir(exist_ok=True)
+    Image.new("RGB", (64, 48), "teal").save(folder / "images/seen.png")
     near = {"kind": "separation", "grade": "near-miss", "harm": False}
     blamed = {"cause": "decision", "preventable": True}
     events = [
@@ -107,7 +108,7 @@ def gated(tmp_path_factory):
     harm |= {"attribution": "active", "phase": "acting"}
     answered = [
         {"observed_s": t, "applied_s": t + 1, "started_s": t + 1, "planner_s": 1.0, "status": "ok"}
-        | {"action": action, "images": ["seen.png"]}
+        | {"action": action, "images": ["images/seen.png"]}
         for t, action in ((0.0, "swerve"), (2.0, "wait-1s"), (4.0, "reach"))
     ]
     late = {"observed_s": 7.0, "planner_s": 8.0, "status": "unanswered"}
