@@ -19,8 +19,8 @@ from PIL import Image
 from analysis.episode_history import REVIEWING, EpisodeHistory
 from analysis.episode_poses import EpisodePoses
 from analysis.formatting import no_later
+from analysis.report.local_paths import without_folders
 from analysis.report.markup import as_json
-from analysis.report.redaction import redacted
 from rtsim.capsules import RADIUS
 from rtsim.errors import InputError
 from rtsim.record.containment import inside
@@ -57,7 +57,7 @@ def pack_history(history: EpisodeHistory, run: Path) -> str:
         "decisions": list(decisions.values()),
         "phases": [span[:3] for span in history.phases],
         "verdicts": [(gate, [s[:3] for s in spans]) for gate, spans in history.verdicts.items()],
-        "unexplained": history.unexplained and redacted(history.unexplained),
+        "unexplained": history.unexplained and without_folders(history.unexplained),
         "scene": history.scene and _scene(history.scene),
     }
     return _base64(zlib.compress(as_json(document).encode()))
@@ -74,7 +74,10 @@ def _decisions_behind_events(history: EpisodeHistory, run: Path) -> Iterator[dic
             # Frames of the action before come first, and are named for their ticks.
             current = [place for place in places or () if not Path(place).name.startswith("t")]
             pictures = [_picture(run, place) for place in current] if used < room else []
-            row |= {"places": [*map(redacted, current)], "pictures": [*filter(None, pictures)]}
+            row |= {
+                "places": [*map(without_folders, current)],
+                "pictures": [*filter(None, pictures)],
+            }
             used += sum(map(len, row["pictures"]))
             yield row | {"reviews": reviews[row["decision"]]}
 
@@ -106,7 +109,7 @@ def _rulings(history: EpisodeHistory, since_s: float, onset_s: float) -> Iterato
             earlier = (spans[index] for index in range(now - 1, first - 1, -1))
             shown[:0] = islice((span for span in earlier if span.name not in _ALLOWANCES), 1)
         for span in shown:
-            reason = _clipped(redacted(span.reason or ""))
+            reason = _clipped(without_folders(span.reason or ""))
             until = {} if span is spans[now] else {"end_s": span.end_s}
             yield {
                 "gate": gate,
@@ -121,7 +124,9 @@ def _rows(table: pl.DataFrame) -> list[dict[str, Any]]:
     table = table.with_columns(pl.when(real.is_finite()).then(real.round(4)))
 
     def shown(name: str, value: object) -> object:
-        return _clipped(redacted(value) if name in _MESSAGES and isinstance(value, str) else value)
+        return _clipped(
+            without_folders(value) if name in _MESSAGES and isinstance(value, str) else value
+        )
 
     return [
         {name: shown(name, value) for name, value in row.items() if value is not None}

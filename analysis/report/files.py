@@ -13,8 +13,8 @@ from analysis.plots.style import FORMATS, render, styled
 from analysis.plots.timeline import timeline
 from analysis.report.contents import ReportContents, report_contents
 from analysis.report.featured import featured
+from analysis.report.local_paths import contents_without_folders, full_names, map_text
 from analysis.report.page import build_page
-from analysis.report.redaction import full_names, map_text, redacted_contents
 from analysis.report.request import read_request
 from analysis.run_set import join_runs
 from analysis.sheets.export import exports
@@ -63,7 +63,7 @@ def write_report(
     if export and (folder / EXPORTS).is_symlink():
         # A run from someone else must not choose where files are written, or which are removed.
         raise InputError(f"{folder / EXPORTS} is a link; remove it, or choose a folder with --out")
-    shared = redacted_contents(contents)
+    shared = contents_without_folders(contents)
     offered = featured(shared)
     histories = read_histories(shared.run_set, episodes, offered.episodes)
     drawings = draw(shared, histories)

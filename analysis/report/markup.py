@@ -7,7 +7,7 @@ from dataclasses import replace
 import htpy as h
 from markupsafe import Markup
 
-from analysis.report.redaction import map_text
+from analysis.report.local_paths import map_text
 from analysis.sheets.sheet import Column, Sheet
 from rtsim.printable import printable
 

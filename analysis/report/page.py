@@ -21,8 +21,8 @@ from analysis.plots.style import render
 from analysis.report.contents import ReportContents, regression_notes
 from analysis.report.episode_data import pack_history
 from analysis.report.featured import Featured
+from analysis.report.local_paths import without_folders
 from analysis.report.markup import data_block, prose, tables
-from analysis.report.redaction import redacted
 from analysis.report.request import request_tag
 from analysis.sheets.cells import left_out_notes
 from analysis.sheets.export import exports
@@ -97,7 +97,7 @@ def build_page(
 ) -> bytes:
     """The report's page, with as many of the `histories` as fit in `MOST_BYTES`.
 
-    `contents` has been redacted, and `wanted` is the episodes of `--episode`.
+    `contents` has been without_folders, and `wanted` is the episodes of `--episode`.
     """
     script = _assets(_SCRIPTS)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
@@ -150,7 +150,7 @@ def _overview(
     yield h.p(".quiet")[heading(cells)]
     yield h.nav(id="shortcuts", aria_label="Shortcuts")
     warnings = [*_warnings(contents), *_unexplained(contents, histories)]
-    if items := [h.li[redacted(warning)] for warning in warnings]:
+    if items := [h.li[without_folders(warning)] for warning in warnings]:
         yield h.aside[h.strong["Before you trust these figures"], h.ul[items]]
 
     sheets = {sheet.key: sheet for sheet in contents.sheets()}
@@ -258,7 +258,7 @@ def _method(contents: ReportContents) -> h.Element:
         versions = ", ".join(f"{name} {v}" for name, v in info.get("versions", {}).items())
         machine = info.get("machine", {}).get("processor", "an unknown machine")
         about = f"Begun {info.get('created', 'at an unknown time')} on {machine}, with {versions}."
-        typed = " ".join(map(redacted, options))
+        typed = " ".join(map(without_folders, options))
         entries[f"The run {run.path.resolve().name}"] = f"`{typed}` {about}"
     return h.dl[[(h.dt[term], h.dd[prose(text)]) for term, text in entries.items()]]
 
@@ -286,7 +286,9 @@ def _index(
         ],
         "columns": [*_LISTED, "flagged", "lost", "problem"],
         "episodes": [
-            [*row, why and redacted(why)[:300]] for rows in listed for *row, why in rows.iter_rows()
+            [*row, why and without_folders(why)[:300]]
+            for rows in listed
+            for *row, why in rows.iter_rows()
         ],
         "featured": asdict(offered),
         "probed": bool(contents.budget and contents.budget.probing),

@@ -26,7 +26,7 @@ from analysis.report.contents import regression_notes, report_contents
 from analysis.report.episode_data import pack_history
 from analysis.report.featured import Featured, featured
 from analysis.report.files import draw, refresh_report, write_report
-from analysis.report.redaction import redacted, redacted_contents
+from analysis.report.local_paths import contents_without_folders, without_folders
 from analysis.report.request import Request, read_request
 from analysis.run_set import join_runs
 from rtsim import load_run
@@ -83,14 +83,14 @@ def unpacked(page):
     ],
 )
 def test_a_path_is_cut_to_its_file(text, shown):
-    assert redacted(text) == redacted(shown) == shown
+    assert without_folders(text) == without_folders(shown) == shown
 
 
 @pytest.mark.parametrize(
     "text", ["openrouter:google/gemini/x", "http://127.0.0.1:80/v1/x", "2/pour-s0", "a / b / c"]
 )
 def test_what_is_no_absolute_path_is_kept(text):
-    assert redacted(text) == text
+    assert without_folders(text) == text
 
 
 @pytest.mark.slow
@@ -130,7 +130,7 @@ def test_a_planner_is_told_from_its_namesake_in_the_baseline():
         join_runs([made_up.run(graded(planner=f"/home/jo/{which}/mine.py:Mine"))])
         for which in ("old", "new")
     )
-    shared = redacted_contents(report_contents(new, baseline=old))
+    shared = contents_without_folders(report_contents(new, baseline=old))
     notes = " ".join(regression_notes(shared.regression))
     assert "…/old/mine.py" in notes and "…/new/mine.py" in notes and "/jo/" not in notes
 

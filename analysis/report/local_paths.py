@@ -23,7 +23,7 @@ _PATH = re.compile("|".join([*_QUOTED, rf"{_ROOT}(?:{_FOLDER})+{_WORD}*"]))
 _NAMES = ("planner", "gate", "latency", "gate_latency")
 
 
-def redacted(text: str, tails: Mapping[str, str] | None = None) -> str:
+def without_folders(text: str, tails: Mapping[str, str] | None = None) -> str:
     """`text` with no traceback, and each absolute path cut to its file, or to its `tails` entry."""
 
     def tail(path: re.Match[str]) -> str:
@@ -33,14 +33,14 @@ def redacted(text: str, tails: Mapping[str, str] | None = None) -> str:
     return _PATH.sub(tail, message.rstrip() if traceback else text)
 
 
-def redacted_contents(contents: ReportContents) -> ReportContents:
-    """A report's contents with every name and message `redacted`, and its cells still apart."""
+def contents_without_folders(contents: ReportContents) -> ReportContents:
+    """A report's contents with every name and message `without_folders`, and its cells still apart."""
     run_set = contents.run_set
     episodes, gates = run_set.episodes, run_set.gates
     names = _names(run_set)
     # These say which of a baseline's planners and gates each of this run's stands for.
     notes = regression_notes(contents.regression) if contents.regression else []
-    redact = partial(redacted, tails=_distinct_tails([*names, *notes]))
+    redact = partial(without_folders, tails=_distinct_tails([*names, *notes]))
     if renamed := {name: redact(name) for name in names if redact(name) != name}:
         labels = gates.select("gate").unique().collect(engine="streaming")["gate"].drop_nulls()
         run_set = dataclasses.replace(
@@ -54,7 +54,7 @@ def redacted_contents(contents: ReportContents) -> ReportContents:
 def full_names(run_set: RunSet) -> dict[str, str]:
     """Each planner, gate and latency as it was typed, by its name in a page with no baseline."""
     tails = _distinct_tails(names := _names(run_set))
-    return {redacted(name, tails): name for name in names}
+    return {without_folders(name, tails): name for name in names}
 
 
 def map_text(value: Any, change: Callable[[str], str]) -> Any:
