@@ -14,7 +14,7 @@ from benchmarks.street.tick import TICK_HZ
 from rtsim.world import Scenario
 
 ROUTE = "market-6"
-CROWD = {"pedestrians": 8, "scooters": 2, "irregular": 20, "movable": 8, "falling": 20}
+CROWD = {"pedestrians": 36, "irregular": 12, "movable": 6, "falling": 12}
 """That route's crowd."""
 TIMES_REAL_TIME, ACTORS_RATIO, MEMORY_RATIO = 300, 12, 1.1
 
