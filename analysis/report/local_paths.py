@@ -34,7 +34,7 @@ def without_folders(text: str, tails: Mapping[str, str] | None = None) -> str:
 
 
 def contents_without_folders(contents: ReportContents) -> ReportContents:
-    """A report's contents with every name and message `without_folders`, and its cells still apart."""
+    """A report's contents with no folder in any name or message, and its cells still apart."""
     run_set = contents.run_set
     episodes, gates = run_set.episodes, run_set.gates
     names = _names(run_set)

@@ -99,8 +99,8 @@ def exposure_line(episodes: pl.DataFrame) -> tuple[Figure, Figure]:
     """The slope and R² of the planners' collisions against their exposure, resampling routes."""
     sums = episodes.group_by("scenario", "planner").agg(pl.col("waited_s", "collisions").mean())
     routes = sums["scenario"].n_unique()
-    table = sums.sort("scenario", "planner").select("waited_s", "collisions").to_numpy()
-    table = table.reshape(routes, -1, 2)
+    points = sums.sort("scenario", "planner").select("waited_s", "collisions")
+    table = points.to_numpy().reshape(routes, -1, 2)
     draws = np.random.default_rng(0).integers(routes, size=(1 + _RESAMPLES, routes))
     draws[0] = np.arange(routes)
     lines = [fit_line(*table[drawn].mean(axis=0).T.tolist()) for drawn in draws]
