@@ -14,7 +14,15 @@ from leash.explain.rewind import Rewinder
 from rtsim.campaign.process_pool import each_episode
 from rtsim.episode.journal_entries import Decision, Event
 from rtsim.errors import InputError
-from rtsim.record.explanations import Cause, Explained, Explanation, read_explained, write_explained
+from rtsim.record.explanations import (
+    Cause,
+    Explained,
+    Explanation,
+    is_own,
+    read_explained,
+    sealed,
+    write_explained,
+)
 from rtsim.record.folder import RunFolder, journal_path, journal_paths
 from rtsim.record.journal import Journal, read_journal
 from rtsim.record.provenance import other_version
@@ -61,15 +69,17 @@ def explain_run(
 def explain_episode(
     run: Path, episode: str, *, exhaustive: bool = False, gates: Sequence[str] = ()
 ) -> Explained:
-    """The cause and last safe moment of each harm in an episode, reusing what is stored.
+    """The cause and last safe moment of each harm in an episode, reusing what this user found.
 
     `gates` are those that the user has named, which are rerun whoever made the run.
     """
     if (journal := read_journal(journal_path(run, episode))) is None:
         raise _no_journal(episode)
     earlier = read_explained(run, journal)
-    if earlier and not earlier.problem and earlier.exhaustive >= exhaustive:
+    own = earlier is not None and is_own(earlier, journal)
+    if earlier and own and not earlier.problem and earlier.exhaustive >= exhaustive:
         return earlier
+    exhaustive = exhaustive or bool(earlier and earlier.exhaustive)
     events = [e for e in journal.outline if isinstance(e, Event) and e.hazard.harm]
     events.sort(key=lambda event: event.hazard.start_s)
     spec, digest = journal.spec, journal.result.digest
@@ -85,19 +95,24 @@ def explain_episode(
         problem = f"the record cannot be replayed: {error}"
     if problem:
         found = [_explanation(e, "waiting" if e.passive else "unknown") for e in events]
-        # What was found when it could be replayed is still true.
-        return replace(earlier or Explained(digest, tuple(found), exhaustive), problem=problem)
+        # What was found when it could be replayed is not thrown away.
+        kept = earlier or Explained(digest, tuple(found), exhaustive)
+        unchecked = not own and kept.harms != tuple(found)
+        return sealed(replace(kept, problem=problem, unchecked=unchecked), journal)
     causes, problem = _causes(run, rewinder, journal, events, gates)
     found = []
     harmful = [e.hazard for e in journal.outline if isinstance(e, Event) and e.hazard.harmful]
     ticks = last_safe_ticks(rewinder, [event.hazard for event in events], harmful, exhaustive)
-    for index, (event, cause, tick) in enumerate(zip(events, causes, ticks, strict=True)):
+    stored = {(h.kind, h.actor, h.start_s): h.cause for h in earlier.harms} if earlier else {}
+    for event, cause, tick in zip(events, causes, ticks, strict=True):
         last_safe_s = None if tick is None else tick / journal.tick_hz
-        if cause == "unknown" and earlier:
-            cause = earlier.harms[index].cause
+        if cause == "unknown":
+            cause = stored.get((event.hazard.kind, event.hazard.actor, event.hazard.start_s), cause)
         found.append(_explanation(event, cause, tick is not None, last_safe_s))
-    unknown = any(harm.cause == "unknown" for harm in found)
-    return Explained(digest, tuple(found), exhaustive, problem if unknown else None)
+    unchecked = not own and [harm.cause for harm in found] != causes
+    if not unchecked and all(harm.cause != "unknown" for harm in found):
+        problem = None
+    return sealed(Explained(digest, tuple(found), exhaustive, problem, unchecked), journal)
 
 
 def _no_journal(episode: str) -> InputError:

@@ -4,10 +4,13 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from rtsim.record.containment import inside
 from rtsim.record.folder import write_whole
 from rtsim.record.journal import Journal
+from rtsim.record.seals import seal_of
+from rtsim.wire.codec import encode
 
 Cause = Literal["waiting", "stale", "decision", "unknown"]
 
@@ -32,6 +35,20 @@ class Explained(msgspec.Struct, frozen=True):
     exhaustive: bool = False
     problem: str | None = None
     """Why some of the causes are unknown."""
+    unchecked: bool = False
+    """Whether some are stored ones, not known to be this user's, that could not be found again."""
+    seal: str | None = None
+
+
+def sealed(explained: Explained, journal: Journal) -> Explained:
+    """`explained`, marked as what this user found in that episode, unless it is `unchecked`."""
+    bare = replace(explained, seal=None)
+    return bare if bare.unchecked else replace(bare, seal=seal_of(encode((journal.spec, bare))))
+
+
+def is_own(explained: Explained, journal: Journal) -> bool:
+    """Whether this user found these explanations, and they have not been edited since."""
+    return explained.seal is not None and explained == sealed(explained, journal)
 
 
 def write_explained(run: Path, episode: str, explained: Explained) -> None:

@@ -37,6 +37,12 @@ def own_entries(run: Path, info: dict[str, Any]) -> list[str]:
     return []
 
 
+def seal_of(data: bytes) -> str | None:
+    """What only this user can make of `data`. None if they have no key."""
+    key = _key(make=True)
+    return None if key is None else hmac.new(key, data, "sha256").hexdigest()
+
+
 def _hmac(key: bytes, run: Path, info: dict[str, Any], names: list[str]) -> str:
     # Plug-ins are found from the working folder. So if that is in the run, and has code in it, a
     # name that was sealed elsewhere could now stand for a module that came with the run.

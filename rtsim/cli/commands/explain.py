@@ -47,11 +47,13 @@ def run_explain(
     harmed = run.events.filter(chosen)["episode"].unique(maintain_order=True).to_list()
     named = [gate for text in gates for gate in split(text, ",")]
     problems: dict[str, list[str]] = {}
+    unchecked = 0
     try:
         with interruptible(), Bar("explaining", len(harmed)) as bar:
             for name, found in explain_run(run.path, harmed, jobs or cores(), exhaustive, named):
                 if found.problem:
                     problems.setdefault(found.problem, []).append(name)
+                unchecked += found.unchecked
                 bar.advance()
     except OSError as error:
         raise RtsimError(f"could not write to {folder}: {error.strerror or error}") from None
@@ -59,6 +61,11 @@ def run_explain(
     harms = run.events.filter(chosen).select(_COLUMNS)
     causes = {cause: int((harms["cause"] == cause).sum()) for cause in get_args(Cause)}
     cautions = _cautions(problems, run.info)
+    if unchecked:
+        cautions.append(
+            f"In {unchecked} of the episodes, what could not be worked out again is shown as the "
+            "run had it stored. That is not known to be your own finding, and is unchecked."
+        )
     page = refresh_page(run, wanted) if harmed else None
     if as_json:
         about = {"run": str(folder), "causes": causes, "cautions": cautions}

@@ -383,3 +383,25 @@ def test_a_run_is_explained_though_its_gate_is_now_refused_as_an_option(run):
     edit_settings(run, gate="mine.py:Guard[url=http://ann@127.0.0.1:9/]")
     found = json.loads(command("explain run --json").stdout)
     assert found["harms"][0]["preventable"] is True
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("whose", ["theirs", "mine"])
+def test_stored_findings_are_believed_only_if_this_user_found_them(own, run, monkeypatch, whose):
+    def explain(more=""):
+        found = json.loads(command(f"explain run --json --jobs 1 {more}").stdout)
+        return found["harms"][0], " ".join(found["cautions"])
+
+    true, _ = explain()
+    stored = json.loads((file := run / f"explanations/{EPISODE}.json").read_text())
+    stored["harms"][0] |= {"cause": "waiting", "last_safe_s": 0.001}
+    file.write_text(json.dumps(stored))
+    if whose == "theirs":
+        monkeypatch.setenv("XDG_STATE_HOME", str(Path("state").resolve()))
+        for _ in range(2):  # keeping a cause does not make it this user's
+            harm, cautions = explain()
+            assert harm == true | {"cause": "waiting"}
+            assert "unchecked" in cautions and "add --gate" in cautions
+    assert explain(f"--gate {own.parent}/gate.py:Near") == (true, "")
+    monkeypatch.setattr("leash.explain.harms.Rewinder", None)
+    assert explain_episode(run, EPISODE).harms[0].cause == true["cause"] == "stale"
