@@ -31,7 +31,7 @@ from rtsim.process.concurrency import first, tasks
 from rtsim.process.keep_awake import cores_kept_awake
 from rtsim.record.folder import BUDGET_FILE, RunFolder, new_folder_name, read_info
 from rtsim.record.recorder import Recorder
-from rtsim.record.tables import catch_up, write_tables
+from rtsim.record.tables import catch_up, refuse_if_damaged, write_tables
 from rtsim.runner.real_arm import RealArmWorker
 from rtsim.runner.worker import Worker
 from rtsim.viewing.live_window import live_window
@@ -208,6 +208,8 @@ class _Campaign:
         # A run that is killed cannot say so, and would pass for a whole one.
         notes = {"max_cost": cap, "stopped": "it was interrupted, or is still going"}
         notes |= {"concurrency": limits, "servers": servers} | self._steering.notes
+        if self._resume:
+            refuse_if_damaged(folder)
         folder.claim(self._resume, grid.options, grid.contents(), grid.scenarios, notes)
         finished = self._finished_episodes(info.get("retried", {}))
         schedule = Schedule(self._episodes(), finished, folder.cost_log, cap, services)

@@ -15,7 +15,7 @@ from typing import IO, Any, cast
 import polars as pl
 
 from rtsim.record.explanations import read_explained
-from rtsim.record.folder import aside_path, table_path
+from rtsim.record.folder import RunFolder, aside_path, table_path
 from rtsim.record.index import Index, IndexEntry, list_journals, read_index, stamp, write_index
 from rtsim.record.journal import read_journal
 from rtsim.record.rows import tabulate
@@ -37,6 +37,16 @@ def build_tables(run: Path) -> dict[str, pl.LazyFrame]:
 def write_tables(run: Path) -> None:
     """Bring a run's Parquet tables up to date with its journals."""
     _update(run, {name: table_path(run, name) for name in TABLES})
+
+
+def refuse_if_damaged(folder: RunFolder) -> None:
+    """Raise `InputError` if a run's journals cannot be tabulated, before it is claimed to resume.
+
+    The rows are kept, so `catch_up` does not make them again.
+    """
+    if (folder.path / "run.json").exists():
+        folder.lock()
+        write_tables(folder.path)
 
 
 def catch_up(run: Path) -> dict[str, str | None]:

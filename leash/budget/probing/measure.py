@@ -35,7 +35,7 @@ from rtsim.latency import MEASURED
 from rtsim.record.folder import BUDGET_FILE, RunFolder, journal_path, locate, read_info
 from rtsim.record.journal import read_journal
 from rtsim.record.run import Run, load_run
-from rtsim.record.tables import write_tables
+from rtsim.record.tables import refuse_if_damaged, write_tables
 
 TASKS = "tasks"
 PATIENCE_S = 60.0
@@ -84,6 +84,8 @@ def _claimed(study: Study, delay_grid: DelayGrid, out: Path, resume: bool) -> It
             "budget": study.options,
             "stopped": "it was interrupted, or is still going",
         }
+        if resume:
+            refuse_if_damaged(folder)
         folder.claim(resume, grid.options, grid.contents(), grid.scenarios, notes)
         try:
             yield folder

@@ -405,3 +405,16 @@ def test_stored_findings_are_believed_only_if_this_user_found_them(own, run, mon
     assert explain(f"--gate {own.parent}/gate.py:Near") == (true, "")
     monkeypatch.setattr("leash.explain.harms.Rewinder", None)
     assert explain_episode(run, EPISODE).harms[0].cause == true["cause"] == "stale"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", ["leads out", "is damaged"])
+def test_a_refused_resume_leaves_the_run_as_it_was(run, wires, fault):
+    if fault == "leads out":
+        name_episode(run, wires)
+    else:
+        journal_paths(run)[0].write_bytes(b"\xc1")
+    before = {file: file.read_bytes() for file in run.rglob("[!.]*") if file.is_file()}
+    with pytest.raises(rtsim.InputError, match=fault):
+        rtsim.bench(out=run, resume=True, jobs=1)
+    assert {file: file.read_bytes() for file in run.rglob("[!.]*") if file.is_file()} == before
