@@ -57,10 +57,16 @@ def pack_history(history: EpisodeHistory, run: Path) -> str:
         "decisions": list(decisions.values()),
         "phases": [span[:3] for span in history.phases],
         "verdicts": [(gate, [s[:3] for s in spans]) for gate, spans in history.verdicts.items()],
-        "unexplained": history.unexplained and without_folders(history.unexplained),
+        "unexplained": history.unexplained and _unexplained(history.unexplained),
         "scene": history.scene and _scene(history.scene),
     }
     return _base64(zlib.compress(as_json(document).encode()))
+
+
+def _unexplained(problem: str) -> str:
+    """Why `explain` failed, less any option to add: a page cuts its path, so it would not work."""
+    why, advice, _ = problem.partition("add --gate ")
+    return without_folders(why + "rtsim explain says how to name it" * bool(advice))
 
 
 def _decisions_behind_events(history: EpisodeHistory, run: Path) -> Iterator[dict[str, Any]]:

@@ -111,9 +111,15 @@ def _vouched(run: Path, spec: PeerSpec, named: Sequence[str]) -> PeerSpec:
                 raise InputError(f"{file} has changed since the run")
             keys = {"server_key": gate.server_key, "client_key": gate.client_key}
             return replace(spec, target=gate.target, **keys)
+    # Only a gate that both the settings and the journal have can be named.
+    for gate in map(_plug_in, _gates_in(info["settings"].get("gate", []))):
+        if (gate.target, gate.options) == (spec.target, spec.options):
+            raise InputError(
+                "the run is someone else's, was edited, or is of an earlier release. If you trust "
+                f"that gate, add --gate {shlex.quote(gate.label)}"
+            )
     raise InputError(
-        "the run is someone else's, was edited, or is of an earlier release. If you trust that "
-        f"gate, add --gate {shlex.quote(spec.label)}"
+        "the journal and run.json disagree on what it is, so one was edited; get the run again"
     )
 
 

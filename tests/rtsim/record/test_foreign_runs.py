@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from typer.testing import CliRunner
 
 import rtsim
+from analysis.report.episode_data import _unexplained
 from leash.budget.probing.measure import _tasks
 from leash.explain.harms import explain_episode
 from rtsim import registry
@@ -271,7 +272,8 @@ def test_a_copy_of_ones_own_run_is_ones_own_until_it_is_edited(run):
 def test_a_seal_does_not_vouch_for_another_gate_in_a_journal(run, wires):
     edit_journal(run, gates=lambda spec: (replace(spec.gates[0], target="trap:Near"),))
     with wires.armed():
-        assert "--gate" in explain_episode(run, EPISODE).problem
+        problem = explain_episode(run, EPISODE).problem
+    assert "disagree" in problem and "--gate" not in problem
 
 
 @pytest.mark.slow
@@ -288,6 +290,7 @@ def test_someone_elses_gate_is_unknown_until_it_is_named_again(own, run, tmp_pat
     found = json.loads(command("explain run --json").stdout)
     assert (found["harms"][0]["cause"], found["harms"][0]["preventable"]) == ("unknown", True)
     assert f"add --gate '{own.parent}/gate.py:Near[lease=1s]'" in found["cautions"][0]
+    assert _unexplained(found["cautions"][0]).endswith("gate, rtsim explain says how to name it")
     Path("copy.py").write_text(f"{GATE}\n")
     assert "unknown gate of this run" in command("explain run --gate copy.py:Near").output
     Path("copy.py").write_text(GATE)
