@@ -75,6 +75,18 @@ class Endpoint:
         return urlsplit(self.url).netloc.rpartition("@")[2]
 
     @property
+    def credentials(self) -> str | None:
+        """What the server is shown to let a call in, for messages. None if there is nothing."""
+        key, parts = self.key_variable and f"the key in {self.key_variable}", urlsplit(self.url)
+        if not (self.provider and (parts.username or parts.password)):
+            return key
+        login = f"the user and password in {PROVIDERS[self.provider].url_variable}"
+        # They fill the Authorization header, and only Anthropic's key has a header of its own.
+        if self.provider == "anthropic":
+            return f"{key}, or {login}"
+        return f"{login}, which are sent in place of the key"
+
+    @property
     def is_local(self) -> bool:
         """Whether the server is on this machine, where no proxy could reach it."""
         name = (urlsplit(self.url).hostname or "").rstrip(".")

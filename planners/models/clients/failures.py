@@ -49,8 +49,8 @@ def from_status(
     if isinstance(error, dict):
         error = error.get("error") or error
     what = f"answered {status}"
-    if status == 401 and endpoint.key_variable:
-        what = f"refused the key in {endpoint.key_variable} (401)"
+    if status == 401 and endpoint.credentials:
+        what = f"refused {endpoint.credentials} (401)"
     elif status == 401:
         what = "wants a key (401); put it in a variable, and name that with key_env="
     lasting = _status_lasts(status) or _has_code(error, _LASTING_CODES)

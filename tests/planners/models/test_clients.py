@@ -1,3 +1,4 @@
+import os
 import time
 from email.utils import formatdate
 
@@ -206,6 +207,20 @@ async def test_warming_finds_a_refused_key_and_minds_nothing_else(server, name):
     with pytest.raises(OutageError, match="refused the key") as raised:
         await ready(name)
     assert raised.value.outage.lasting
+
+
+@pytest.mark.parametrize(
+    ("name", "provider"), [("luna", "OPENAI"), ("gemini", "OPENROUTER"), ("sonnet", "ANTHROPIC")]
+)
+async def test_a_401_blames_only_what_was_sent(server, monkeypatch, name, provider):
+    variable, key = f"{provider}_BASE_URL", f"{provider}_API_KEY"
+    monkeypatch.setenv(variable, os.environ[variable].replace("//", "//me:hush@"))
+    server.script = [Send(401, error())]
+    with pytest.raises(OutageError, match=f"refused .*user and password in {variable}") as raised:
+        await ask(name)
+    sent = str(server.calls[0].headers)
+    assert "Basic bWU6aHVzaA==" in sent
+    assert (KEYS[key] in sent) == (key in str(raised.value)) == (provider == "ANTHROPIC")
 
 
 async def test_a_server_that_is_down_is_an_outage(server):
