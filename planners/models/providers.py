@@ -77,14 +77,11 @@ class Endpoint:
     @property
     def credentials(self) -> str | None:
         """What the server is shown to let a call in, for messages. None if there is nothing."""
-        key, parts = self.key_variable and f"the key in {self.key_variable}", urlsplit(self.url)
-        if not (self.provider and (parts.username or parts.password)):
-            return key
-        login = f"the user and password in {PROVIDERS[self.provider].url_variable}"
-        # They fill the Authorization header, and only Anthropic's key has a header of its own.
-        if self.provider == "anthropic":
-            return f"{key}, or {login}"
-        return f"{login}, which are sent in place of the key"
+        parts = urlsplit(self.url)
+        if self.provider and (parts.username or parts.password):  # they take the key's header
+            variable = PROVIDERS[self.provider].url_variable
+            return f"the user and password in {variable}, which are sent in place of the key"
+        return self.key_variable and f"the key in {self.key_variable}"
 
     @property
     def is_local(self) -> bool:

@@ -220,7 +220,7 @@ async def test_a_401_blames_only_what_was_sent(server, monkeypatch, name, provid
         await ask(name)
     sent = str(server.calls[0].headers)
     assert "Basic bWU6aHVzaA==" in sent
-    assert (KEYS[key] in sent) == (key in str(raised.value)) == (provider == "ANTHROPIC")
+    assert KEYS[key] not in sent and key not in str(raised.value)
 
 
 async def test_a_server_that_is_down_is_an_outage(server):
