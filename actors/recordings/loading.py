@@ -31,7 +31,10 @@ _EXPORTS = (
     (vicon.is_vicon, vicon.read_vicon),
 )
 """How to tell each form of text that states its rate, and how to read it."""
-_NO_AXIS = 'the file does not say which axis is up; say up = "y", as OpenSim has it, or "z"'
+_NO_AXIS = (
+    "y is only assumed to be up, since the file does not say which axis is up; "
+    'say up = "y", as OpenSim has it, or "z"'
+)
 
 
 def read_recording(path: Path, reading: Reading | None = None) -> Recording:
