@@ -17,13 +17,24 @@ _ADDRESS_VARIABLE = re.compile(r".*_base_url|(?!no_).*_proxy", re.IGNORECASE)
 _SECRET_NAME = r"[\w.-]{0,40}?(?:key|token|secret|sig|signature|pass|password|pwd|auth|code)"
 _PUBLIC_NAME = "api-version"
 _HOST = r"(?:[\w.*-]*+|\[[\da-f:.]++\])(?::[\d*]++)?(?:[/?#,+\[\]'\"\s]|$)"
+_LABEL = r"(?!localhost\b)[a-z][\w-]*+"
+_PLAIN_SETTING = (
+    r" ?(?:[\w.]++=[^:@,\[\]]*+"
+    # A version in a path, as in `http://host:8000/model@v2`.
+    rf"|[\w.]++=\w++://[\w.-]++(?::\d++)?(?:/[\w./-]*+(?:@{_LABEL})?)?"
+    # A name with a tag, as in `ckpt@step:1000`, unless the setting is named as an address.
+    rf"|(?![\w.]*(?:ur[li]|host|server|addr|address|endpoint|proxy)=)[\w.]++=[\w./~-]++@{_LABEL}:\d++"
+    r")(?:,|(?=\]))"
+)
 _USER = re.compile(
     # After a scheme, unless a plain host comes first: the @ is then another setting's.
     rf"(://)(?!@|{_HOST})[^\s/@:]*+(?::[^@\s]{{0,999}}+)?(?:@[^\s@/]*+(?=@))*+(?=@)"
     # In a setting such as `base_url`, whatever the password holds and with or without a scheme.
     r"|(url=(?:\w+://)?+)[^\s,\[\]/:]*+:[^\n,\[\]]{0,999}(?=@)"
     # Before a host with a port, or an IP address. Any other @ may be part of a model's name.
-    r"|(?<![^\s/=\['\"])[^\s/=\[\]'\"]+(?=@(?:[\w.-]+:\d+|\d+(?:\.\d+){3})\b)",
+    r"|(?<![^\s/=\['\"])[^\s/=\[\]'\"]+(?=@(?:[\w.-]+:\d+|\d+(?:\.\d+){3})\b)"
+    # Whole settings from the bracket on, so no piece of a password. They are stepped over.
+    rf"|(?P<plain>\[(?:{_PLAIN_SETTING})++)",
     re.IGNORECASE,
 )
 _SECRET_FIELD = re.compile(rf"([?&#]{_SECRET_NAME}=)[^\s&'\"\[\]]+", re.IGNORECASE)
@@ -39,12 +50,13 @@ _PARTS = re.compile(r"(?:\w+://)?(?:([^/?#]*)@)?[^/?#]*([^?#]*)\??([^#]*)")
 
 def holds_secret(text: str) -> bool:
     """Whether there is an address in `text` with a user, a password, or a key in its query."""
-    return bool(_USER.search(text) or _SECRET_FIELD.search(text))
+    has_user = any(not match["plain"] for match in _USER.finditer(text))
+    return has_user or bool(_SECRET_FIELD.search(text))
 
 
 def mask_addresses(text: str) -> str:
     """`text` without the user, the password or the query of any address, or a key setting."""
-    text = _USER.sub(rf"\1\2{HIDDEN}", text)
+    text = _USER.sub(lambda match: match["plain"] or match.expand(rf"\1\2{HIDDEN}"), text)
     for pattern in (_QUERY, _SECRET_FIELD, _KEY_SETTING):
         text = pattern.sub(rf"\1{HIDDEN}", text)
     return text
