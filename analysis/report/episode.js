@@ -71,12 +71,14 @@ class Player {
     const items = this.links.length ? this.links : ["No harm and no near miss."];
     this.list = el(
       "ol",
-      { class: "events", "aria-label": "Events" },
+      { class: "events", "aria-label": "Events", onscroll: () => this.countHidden() },
       items.map((item) => el("li", {}, item)),
     );
+    this.more = el("p", { class: "note more" });
+    new ResizeObserver(() => this.countHidden()).observe(this.list);
     this.harm = el("div", {});
     this.paintHarm = () => {};
-    const screen = el(
+    this.screen = el(
       "div",
       { class: "screen" },
       scene
@@ -91,11 +93,11 @@ class Player {
         this.readout,
       ),
       this.slider,
+      this.timeline.canvas,
     );
     const keys = el(
       "div",
       { class: "keys" },
-      this.timeline.canvas,
       this.timeline.key(),
       scene?.key(),
       scene?.spacing_s > 0.15 &&
@@ -109,7 +111,7 @@ class Player {
     this.node = el(
       "div",
       { class: "stage" },
-      el("div", { class: "player" }, screen, keys),
+      el("div", { class: "player" }, this.screen, keys),
       el(
         "div",
         { class: "account" },
@@ -120,6 +122,7 @@ class Player {
           events.length > 1 && hint,
         ),
         this.list,
+        this.more,
         this.harm,
       ),
     );
@@ -165,6 +168,16 @@ class Player {
     this.frame = requestAnimationFrame(advance);
   }
 
+  /** Say how many events are scrolled out of their list, since a phone shows no scroll bar. */
+  countHidden() {
+    const { scrollTop, clientHeight } = this.list,
+      middles = this.links.map((each) => each.offsetTop + each.offsetHeight / 2 - scrollTop),
+      above = middles.filter((y) => y < 0).length,
+      below = middles.filter((y) => y > clientHeight).length,
+      parts = [above && `${above} more above`, below && `${below} more below`].filter(Boolean);
+    this.more.textContent = parts.length ? `Scroll the list: ${parts.join(", ")}.` : "";
+  }
+
   /** The list of events is one stop for Tab, and the arrow keys move within it. */
   step(press, number) {
     const to = { ArrowUp: number - 1, ArrowDown: number + 1, Home: 0, End: this.links.length - 1 };
@@ -202,6 +215,8 @@ class Player {
     this.paintHarm = paint;
     paint();
     if (!event) return;
+    this.countHidden();
+    this.node.style.setProperty("--screen-height", `${this.screen.offsetHeight}px`);
     section.querySelector("h2").scrollIntoView({ block: "nearest" });
     const { offsetTop, offsetHeight } = this.links[number],
       { scrollTop, clientHeight } = this.list;
