@@ -78,7 +78,7 @@ def test_trc_of_other_writers(read, written):
 
 
 def test_trc_is_not_played_until_its_axis_is_given(read):
-    with pytest.raises(InputError, match='y is only assumed to be up, .*; say up = "y"'):
+    with pytest.raises(InputError, match=r'y is only assumed to be up, .*; say up = "y"'):
         as_track(read(trc(HANDS)), "take.trc")
 
 
