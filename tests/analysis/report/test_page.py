@@ -343,7 +343,7 @@ def test_the_player_stays_in_sight_as_harms_are_chosen_and_read(visit, worlds, s
                 "location.hash === document.querySelector('[aria-current]').hash"
             )
             assert in_sight(page, "#scene") and in_sight(page, "#harm h2")
-            assert in_sight(page, ".timeline")
+            assert size[1] < 480 or in_sight(page, ".timeline")  # a phone on its side has no room
         page.click("[data-moment=harm] a")
         assert in_sight(page, "#scene")
         assert page.eval_on_selector_all("canvas", "(all) => all.flatMap((c) => c.cut ?? [])") == []
@@ -353,6 +353,8 @@ def test_the_player_stays_in_sight_as_harms_are_chosen_and_read(visit, worlds, s
 
 def test_a_list_of_events_that_scrolls_says_so(visit, gated):
     page = visit(f"{gated}#episode=e0&event=0", PHONE)
+    page.wait_for_selector("#harm")
+    page.eval_on_selector(".events", "(list) => { list.style.maxHeight = '4rem' }")
     page.wait_for_selector(".more >> text=more below")
     show_event(page, "e0", 3)
     page.wait_for_selector(".more >> text=/more above.$/")
