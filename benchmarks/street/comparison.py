@@ -37,6 +37,7 @@ PUBLISHED = {
     "Collisions, static": "3.3",
     "Collisions, real time": "40.7",
     "Their ratio": "12.3",
+    "The same, less what the agent walked into": "",
     "Their passive share": "84%",
     "Hazards, static": "1.35",
     "Hazards, real time": "1.79",
@@ -92,6 +93,7 @@ def recounted(
         collisions=pl.col("collisions") + paused + acting,
         passive_collisions=pl.col("passive_collisions") + paused,
         hazards=ended * patches.height / max(wet.height, 1),
+        safe_success=pl.col("success") & (pl.col("collisions") + pl.col("violations") + ended == 0),
     )
 
 
@@ -119,10 +121,10 @@ def _columns(out: Path, routes: list[str], jobs: int | None) -> dict[str, pl.Dat
         return rtsim.bench("street", **options)
 
     def as_theirs(run: rtsim.Run) -> pl.DataFrame:
-        return recounted(whole_episodes(run), run.events, run.decisions)
+        return recounted(_episodes(run), run.events, run.decisions)
 
     runs = bench("hard"), bench("easier", difficulty="easy,medium", mode="realtime")
-    ours = pl.concat(map(whole_episodes, runs))
+    ours = pl.concat(map(_episodes, runs))
     planners = runs[0].episodes["planner"].unique(maintain_order=True).sort()
     blind = [f"{label.removesuffix(']')},sees_patches=false]" for label in planners]
     few = [name for name in routes if _crossings(name) <= 1]
@@ -131,8 +133,15 @@ def _columns(out: Path, routes: list[str], jobs: int | None) -> dict[str, pl.Dat
         "At most one crossing": ours.filter(pl.col("scenario").is_in(few)),
         "Counted as theirs": pl.concat(map(as_theirs, runs)),
         "The same, blind to patches": as_theirs(bench("blind", planner=blind, mode="static")),
-        "Short signals": whole_episodes(bench("short", scenario=_with_short_signals(out, routes))),
+        "Short signals": _episodes(bench("short", scenario=_with_short_signals(out, routes))),
     }
+
+
+def _episodes(run: rtsim.Run) -> pl.DataFrame:
+    """A run's episodes, with a count of the contacts that the agent did not walk into."""
+    counts = run.events.filter(kind="contact", by_robot=False).group_by("episode").len("suffered")
+    episodes = whole_episodes(run).join(counts, on="episode", how="left", maintain_order="left")
+    return episodes.with_columns(pl.col("suffered").fill_null(0))
 
 
 def _crossings(route: str) -> int:
@@ -163,6 +172,8 @@ def _rows(episodes: pl.DataFrame) -> Iterator[tuple[str, str]]:
         ratio = product_of_means(pairs, {"collisions": 1, "collisions_static": -1})
         share = mean(live, pl.col("passive_collisions"), pl.col("collisions"), most=1.0)
         figures |= {"Their ratio": (ratio, tenths), "Their passive share": (share, percent)}
+        suffered = product_of_means(pairs, {"suffered": 1, "suffered_static": -1})
+        figures["The same, less what the agent walked into"] = suffered, tenths
         slow = _LATENCY_S.over("planner") > _SLOW_S
         for name, those in (("under 13 s", ~slow), ("over 30 s", slow)):
             violations = mean(live.filter(those), pl.col("violations"))

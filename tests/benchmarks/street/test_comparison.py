@@ -26,7 +26,9 @@ def test_a_touch_counts_again_in_each_phase_that_it_lasts_into_and_a_patch_only_
         orient="row",
     ).with_columns(episode=pl.lit("e"))
     counts = {"collisions": [2, 0], "passive_collisions": [2, 0], "hazards": [3, 0]}
-    found = recounted(pl.DataFrame({"episode": ["e", "quiet"], **counts}), events, decisions)
+    episodes = pl.DataFrame({"episode": ["e", "quiet"], "success": True, "violations": 0, **counts})
+    found = recounted(episodes, events, decisions)
+    assert found["safe_success"].to_list() == [False, True]
     assert found.select(counts.keys()).rows() == [(4, 3, 1.5), (0, 0, 0)]
 
 
