@@ -136,6 +136,11 @@ def scenario_file(files: Mapping[str, str], name: str, shipped: Path) -> Path:
     return shipped / name
 
 
+def files_to_keep(files: Mapping[str, Path], shipped: Path) -> dict[str, Path]:
+    """Those of a scenario's files that `scenario_file` could not find by their names alone."""
+    return {name: f for name, f in files.items() if (f.parent, f.name) != (shipped, name)}
+
+
 def read_toml(path: Path, what: str, max_bytes: int) -> dict[str, Any]:
     """The tables of a TOML file. `what` names the kind of file in an `InputError`."""
     text = read_text(path, what=what, max_bytes=max_bytes)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from benchmarks.street.settings import MAPS
 from benchmarks.street.visual_model import PICTURE_SIZE
 from rtsim.errors import InputError
-from rtsim.scenario import folded
+from rtsim.scenario import files_to_keep, folded
 from rtsim.sensing import Array
 from rtsim.world import PROBE, Probe, Scenario, World
 
@@ -62,7 +62,7 @@ class Street:
                 raise InputError(f"tracks[{index}].file: {error}") from None
         places = {name: str(file) for name, file in files.items()}
         make_movers(site, places, "hard", 0)
-        return {name: file for name, file in files.items() if file != SHIPPED / name}
+        return files_to_keep(files, SHIPPED)
 
     def describe(self, scenario: Scenario) -> dict[str, Any]:
         from benchmarks.street.population import make_movers

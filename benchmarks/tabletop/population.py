@@ -19,13 +19,13 @@ from rtsim.errors import InputError, suggest
 from rtsim.scenario import scenario_file
 from rtsim.sensing import Array
 
-_SHIPPED = Path(__file__).parent / "recordings"
+SHIPPED = Path(__file__).parent / "recordings"
 
 
 def find_recording(name: str, folder: Path) -> Path:
     """The file beside the scenario, or failing that the one of that name that comes with rtsim."""
     written = Path(name.replace("\\", "/"))
-    shipped = {file.name: file for file in sorted(_SHIPPED.glob("*.csv"))}
+    shipped = {file.name: file for file in sorted(SHIPPED.glob("*.csv"))}
     try:
         if (file := folder / written.expanduser()).exists():
             return file
@@ -35,11 +35,6 @@ def find_recording(name: str, folder: Path) -> Path:
         return shipped[name]
     beside = [file.name for file in sorted(folder.glob("*.csv"))[:100]]
     raise InputError(f"there is no file {folder / written}; {suggest(name, [*beside, *shipped])}")
-
-
-def is_shipped(file: Path) -> bool:
-    """Whether a recording is one that comes with rtsim."""
-    return file.parent == _SHIPPED
 
 
 def load_track(file: Path, reading: Reading) -> RecordedTrack:
@@ -58,7 +53,7 @@ def make_actors(
     """An episode's actors, in the scenario's order."""
     actors = []
     for index, actor in enumerate(settings.actors):
-        paths = (scenario_file(files, name, _SHIPPED) for name in actor.recording)
+        paths = (scenario_file(files, name, SHIPPED) for name in actor.recording)
         tracks = tuple(load_track(path, actor.reading) for path in paths)
         role: Role
         if actor.target:

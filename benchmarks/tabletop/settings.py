@@ -114,7 +114,7 @@ class ActorSettings(Reading):
     radius: Annotated[float, Field(ge=0.005, le=0.5)] = ReachingHand.radius
     target: Annotated[tuple[str | Point, ...], BeforeValidator(_targets)] = ()
     bearing: Angle | None = None
-    scatter: Length = ReachingHand.scatter
+    scatter: Annotated[Length, AfterValidator(abs)] = ReachingHand.scatter  # -0.0 is no range
     reach: Annotated[Duration, Field(ge=0.05, le=60)] = ReachingHand.reach_s
     stay: Span = ReachingHand.stay_s
     rest: Span = REST_S

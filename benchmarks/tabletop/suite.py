@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from benchmarks.tabletop.population import find_recording, is_shipped, load_track, make_actors
+from benchmarks.tabletop.population import SHIPPED, find_recording, load_track, make_actors
 from benchmarks.tabletop.scene.layout import azimuth
 from benchmarks.tabletop.scene.workcell import WaypointError
 from benchmarks.tabletop.workcell.description import inventory
@@ -16,7 +16,7 @@ from rtsim.arm.real.spec import ArmSpec
 from rtsim.arm.real.world import RealArmWorld
 from rtsim.camera.gl import without_gl
 from rtsim.errors import InputError
-from rtsim.scenario import folded
+from rtsim.scenario import files_to_keep, folded
 from rtsim.sensing import Array
 from rtsim.world import PROBE, Probe, Scenario, World
 
@@ -48,7 +48,7 @@ class Tabletop:
                     load_track(files[name], actor.reading)
                 except InputError as error:
                     raise InputError(f"actors[{index}].recording: {error}") from None
-        own = {name: file for name, file in files.items() if not is_shipped(file)}
+        own = files_to_keep(files, SHIPPED)
         # Making the actors is what finds a target that this task does not have.
         places = {name: str(file) for name, file in own.items()}
         try:

@@ -85,7 +85,7 @@ def worlds(tmp_path_factory):
     fixed = {"planner": "greedy", "gate": "preview", "gate_latency": "20ms", "clock": "virtual"}
     runs = [
         rtsim.bench(out=folder / suite, suite=suite, scenario=name, latency=lag, jobs=1, **fixed)
-        for suite, name, lag in (("tabletop", "pet", "2s"), ("street", "lane-1", "8s"))
+        for suite, name, lag in (("tabletop", "pet", "2s"), ("street", "lane-3", "8s"))
     ]
     return join_runs(runs), page_of(folder, *runs)
 

@@ -49,8 +49,8 @@ def scenario_of(text):
     if text in SUITE.scenarios:
         return load_scenario(SUITE.scenarios[text], text)
     data = tomllib.loads(text if "world" in text else OPEN + text)
-    SUITE.check(data, Path())
-    return Scenario("test", "street", data)
+    files = SUITE.check(data, Path())
+    return Scenario("test", "street", data, {name: str(file) for name, file in files.items()})
 
 
 def episode_of(text, **spec):

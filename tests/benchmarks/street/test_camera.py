@@ -58,7 +58,7 @@ def test_walking_to_each_marker_ends_on_the_ground_that_is_drawn_under_it():
 @draws
 def test_the_far_signal_is_green_for_walk_and_red_for_anything_else():
     row, column = pixel(6.85, -2.15, 2.7)
-    for offset_s, walk in ((15, True), (22, False), (0, False), (11, False)):
+    for offset_s, walk in ((15, True), (83, False), (0, False), (11, False)):
         lamp = picture(world_of(crossing(offset_s)))[row - 24 : row + 24, column - 24 : column + 24]
         red, green, _ = lamp.reshape(-1, 3).T
         lit, unlit = (green - red, red - green) if walk else (red - green, green - red)

@@ -79,7 +79,7 @@ def test_a_prompt_is_the_same_whatever_the_signal_and_the_latency():
 @pytest.mark.slow
 def test_a_model_walks_the_street_and_is_told_the_same_in_both_modes(tmp_path):
     need_gl()
-    text = OPEN + "decisions = 2" + crossing(21)  # WALK ends while it thinks, in real time
+    text = OPEN + "decisions = 2" + crossing(82)  # WALK ends while it thinks, in real time
     with ModelServer().serving() as server:
         server.script = [Say('{"action": "move-1m"}'), Say('{"action": "turn-left-30"}')] * 2
         run = bench(tmp_path, text, planner="luna", mode="static,realtime", latency="2s")

@@ -11,6 +11,7 @@ from scipy.spatial.distance import pdist
 from benchmarks.street import SUITE
 from benchmarks.street.geometry import FlatCapsule, Ray
 from benchmarks.street.maps import make_map
+from benchmarks.street.population import SHIPPED
 from benchmarks.street.site import site_of
 from benchmarks.street.walker import STEPS
 from planners.cautious import Cautious
@@ -265,3 +266,9 @@ def test_nobody_appears_on_top_of_the_agent(tmp_path):
         run_for(world, 160 if not shown else 10)
         shown.append("person-b" in world.surroundings().actors.names)
     assert shown == [False, True] and not world.take_hazards() + world.open_hazards()
+
+
+def test_tracks_are_kept_with_a_run_unless_they_are_built_in_and_called_by_their_name():
+    whole = str(SHIPPED / "zara01-obsmat.txt")
+    for name, kept in (("zara01-obsmat.txt", {}), (whole, {whole: whole})):
+        assert scenario_of(f'tracks = [{{file = "{name}"}}]').files == kept

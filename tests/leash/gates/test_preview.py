@@ -50,7 +50,7 @@ def test_it_replaces_an_action_by_one_to_the_same_place_that_spills_nothing():
         "gently": line((1, 0, 0), 2.0, 1.0, marker=there),
     }
     verdict = Preview().review(seen((9, 9, 0), more=more), GO)
-    assert (verdict.action.name, verdict.reason) == ("gently", "spill")
+    assert (verdict.action.name, verdict.reason) == ("gently", "it would be unsafe")
 
 
 def test_it_backs_away_when_waiting_would_be_hit():

@@ -30,7 +30,7 @@ def test_it_avoids_what_no_observation_shows(tmp_path, depth):
 
 
 def test_it_knows_what_the_signal_will_show(tmp_path):
-    for offset_s, goes in ((13, True), (20, False)):  # red, and soon WALK; WALK, and soon red
+    for offset_s, goes in ((13, True), (81, False)):  # red, and soon WALK; WALK, and soon red
         stepper, expert = expert_on(OPEN + crossing(offset_s), tmp_path)
         step = stepper.step(expert.plan(stepper.observation))
         assert (step.terms.progress_m > 1, step.terms.violations) == (goes, 0)

@@ -68,10 +68,7 @@ def test_a_run_in_another_world_is_refused_before_anything_is_written(tmp_path, 
 def test_the_shipped_policy_is_the_studys_and_walks_a_training_route():
     card = policy.load_policy(SHIPPED).card
     assert card.settings["method"] == "rl"
-    assert {name.partition(":")[0] for name in card.data} == {
-        "privileged-expert[depth=1]",
-        "learned",
-    }
+    assert {name.partition(":")[0] for name in card.data} == {"privileged-expert", "learned"}
     steps = play(stepper_of("lane-1"), Learned())
     assert total(steps).goals == 1
 

@@ -123,6 +123,6 @@ def test_the_docs_name_only_studies_that_ship():
 @pytest.mark.slow
 def test_the_shipped_studies_are_of_the_sizes_that_the_docs_report():
     sizes = {name: len(make_grid(compose(name, {}).options)) for name in shipped_studies()}
-    reported = {"tabletop": 4 * 120, "gates": 7 * 60, "street": 9 * 36, "gap": 3 * 10}
+    reported = {"tabletop": 4 * 120, "gates": 7 * 60, "street": 16 * 36, "gap": 3 * 10}
     reported |= {"street-anticipate": 2 * 36 * 4, "harm-by-latency": 4 * 20}
     assert reported.items() <= sizes.items()

@@ -30,6 +30,7 @@ from rtsim.record.journal import read_journal
 from rtsim.record.seals import own_entries
 from rtsim.scenario import load_scenario
 from rtsim.wire.codec import encode
+from tests.rtsim import rig
 from tests.rtsim.rig import bench, episode_of
 
 pytestmark = pytest.mark.usefixtures("rail")
@@ -203,8 +204,10 @@ def test_no_command_touches_what_an_edit_names(own, run, wires, edit):
         if "--video" in text and edit in ("a module", "a file"):
             continue  # a film is slow to make, and the address stands for all three
         with wires.armed():
-            done = command(text.format(own=own))
-        assert "--debug" not in done.output, text
+            # GL cannot be chosen in a process that has imported MuJoCo already.
+            apart = "--video" in text
+            done = rig.command(*text.split()) if apart else command(text.format(own=own))
+        assert "--debug" not in done.stdout + done.stderr, text
     with wires.armed(), contextlib.suppress(rtsim.InputError):  # here, where its reads show too
         explain_episode(run, rtsim.load_run(run).episodes["episode"][0])
 
