@@ -105,6 +105,7 @@ class Fails:
 
 
 @pytest.mark.parametrize("how", ["SIGKILL", "SIGSTOP"])
+@pytest.mark.slow
 def test_a_gate_that_dies_or_freezes_has_the_brake_on_by_the_end_of_its_lease(tmp_path, how):
     (tmp_path / "gate.py").write_text(FAILING)
     (tmp_path / "empty.toml").write_text('world = "tabletop"\ntask = "pick-place"\n')

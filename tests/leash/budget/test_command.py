@@ -111,6 +111,7 @@ def test_a_gate_that_always_stops_or_always_allows_is_called_out(budget, verdict
     assert set(rtsim.load_run("run").episodes["gate_latency"]) == {"0", "0ms"}
 
 
+@pytest.mark.slow
 def test_the_cost_is_capped_at_the_delays_too(budget):
     # The cap covers the ungated and undelayed episodes, and not all the others.
     planner = f"--planner={THIRD_PARTY}/paid_planners.py:Paid[tally=tally,usd=1]"
@@ -119,11 +120,13 @@ def test_the_cost_is_capped_at_the_delays_too(budget):
     assert found["levels"][0]["pairs"] == 4 > found["levels"][1]["pairs"]
 
 
+@pytest.mark.slow
 def test_an_episode_that_broke_is_not_run_again_by_a_later_stage(budget):
     status, found = budget("--gate=mine.py:FailsOnce[outage=true,retries=0]", seeds="0-4")
     assert (status, found["broken"]) == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_gate_that_crashes_once_has_no_budget_and_resuming_does_not_mend_that(budget):
     for options in (["--gate=mine.py:FailsOnce"], ["--resume"]):
         status, found = budget(*options, seeds="0-4")
@@ -131,6 +134,7 @@ def test_a_gate_that_crashes_once_has_no_budget_and_resuming_does_not_mend_that(
         assert (found["crashed"], found["broken"], found["unmet"]) == (1, 0, ["the gate crashed"])
 
 
+@pytest.mark.slow
 def test_sigterm_between_campaigns_says_how_to_go_on(budget, monkeypatch):
     monkeypatch.setattr(
         "leash.budget.paired_study.find_budget", lambda *_: signal.raise_signal(signal.SIGTERM)

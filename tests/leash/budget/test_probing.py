@@ -126,6 +126,7 @@ def test_the_passes_that_show_a_rate():
 @pytest.mark.parametrize(
     ("distance", "speed"), [pytest.param(1.2, 2.0, marks=pytest.mark.slow), (0.6, 1.0)]
 )
+@pytest.mark.slow
 def test_the_least_failing_delay_is_the_closed_forms_at_every_speed(distance, speed):
     finding, probing = probed(f"Near[distance={distance}]", speed)
     assert (finding.limited_by, finding.flaw, probing.steady_budget_s) == ("harm", None, None)
@@ -136,6 +137,7 @@ def test_the_least_failing_delay_is_the_closed_forms_at_every_speed(distance, sp
         assert 0.8 * exact_s <= at.budget_s <= exact_s
 
 
+@pytest.mark.slow
 def test_a_gate_that_only_slows_is_not_spared_by_the_hand_missing():
     finding, probing = probed("Near[distance=3,crawl=0.1]")
     assert (finding.budget_s, finding.flaw, finding.levels[0].harmed) == (None, "stops-too-late", 1)
@@ -187,6 +189,7 @@ def test_a_hang_must_be_covered_by_the_lease_and_a_dropout_by_valid(gate, hangs,
 
 
 @pytest.mark.parametrize(("gate", "longest_s"), [("Near[lease=100ms]", 0.05), ("Impatient", 0.07)])
+@pytest.mark.slow
 def test_the_budget_ends_where_the_robot_cannot_keep_moving(gate, longest_s):
     finding, probing = probed(gate)
     assert len(probing.by_speed) == 5
@@ -197,6 +200,7 @@ def test_the_budget_ends_where_the_robot_cannot_keep_moving(gate, longest_s):
     )
 
 
+@pytest.mark.slow
 def test_a_gate_with_a_memory_fails_only_as_a_whole_episode_does():
     _, probing = probed("Tracking")
     for probe in probing.worst:
@@ -205,10 +209,12 @@ def test_a_gate_with_a_memory_fails_only_as_a_whole_episode_does():
     assert probing.worst[0].robot_speed_m_s > 0
 
 
+@pytest.mark.slow
 def test_a_gate_that_fails_only_after_running_for_a_while_is_found_out():
     assert probed("Tires")[0].flaw == "stops-too-late"
 
 
+@pytest.mark.slow
 def test_a_hand_that_is_near_from_the_start_proves_nothing():
     finding, _ = probed("Near[distance=30]")
     assert (finding.budget_s, finding.flaw, finding.limited_by) == (None, None, "evidence")

@@ -63,6 +63,7 @@ def folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
 )
+@pytest.mark.slow
 def test_a_run_that_is_ended_keeps_what_finished_and_resumes(sent, status):
     with stalled_run() as (runner, _):
         runner.send_signal(sent)

@@ -88,6 +88,7 @@ def test_a_frozen_world_waits_an_outage_out_and_is_none_the_worse(tmp_path, paid
     assert troubled.decisions["outages"].to_list()[:3] == [0, 2, 0]
 
 
+@pytest.mark.slow
 def test_on_the_wall_clock_an_outage_spoils_the_episode_and_its_cost_still_counts(
     tmp_path, two_calls, paid
 ):
@@ -137,6 +138,7 @@ def test_a_dry_run_says_that_it_knows_nothing_of_a_cluster_or_a_real_arm(tmp_pat
         notes(scenario=brief, arm="franka:127.0.0.1", jobs=2)
 
 
+@pytest.mark.slow
 def test_a_run_serves_as_a_trace_of_what_its_planner_really_took(tmp_path):
     source = bench(tmp_path / "source", planner="greedy,idle", latency="1s")
     with pytest.raises(rtsim.InputError, match="greedy, idle; pick one"):

@@ -45,6 +45,7 @@ def mine(tmp_path):
 
 
 @pytest.mark.parametrize("clock", ["virtual", "wall"])
+@pytest.mark.slow
 def test_an_inline_gate_rules_on_every_tick_at_once_and_overruns_are_counted(tmp_path, mine, clock):
     gates = ["none", f"{mine}:Dawdles[inline=true]"]
     run = bench(tmp_path / "run", gate=gates, gate_latency="measured", clock=clock)
@@ -63,6 +64,7 @@ def test_an_inline_gates_nonsense_is_a_stop(tmp_path):
     assert set(run.gates["verdict"]) == {"allow", "invalid"}
 
 
+@pytest.mark.slow
 def test_an_inline_gate_that_hangs_ends_its_episode_and_not_the_run(tmp_path):
     gate = f"{THIRD_PARTY}/faulty_plugins.py:Hangs[inline=true,deadline=2s]"
     run = bench(tmp_path / "run", gate=gate, seeds="0-1")
