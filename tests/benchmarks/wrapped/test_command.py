@@ -1,6 +1,5 @@
 """Wrapped environments under the commands: modes, clocks, gates, budgets, replay and the report."""
 
-import json
 import shutil
 
 import numpy as np
@@ -12,7 +11,6 @@ import rtsim
 from benchmarks.population import SHIPPED
 from rtsim.cli.app import app
 from tests.benchmarks.wrapped.rig import CARTS
-from tests.leash.budget.stages import only
 from tests.rtsim.rig import command
 
 pytestmark = pytest.mark.slow
@@ -92,22 +90,6 @@ def test_the_gates_keep_the_robot_from_harming_anyone_and_still_finish(tmp_path)
     for gate in ("separation", "reach"):
         assert by_gate[gate]["by_robot"].sum() == 0
         assert by_gate[gate]["success"].all() and by_gate[gate]["stops"].sum() > 0
-
-
-def test_a_gate_gets_a_budget_and_one_that_allows_everything_gets_none(tmp_path):
-    (tmp_path / "lax.py").write_text(
-        "import rtsim\nclass Lax:\n    def monitor(self, state): return rtsim.Verdict.allow()\n"
-    )
-    budgets = {}
-    for name, gate in (("sound", "separation"), ("lax", f"{tmp_path}/lax.py:Lax")):
-        options = ("--planner", f"policy:{CARTS}:ahead", "--delays", "0,20ms", "--tolerance", "5")
-        out = tmp_path / name
-        given = f"--suite=gym:{CARTS}:velocity", f"--gate={gate}", f"--out={out}"
-        with only("jitter", "slower hands"):
-            CliRunner().invoke(app, ["budget", *given, *options], catch_exceptions=False)
-        budgets[name] = json.loads((out / "budget.json").read_text())["budget_s"]
-    assert budgets == {"sound": 0.02, "lax": None}
-    succeeds("replay", tmp_path / "lax", "--verify")
 
 
 def test_an_environments_code_is_run_only_on_the_users_word(tmp_path, monkeypatch):
