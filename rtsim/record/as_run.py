@@ -15,6 +15,7 @@ from rtsim.record.run_paths import inside
 from rtsim.record.scenario_text import shareable
 from rtsim.record.source_text import without_text
 from rtsim.record.survey import Survey, SurveyedSuite
+from rtsim.scenario import MAX_SCENARIO_BYTES, read_toml
 from rtsim.world import Scenario
 
 FOLDER = "as-run"
@@ -114,9 +115,10 @@ def _keep_gate(run: Path, files: Sequence[Path]) -> Iterator[KeptFile]:
 
 
 def _keep_profile(run: Path, file: Path) -> KeptFile:
-    digest = content_hash(data := file.read_bytes())
+    digest = content_hash(file.read_bytes())
     place = f"{FOLDER}/profiles/{digest}-{file.name}"
-    _write(run, place, data)
+    text = tomlkit.dumps(read_toml(file, "profile", MAX_SCENARIO_BYTES))
+    _write(run, place, shareable(text).encode(errors="replace"))
     return KeptFile(file.name, place, digest)
 
 

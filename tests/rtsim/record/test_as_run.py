@@ -67,4 +67,15 @@ def test_only_a_policy_servers_profile_is_kept(tmp_path, rail):
     (run := tmp_path / "run").mkdir()
     keep_readable_copies(run, make_grid(as_typed({"suite": "rail", "planner": planners})))
     (kept,) = read_as_run(run).profiles
-    assert (run / kept.place).read_text() == 'name = "policy"'
+    assert (run / kept.place).read_text() == 'name = "policy"\n'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_profiles_copy_has_no_comment_key_or_folder(tmp_path, rail, encoding):
+    text = f'# log in with swordfish\nweights = "{tmp_path}/w.pt"\napi_key = "0123456789abcdef"'
+    (tmp_path / "policy.toml").write_text(text, encoding)
+    planner = f"openpi:127.0.0.1:8000[profile={tmp_path}/policy.toml]"
+    (run := tmp_path / "run").mkdir()
+    keep_readable_copies(run, make_grid(as_typed({"suite": "rail", "planner": planner})))
+    (kept,) = read_as_run(run).profiles
+    assert (run / kept.place).read_text() == 'weights = "…/w.pt"\napi_key = "[key]"\n'
