@@ -11,8 +11,7 @@ from planners.learned.features import CHOICE, SCENE
 from planners.learned.settings import TrainingSettings
 from rtsim.episode.inputs import CRASHES
 from rtsim.errors import InputError
-from rtsim.options.brackets import split_settings
-from rtsim.units import parse_duration
+from rtsim.options.plugin import parse_remedies
 
 _TRUNCATED = ("timeout", "out-of-decisions", *CRASHES)
 
@@ -81,10 +80,8 @@ def transitions(dataset: Dataset, settings: TrainingSettings) -> Transitions:
 def _refuse_overlaps(dataset: Dataset) -> None:
     """Refuse rows whose reward and next state are not those of their own action."""
     for planner in dataset.table["planner"].drop_nulls().unique(maintain_order=True):
-        given = split_settings(planner)[1]
-        lead = given.get("lead", "0" if given.get("handover", "wait").lower() == "wait" else "auto")
-        early = lead.lower() == "auto" or parse_duration(lead) > 0
-        if early or given.get("meanwhile", "none") != "none":
+        spec = parse_remedies(planner)
+        if spec.lead_s != 0 or spec.meanwhile:
             raise InputError(
                 f"the rows of {planner} overlap other actions, so rl would credit each with "
                 "another's reward; use --method bc, or collect with no lead, handover or meanwhile"

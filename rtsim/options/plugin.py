@@ -8,7 +8,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from rtsim import registry
-from rtsim.episode.spec import HANDOVERS, FaultSpec, PeerSpec, SensorSpec
+from rtsim.episode.spec import HANDOVERS, REMEDY_FIELDS, FaultSpec, PeerSpec, SensorSpec
 from rtsim.errors import InputError, unknown
 from rtsim.options.brackets import (
     Parsers,
@@ -179,20 +179,15 @@ def parse_peer(text: str, role: Role) -> PeerSpec:
     if dotted := {key: pairs.pop(key) for key in list(pairs) if "." in key}:
         fields |= _dotted(dotted, role, text)
     options = {key: value for key, value in pairs.items() if key not in SETTINGS[role]}
-    given = tuple(key for key in pairs if key in SETTINGS[role])
-    fields |= parse_settings(pairs, SETTINGS[role], text)
-    if fields.get("inline") and "period" not in given:
-        fields["period_s"], given = _EVERY_TICK_S, (*given, "period")
-    if fields.get("handover", "wait") != "wait" and "lead" not in given:
-        fields["lead_s"], given = None, (*given, "lead")
-    spec = PeerSpec(label=_unlabelled(text), target=target, options=options, given=given, **fields)
+    fields |= _own_settings(pairs, role, text)
+    spec = PeerSpec(label=_unlabelled(text), target=target, options=options, **fields)
     if spec.alias and spec.alias.lower() != target and is_taken(spec.alias.lower(), role):
         raise InputError(f"{text!r} would pass for {spec.alias}; give it another label")
     if spec.remote and options:
         raise InputError(f"{text!r} runs elsewhere; set {', '.join(options)} where it is started")
     if spec.remote and spec.inline:
         raise InputError(f"{text!r} runs elsewhere, so it cannot be inline")
-    if keys := {"server_key", "client_key"} & set(given):
+    if keys := {"server_key", "client_key"} & set(spec.given):
         if len(keys) == 1 or not spec.remote:
             example = "tcp://HOST:PORT[server_key=SERVER.key,client_key=CLIENT.key_secret]"
             raise InputError(f"{text!r}: the two keys go together, on an address: {example}")
@@ -200,6 +195,24 @@ def parse_peer(text: str, role: Role) -> PeerSpec:
         read_pair(pairs["client_key"])
     source_file(spec)
     return spec
+
+
+def parse_remedies(label: str) -> PeerSpec:
+    """A stored planner with its remedies and no other setting, so its files need not exist."""
+    target, pairs = split_settings(label)
+    remedies = {key: value for key, value in pairs.items() if key in REMEDY_FIELDS}
+    return PeerSpec(label=label, target=target, **_own_settings(remedies, "planner", label))
+
+
+def _own_settings(pairs: dict[str, str], role: Role, text: str) -> dict[str, Any]:
+    """The fields of a `PeerSpec` for the settings that rtsim reads, and for those they imply."""
+    given = tuple(key for key in pairs if key in SETTINGS[role])
+    fields = parse_settings(pairs, SETTINGS[role], text)
+    if fields.get("inline") and "period" not in given:
+        fields["period_s"], given = _EVERY_TICK_S, (*given, "period")
+    if fields.get("handover", "wait") != "wait" and "lead" not in given:
+        fields["lead_s"], given = None, (*given, "lead")
+    return fields | {"given": given}
 
 
 def _unlabelled(text: str) -> str:

@@ -118,3 +118,4 @@ def test_rl_refuses_rows_that_overlap_other_actions(tmp_path, remedy):
         transitions(read(f"greedy[{remedy}]"), rl)
     assert len(transitions(read(f"greedy[{remedy}]"), TrainingSettings(method="bc")).usable) == 2
     assert len(transitions(read("greedy[lead=0,meanwhile=none]"), rl).usable) == 2
+    assert len(transitions(read("gone.py:Planner[latency=trace:gone]"), rl).usable) == 2
