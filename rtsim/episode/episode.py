@@ -113,7 +113,7 @@ class Episode:
         self._chunked = world.robot if isinstance(world.robot, PlaysChunks) else None
         self._stopper = world.robot if isinstance(world.robot, StopsByCategory) else None
         self._hz = world.tick_hz
-        self._max_decisions = world.max_decisions * spec.decisions_factor
+        self._max_decisions = self.observations.max_decisions
         self._fast = spec.planner.meanwhile
         self._rules = StartRules(spec.planner, self.world, self.observations)
         if spec.planner.handover != "wait" and not self._chunked:

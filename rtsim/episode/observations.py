@@ -38,6 +38,8 @@ class ObservationMaker:
 
     def __init__(self, spec: EpisodeSpec, world: World, bare: World) -> None:
         self._spec, self._world, self._hz = spec, world, world.tick_hz
+        self.max_decisions = world.max_decisions * spec.decisions_factor
+        """The episode's limit on decisions, as its planner is told."""
         self._furnished = bare if isinstance(bare, Furnished) else None
         self._briefs = bare if isinstance(bare, Briefs) else None
         self._instructed = bare if isinstance(bare, Instructed) else None
@@ -166,7 +168,7 @@ class ObservationMaker:
     def _briefing(self) -> Briefing:
         return replace(
             self._briefs.briefing() if self._briefs else Briefing(),
-            max_decisions=self._world.max_decisions * self._spec.decisions_factor,
+            max_decisions=self.max_decisions,
             timeout_s=self._world.timeout_s,
         )
 
