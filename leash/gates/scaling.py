@@ -1,6 +1,5 @@
 """Slowing a robot by as little as will do."""
 
-import functools
 import math
 from bisect import bisect_left
 from collections.abc import Callable
@@ -41,13 +40,7 @@ def ramps_time(state: State) -> float:
     """The part of a stop that an arm's jerk limit takes at any speed, as the arm reckons it."""
     if state.joints is None or (limits := state.joints.limits) is None:
         return 0.0
-    return _ramps_time(limits.astype(float, copy=False).tobytes(), len(limits))
-
-
-@functools.lru_cache(8)
-def _ramps_time(limits: bytes, rows: int) -> float:
-    table = np.frombuffer(limits).reshape(rows, -1)
-    return 3 * float((table[MAX_ACCELERATION] / table[MAX_JERK]).max())
+    return 3 * float((limits[MAX_ACCELERATION] / limits[MAX_JERK]).max())
 
 
 def cruise_ratio(state: State) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from benchmarks.tabletop.scene.layout import Layout
 from benchmarks.tabletop.scene.workcell import SolvedWaypoint, legs
@@ -32,6 +33,7 @@ def load_problems(
     data = mujoco.MjData(checks.model)
     for item in layout.items:
         data.joint(item.name).qpos[:3] = item.position
+    hands = [links_of(each, checks.model) >= each.dof for each in arm.arms]
     held: dict[int, tuple[str, Array]] = {}
     for leg in legs(arm, start, waypoints, 1):
         for angles in checks.poses(data, leg.before, leg.target, STEP_M) if held else ():
@@ -41,7 +43,7 @@ def load_problems(
             mujoco.mj_kinematics(checks.model, data)
             mujoco.mj_collision(checks.model, data)
             for number, (name, _) in held.items():
-                if (geom := _struck(checks, data, name, arm.arms[number])) is not None:
+                if (geom := _struck(checks.model, data, name, hands[number])) is not None:
                     return {
                         max(leg.waypoints): f"on the way there, the {name!r} that it carries is "
                         f"inside {checks.described(geom)}; lift it clear, or go round"
@@ -58,15 +60,16 @@ def load_problems(
     return {}
 
 
-def _struck(checks: PhysicsChecks, data: mujoco.MjData, name: str, arm: ArmModel) -> int | None:
+def _struck(
+    model: mujoco.MjModel, data: mujoco.MjData, name: str, of_hand: NDArray[np.bool_]
+) -> int | None:
     """A geom that a load is inside, but for those of loose things and of the hand that holds it."""
-    model = checks.model
     for pair in data.contact.geom[data.contact.dist < -_GIVE_M]:
         for own, other in (pair, pair[::-1]):
             if (
                 model.geom_bodyid[own] == model.joint(name).bodyid[0]
                 and not model.geom_contype[other] & LOOSE
-                and links_of(arm, model)[other] < arm.dof
+                and not of_hand[other]
             ):
                 return int(other)
     return None
