@@ -1,4 +1,4 @@
-"""Keeping two runs from sharing the state of one served plug-in."""
+"""Keeping two episodes from sharing the state of one served plug-in."""
 
 from collections import deque
 
@@ -14,7 +14,7 @@ _TAKEN = Outage(
 )
 
 
-class LatestRun:
+class EpisodeClients:
     """Admits the two clients of the latest episode: the runner, which resets, and its loop."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import zmq
 
-from rtsim.plugins.episode_clients import LatestRun
+from rtsim.plugins.episode_clients import EpisodeClients
 from rtsim.plugins.protocol import VERSION, Envelope, Reply, Request
 from rtsim.plugins.reply_limits import as_text
 from rtsim.wire.codec import MAX_MESSAGE_BYTES, MalformedError, decode, encode
@@ -17,12 +17,16 @@ Answer = Callable[[Request], Reply | None]
 
 
 def serve(
-    answer: Answer, socket: Socket, *, review_apart: bool = False, run: LatestRun | None = None
+    answer: Answer,
+    socket: Socket,
+    *,
+    review_apart: bool = False,
+    clients: EpisodeClients | None = None,
 ) -> NoReturn:
     """Answer requests on a bound ROUTER socket, for ever.
 
     With `review_apart`, `screen` and `review` run on a thread of their own, so that a gate that
-    also monitors goes on renewing its lease while it thinks. With `run`, only the clients that it
+    also monitors goes on renewing its lease while it thinks. With `clients`, only those that it
     admits are answered.
     """
     poller = zmq.Poller()
@@ -41,7 +45,7 @@ def serve(
             request = _read(data)
             if isinstance(request, Reply):
                 send_to(socket, client, encode(request))
-            elif run and (refusal := run.refusal(client, request)):
+            elif clients and (refusal := clients.refusal(client, request)):
                 send_to(socket, client, encode(refusal))
             elif reviewer and request.method in ("screen", "review"):
                 reviewer.submit(client, request)

@@ -20,7 +20,7 @@ from rtsim.episode.spec import PeerSpec
 from rtsim.errors import InputError
 from rtsim.options.brackets import split
 from rtsim.options.plugin import Role, parse_peer
-from rtsim.plugins.episode_clients import LatestRun
+from rtsim.plugins.episode_clients import EpisodeClients
 from rtsim.plugins.plugin import Plugin, Signalled, describe_failure
 from rtsim.plugins.protocol import VERSION, Reply, Request
 from rtsim.plugins.server import serve
@@ -56,10 +56,10 @@ def run_serve(role: Role, text: str, address: str, access: Access, as_json: bool
     address = _checked(address, access)
     socket = open_socket(zmq.ROUTER)
     if access.key:
-        clients = [read_public(file) for file in access.clients]
-        secure_server(socket, read_pair(access.key), clients, _report_refusal)
+        allowed = [read_public(file) for file in access.clients]
+        secure_server(socket, read_pair(access.key), allowed, _report_refusal)
     plugin = _load(spec, role)
-    run = LatestRun() if plugin.has_state else None
+    clients = EpisodeClients() if plugin.has_state else None
 
     def answer(request: Request) -> Reply | None:
         reply = plugin.answer(request)
@@ -77,7 +77,7 @@ def run_serve(role: Role, text: str, address: str, access: Access, as_json: bool
         with _bound(socket, address) as endpoint:
             _announce(role, spec, endpoint, access, as_json)
             with contextlib.redirect_stdout(sys.stderr):
-                serve(answer, socket, review_apart=len(plugin.methods) > 1, run=run)
+                serve(answer, socket, review_apart=len(plugin.methods) > 1, clients=clients)
     except Signalled as stop:
         # An ordinary exit would wait for the plug-in's threads, which may be in mid-call.
         os._exit(130 if stop.args == (signal.SIGINT,) else 0)

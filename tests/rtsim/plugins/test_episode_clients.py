@@ -2,16 +2,16 @@
 
 import pytest
 
-from rtsim.plugins.episode_clients import LatestRun
+from rtsim.plugins.episode_clients import EpisodeClients
 from rtsim.plugins.protocol import VERSION, Request
 
 
 def refused(calls):
     """The places of the refused calls, among words such as `a:reset`, from the client `a`."""
-    run, found = LatestRun(), []
+    clients, found = EpisodeClients(), []
     for place, call in enumerate(calls.split()):
         client, method = call.split(":")
-        if reply := run.refusal(client.encode(), Request(VERSION, place, method)):
+        if reply := clients.refusal(client.encode(), Request(VERSION, place, method)):
             assert reply.outage.lasting and reply.verdict is None
             found.append(reply.id)
     return found
