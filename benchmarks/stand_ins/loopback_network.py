@@ -9,6 +9,9 @@ import struct
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
+
+from trio._core import _thread_cache
 
 _CLONE_NEWNET = 0x40000000
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 0x1
@@ -37,7 +40,9 @@ def loopback_only() -> Iterator[None]:
         try:
             with socket.socket() as handle:
                 fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
-            yield
+            # trio starts children from threads that it keeps for 10 s, which keep their namespace.
+            with mock.patch.object(_thread_cache, "THREAD_CACHE", _thread_cache.ThreadCache()):
+                yield
         finally:
             if libc.setns(outside.fileno(), _CLONE_NEWNET):
                 raise OSError(ctypes.get_errno(), "cannot leave the network namespace")
