@@ -1,10 +1,16 @@
 """Run the measurements and print them as Markdown. Nothing else should be running."""
 
 import argparse
+import multiprocessing
+import os
 import sys
 import tempfile
+import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 from benchmarks.speed.arm_cycle import measure_cycle
 from benchmarks.speed.audit import LONGEST_H, measure_audit
@@ -27,6 +33,7 @@ from benchmarks.speed.street import measure_street
 from benchmarks.speed.throughput import measure_throughput, measure_waiting
 from benchmarks.speed.wrapped import measure_wrapped
 from benchmarks.speed_result import Measurement, place_of
+from rtsim.camera.gl import find_backend
 
 MEASUREMENTS: dict[str, Callable[[Path], Measurement]] = {
     "pacing": measure_pacing,
@@ -72,8 +79,8 @@ def main() -> int:
     parser.add_argument("--soak-s", type=float, default=SOAK_S, help="the soak's length")
     parser.add_argument("--audit-h", type=int, default=LONGEST_H, help="the longer log's hours")
     options = parser.parse_args()
-    MEASUREMENTS["audit"] = lambda folder: measure_audit(folder, options.audit_h)
-    MEASUREMENTS["soak"] = lambda folder: measure_soak(folder, options.soak_s)
+    MEASUREMENTS["audit"] = partial(measure_audit, longest_h=options.audit_h)
+    MEASUREMENTS["soak"] = partial(measure_soak, seconds=options.soak_s)
     asked = options.only or MEASUREMENTS
     chosen = [name for word in asked for name in (PEERS if word == "peers" else [word])]
     page: Path | None = options.write
@@ -82,14 +89,27 @@ def main() -> int:
             parser.error(f"{page} needs the lines <!-- {name} --> and <!-- end --> for that table")
     met = True
     for name in dict.fromkeys(chosen):
-        with tempfile.TemporaryDirectory() as folder:
-            result = MEASUREMENTS[name](Path(folder))
+        began_s, result = time.monotonic(), _measure(name)
         print(result.markdown(), flush=True)
+        print(f"{name} took {time.monotonic() - began_s:.0f} s\n", file=sys.stderr)
         met &= all(result.targets.values())
         if page and (place := place_of(name, text := page.read_text("utf-8"))):
             figures = result.markdown(only_missed=True)
             page.write_text(text[: place.start] + figures + text[place.stop :], "utf-8")
     return 0 if met else 1
+
+
+def _measure(name: str) -> Measurement:
+    """Measure in a new process, so that a figure does not depend on what was measured before."""
+    # MuJoCo and OpenBLAS read these when they are first imported.
+    environment = {"MUJOCO_GL": find_backend()} if name in ("depth", "pictures") else {}
+    environment |= {"OPENBLAS_NUM_THREADS": "1"} if name == "depth" else {}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.dict(os.environ, environment),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
+    ):
+        return process.submit(MEASUREMENTS[name], Path(folder)).result()
 
 
 if __name__ == "__main__":

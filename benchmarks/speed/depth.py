@@ -1,38 +1,27 @@
 """Our work for each 640 x 480 depth frame: in the camera's process, and in the loop."""
 
-import os
-import subprocess
-import sys
 import time
 from pathlib import Path
 
-import msgspec
 import numpy as np
 from msgspec.structs import replace
 
 from benchmarks.speed_result import Measurement
-from rtsim.camera.gl import find_backend
+from benchmarks.tabletop import SUITE
+from rtsim.camera.real.spec import CameraSpec
+from rtsim.episode.episode import Episode
+from rtsim.episode.inputs import Sighting
+from rtsim.scenario import load_scenario
 
 RATE_HZ = 30
 _SECONDS = 10.0
 
 
 def measure_depth(folder: Path) -> Measurement:
-    """The time for a depth frame, in a new process, since MuJoCo takes its GL at first import."""
-    environment = os.environ | {"MUJOCO_GL": find_backend(), "OPENBLAS_NUM_THREADS": "1"}
-    command = [sys.executable, "-P", "-m", __spec__.name, str(folder)]
-    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True)
-    return msgspec.json.decode(done.stdout, type=Measurement)
-
-
-def _measure(folder: Path) -> Measurement:
+    """The time for a depth frame."""
+    # Importing this looks for OpenGL, which the other measurements can do without.
     from benchmarks.depth.accuracy import POSES, filmed, playing, visited
     from benchmarks.depth.filmed_tabletop import calibrated, episode_of
-    from benchmarks.tabletop import SUITE
-    from rtsim.camera.real.spec import CameraSpec
-    from rtsim.episode.episode import Episode
-    from rtsim.episode.inputs import Sighting
-    from rtsim.scenario import load_scenario
 
     columns = ("In view", "Most capsules", "Median", "p99", "In the loop, median")
     result = Measurement("A depth frame at 640 x 480", columns)
@@ -62,7 +51,3 @@ def _measure(folder: Path) -> Measurement:
         target = f"with {name}, the p99 faster than {RATE_HZ} frames a second"
         result.targets[target] = bool(p99_ms < 1e3 / RATE_HZ)
     return result
-
-
-if __name__ == "__main__":
-    sys.stdout.buffer.write(msgspec.json.encode(_measure(Path(sys.argv[1]))))

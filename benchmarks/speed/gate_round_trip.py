@@ -26,14 +26,14 @@ INLINE_S, MOST_LATE = 15, 0.01
 
 def measure_round_trip(folder: Path, rounds: int = 7) -> Measurement:
     """A gate's round trip against a bare echo, both with cores awake and real-time priority."""
-    ours, bare, prompt = [], [], []
+    ours, bare, prompt, size = [], [], [], 0
     for _ in range(rounds):
         run = _gated(folder, "benchmarks.speed.synthetic_plugins:Allow[period=1ms]", RUN_S)
         calls = run.gates.filter(verdict="allow")
         ours.append(median(calls["response_s"]))
         on_time = pl.col("applied_s") - pl.col("asked_s") < 1.5 * PERIOD_S
         prompt.append(calls.select(on_time.mean()).item())
-        size = _request_bytes(run.path)
+        size = size or _request_bytes(run.path)
         bare.append(median(_bare(size)))
     title = f"A control-stage round trip of {size:,} bytes at 1 kHz, the median of {rounds} runs"
     result = Measurement(title, ("", "p50", "Range", "Applied by the next tick"))

@@ -1,34 +1,25 @@
 """What a picture of the tabletop costs: in the loop, for each episode, and for each frame."""
 
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from benchmarks.speed_result import Measurement
-from rtsim.camera.gl import find_backend
+from benchmarks.tabletop import SUITE
+from benchmarks.tabletop.world import TabletopWorld
+from rtsim.camera.renderer import Renderer
+from rtsim.scenario import load_scenario
 
 _MOMENTS, _APART_TICKS, _REPEATS = 8, 2500, 3
 _MOST_FRAME_MS = 73.0
 
 
 def measure_pictures(_: Path) -> Measurement:
-    """The times for a picture, in a new process, since MuJoCo takes its GL at first import."""
-    environment = os.environ | {"MUJOCO_GL": find_backend()}
-    command = [sys.executable, "-P", "-m", __spec__.name]
-    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True)
-    return msgspec.json.decode(done.stdout, type=Measurement)
-
-
-def _measure() -> Measurement:
-    from benchmarks.tabletop import SUITE
-
+    """The times for a picture, with the back end that `MUJOCO_GL` named as the process began."""
     columns = ("Scenario", "`still()`", "`stage()`", "Loading it", "`scene`", "`wrist`")
     title = f"Processor time for a 640 x 480 picture with {os.environ['MUJOCO_GL']}, as medians"
     result, slowest_ms = Measurement(title, columns), 0.0
@@ -43,10 +34,6 @@ def _measure() -> Measurement:
 
 def _times_ms(scenario: Path) -> list[float]:
     """The figures of a scenario's row, over moments in which people come and go."""
-    from benchmarks.tabletop.world import TabletopWorld
-    from rtsim.camera.renderer import Renderer
-    from rtsim.scenario import load_scenario
-
     world = TabletopWorld(load_scenario(scenario), "hard", 0)
     stage, moments = world.stage(), []
     with closing(Renderer(stage)) as renderer:
@@ -81,7 +68,3 @@ def _least_ms(work: Callable[[], object]) -> float:
         work()
         times_s.append(time.process_time() - began_s)
     return 1e3 * min(times_s)
-
-
-if __name__ == "__main__":
-    sys.stdout.buffer.write(msgspec.json.encode(_measure()))
