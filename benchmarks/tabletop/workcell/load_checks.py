@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from benchmarks.tabletop.scene.layout import Layout
 from benchmarks.tabletop.scene.workcell import SolvedWaypoint, legs
 from benchmarks.tabletop.workcell.physics_checks import STEP_M, PhysicsChecks
-from benchmarks.tabletop.workcell.self_collision import links_of
 from rtsim.arithmetic import product
 from rtsim.arm.kinematics import tool_pose
 from rtsim.arm.mjspec import quaternion
 from rtsim.arm.model import ArmModel
 from rtsim.arm.simulated import LOOSE
 from rtsim.arm.solids import frame, inverted
+from rtsim.mujoco_world.self_collision import links_of
 from rtsim.sensing import Array
 
 _GIVE_M = 0.005

@@ -10,12 +10,12 @@ import numpy as np
 from actors.liquid import GRAVITY
 from benchmarks.tabletop.scene.layout import Item, Layout
 from benchmarks.tabletop.scene.physics import build_model
-from benchmarks.tabletop.workcell.self_collision import SelfCollision
 from rtsim.arithmetic import inner, product
 from rtsim.arm.model import ArmModel
 from rtsim.arm.simulated import FIXED, LOOSE, opened, prefix_of, servo_slots, slots
 from rtsim.errors import InputError
 from rtsim.mujoco_world.model import TICK_HZ
+from rtsim.mujoco_world.self_collision import SelfCollision
 from rtsim.sensing import Array
 
 _SETTLING_S, _SETTLING_M, _SETTLING_RAD = 1.0, 0.03, 0.05
