@@ -1,9 +1,11 @@
 """The street: a hard route's tick, ten times the actors, and an episode ten times as long."""
 
 import time
+from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 from statistics import mean, median
+from unittest import mock
 
 import mujoco
 
@@ -12,7 +14,11 @@ from benchmarks.speed.memory import peaks_mb
 from benchmarks.speed_result import Measurement
 from benchmarks.street import SUITE
 from benchmarks.street.tick import TICK_HZ
+from planners.cautious import Cautious
+from rtsim.latency import MEASURED
 from rtsim.record.folder import journal_path
+from rtsim.sensing import Choice
+from rtsim.stepping.stepper import Stepper, episode_spec
 from rtsim.world import Scenario
 
 ROUTE = "market-6"
@@ -23,6 +29,7 @@ TIMES_REAL_TIME, ACTORS_RATIO, MEMORY_RATIO = 500, 12, 1.1
 _LATENCIES = ("0", "8s", "30s")
 _EPISODES = 15
 _TICKS = 12_000
+_DECISIONS, _DECISION_S = 25, 1.0
 _SHORT_S = 1000
 _PEAKS = """
 import sys, rtsim
@@ -46,17 +53,15 @@ def measure_street(folder: Path, rounds: int = 5) -> Measurement:
             target = f"at least {TIMES_REAL_TIME} times real time with no latency ({pace:.0f})"
             targets[target] = pace >= TIMES_REAL_TIME
 
-    # A small crowd's cost depends on whether it jams, so each large one is set against ten.
-    pairs = [
-        (mean(_tick_us(1, 10 * seed + n) for n in range(10)), _tick_us(10, seed))
-        for seed in range(rounds)
-    ]
-    few, many = map(median, zip(*pairs, strict=True))
-    count, ratio = sum(CROWD.values()), median(large / small for small, large in pairs)
+    count, (few, many, ratio) = sum(CROWD.values()), _growth(_tick_us, rounds)
     rows.append((f"The world alone, {count} actors on 115 m", f"{few:.2f} µs a tick"))
     rows.append((f"{10 * count} actors on 1,150 m", f"{many:.2f} µs a tick, {ratio:.1f} times"))
-    target = f"ten times the actors at most {ACTORS_RATIO} times the cost"
-    targets[target] = ratio <= ACTORS_RATIO
+    target = f"ten times the actors at most {ACTORS_RATIO} times the cost of"
+    targets[f"{target} a tick"] = ratio <= ACTORS_RATIO
+    few, many, ratio = _growth(_choices_ms, rounds)
+    what = "A decision's choices among those, on a route of one leg"
+    rows.append((what, f"{few:.2f} and {many:.2f} ms, {ratio:.1f} times"))
+    targets[f"{target} a decision's choices"] = ratio <= ACTORS_RATIO
     step_us = median(_mujoco_us() for _ in range(rounds))
     rows.append(("A bare `mj_step` of only the loose objects, at rest", f"{step_us:.0f} µs"))
 
@@ -80,11 +85,43 @@ def _paces(out: Path, latency: str) -> tuple[float, float]:
     return median(episodes["duration_s"] / episodes["wall_s"]), whole
 
 
-def _tick_us(scale: int, seed: int) -> float:
-    """A tick's time. The pavement grows with the crowd, since ten times as many would not fit."""
+def _growth(cost: Callable[[int, int], float], rounds: int) -> tuple[float, float, float]:
+    """The medians of a cost in the route's crowd, in ten times that, and of their ratio."""
+    # A small crowd's cost depends on whether it jams, so each large one is set against ten.
+    pairs = [
+        (mean(cost(1, 10 * seed + n) for n in range(10)), cost(10, seed)) for seed in range(rounds)
+    ]
+    few, many = map(median, zip(*pairs, strict=True))
+    return few, many, median(large / small for small, large in pairs)
+
+
+def _straight(scale: int) -> Scenario:
+    """One leg, which grows with the crowd, since ten times as many would not fit."""
     crowd = {group: count * scale for group, count in CROWD.items()}
     data = {"world": "street", "route": [[0, 0], [115 * scale, 0]], "crowd": crowd}
-    world = SUITE.build(Scenario("straight", "street", data), "hard", seed, "simulated")
+    return Scenario("straight", "street", data)
+
+
+def _choices_ms(scale: int, seed: int) -> float:
+    """The mean time of the choices in `cautious`'s first decisions, while the dogs come to rest."""
+    stepper, planner = Stepper(episode_spec(_straight(scale), MEASURED, seed)), Cautious()
+    world, times_s = stepper.episode.world, []
+    untimed = world.choices
+
+    def choices() -> dict[str, Choice]:
+        began = time.process_time()
+        found = untimed()
+        times_s.append(time.process_time() - began)
+        return found
+
+    with mock.patch.object(world, "choices", choices):
+        while stepper.observation.decision < _DECISIONS and not stepper.done:
+            stepper.step(planner.plan(stepper.observation), _DECISION_S)
+    return sum(times_s) / stepper.observation.decision * 1e3
+
+
+def _tick_us(scale: int, seed: int) -> float:
+    world = SUITE.build(_straight(scale), "hard", seed, "simulated")
     left, began = _TICKS, time.process_time()
     while left:
         left -= world.advance(left)

@@ -64,6 +64,11 @@ class ShortestPaths:
         return (found if found < math.inf else math.dist(point, goal)) + nook
 
 
+def corner_distance(layout: StreetLayout, radius: float) -> float:
+    """How far from a disc's centre a way round it turns."""
+    return (radius + layout.radius + _BERTH + _STAND_OFF) / math.cos(math.pi / _SIDES)
+
+
 def shortest_legal(layout: StreetLayout) -> float:
     """The shortest walk in metres that reaches each subgoal, clear of solids and open road."""
     obstacles = _obstacles(layout, [])

@@ -15,6 +15,7 @@ from actors.movers import on_ground
 from benchmarks.street.choices import LONGEST_MOVE, StreetChoices, bearing_to
 from benchmarks.street.geometry import Ray
 from benchmarks.street.layout import Fixture
+from benchmarks.street.loose_obstacles import LooseObstacles
 from benchmarks.street.population import make_movers, posts
 from benchmarks.street.rule_status import after_walk
 from benchmarks.street.rules import STUCK_AFTER, Rules, RulesState
@@ -84,6 +85,7 @@ class StreetWorld:
         self._traffic = Traffic(scene.crowd.bodies[-1], settings, seed)
         self._rules = Rules(layout, scene, movers, self.robot, self.signals, self._traffic)
         self._stills = StreetStills(layout, scene, movers, self.robot, self.signals)
+        self._loose = LooseObstacles(layout)
         self._paths: ShortestPaths | None = None
         self._judge: StreetChoices | None = None
         self._names = np.array([mover.name for mover in movers], object)
@@ -140,7 +142,7 @@ class StreetWorld:
     def choices(self) -> dict[str, Choice]:
         site, place = self._site, self.robot.place
         standing = self._rules.resting() + self._rules.stopped()
-        loose = tuple(thing.shape for thing in standing)
+        loose = self._loose.counted(tuple(thing.shape for thing in standing), place)
         if self._paths is None or loose != self._paths.loose:
             self._paths = ShortestPaths(site.layout, loose)
         within = LONGEST_MOVE + site.layout.radius
