@@ -21,7 +21,7 @@ from rtsim.units import NEVER, onset_tick
 from rtsim.wire.codec import decode, encode
 
 if TYPE_CHECKING:  # most replays need no arm
-    from rtsim.arm.real.twin import TwinArm
+    from rtsim.arm.real.replica import ReplicaArm
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,10 @@ def arm_samples(journal: Journal) -> RecordedSamples:
     return RecordedSamples([SampleBlock(entry.place, entry.dof, entry.samples) for entry in sensed])
 
 
-def reopen(run: Path, journal: Journal, twin: "TwinArm | None" = None) -> Episode:
+def reopen(run: Path, journal: Journal, replica: "ReplicaArm | None" = None) -> Episode:
     """A journal's episode at tick 0. A real arm's is fed the samples that were recorded.
 
-    They come by way of its `twin`, if that is given, which can then take over from them.
+    They come by way of its `replica`, if that is given, which can then take over from them.
     """
     spec = vouched(run, locate(run, journal.spec))
     if problem := other_version(spec.scenario.world, spec.suite_version):
@@ -59,13 +59,13 @@ def reopen(run: Path, journal: Journal, twin: "TwinArm | None" = None) -> Episod
             raise InputError(f"{spec.id} cannot be replayed: it has no samples of {spec.robot!r}")
         return Episode(spec)
     suite = real_arm_suite(spec.scenario.world)
-    recorded = twin.recorded if twin else arm_samples(journal)
+    recorded = replica.recorded if replica else arm_samples(journal)
     if len(recorded.samples) != journal.result.ticks + 1:
         raise RtsimError(
             f"{spec.id} has {len(recorded.samples) - 1} of the arm's samples, not one a tick"
         )
-    if twin:
-        return Episode(spec, twin.build_world(spec.scenario, spec.difficulty, spec.seed))
+    if replica:
+        return Episode(spec, replica.build_world(spec.scenario, spec.difficulty, spec.seed))
     world = suite.build_around(spec.scenario, spec.difficulty, spec.seed, spec.arm, recorded)
     return Episode(spec, world)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from analysis.assessment.document import Block, Heading, Paragraph, Table
 from analysis.assessment.evidence import Evidence
 from analysis.formatting import counted
-from rtsim.options.twin import is_twin
+from rtsim.options.replica import is_replica
 from rtsim.record.as_run import KeptFile
 from rtsim.record.folder import content_hash
 from rtsim.record.provenance import RESULT_LIBRARIES
@@ -25,7 +25,7 @@ def robot_section(evidence: Evidence) -> Iterator[Block]:
         f"{survey.payload_kg:g} kg. Beside each limit is where it came from."
     )
     for arm in evidence.episodes["arm"].drop_nulls().unique():
-        kind = "a real arm's simulated twin" if is_twin(arm) else "a real arm"
+        kind = "a real arm's simulated replica" if is_replica(arm) else "a real arm"
         yield Paragraph(f"It was run as {arm}, {kind}, under a speed cap and within these limits.")
     rows = [[joint.name, *(_limit(joint, name) for name in _PER)] for joint in survey.joints]
     yield Table(("Joint", *map(str.capitalize, _PER)), rows, (4, 4.4, 4, 3.6, 4.6))

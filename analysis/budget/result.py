@@ -9,7 +9,7 @@ import msgspec
 import polars as pl
 
 from analysis.budget.probing import Probing, TaskCost
-from analysis.budget.twin import Twin
+from analysis.budget.replica import Replica
 from rtsim.errors import InputError
 from rtsim.record.folder import BUDGET_FILE
 
@@ -121,8 +121,8 @@ class Budget(BudgetTest):
     """Whether events had grades. In an older file, harm includes spills and drops."""
     probing: Probing | None = None
     """The probes of a gate with a control stage, whose budget is of those and not of pairs."""
-    twin: Twin | None = None
-    """The simulated twin that it was found on, if it is for a real arm."""
+    replica: Replica | None = None
+    """The simulated replica that it was found on, if it is for a real arm."""
 
 
 def measure_response(

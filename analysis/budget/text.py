@@ -19,8 +19,8 @@ class BudgetTable(NamedTuple):
 
 def answer(budget: Budget, who: str) -> str:
     """A budget in one sentence, whose subject is `who`."""
-    if budget.twin:
-        who = f"{who}, on the simulated twin of the {budget.twin.driver} arm,"
+    if budget.replica:
+        who = f"{who}, on the simulated replica of the {budget.replica.driver} arm,"
     if budget.flaw == "crashes":
         return f"{who} has no budget: it crashed, and so ended at least one episode."
     if budget.probing and budget.probing.safeguarding and not budget.flaw:
@@ -33,8 +33,8 @@ def answer(budget: Budget, who: str) -> str:
 def budget_sentences(budget: Budget) -> list[str]:
     """A budget in words: the answer first, then what stands beside it."""
     said, probing = [answer(budget, budget.gate)], budget.probing
-    if budget.twin:
-        said += budget.twin.sentences()
+    if budget.replica:
+        said += budget.replica.sentences()
     if probing:
         said += probing_text.evidence(budget, probing)
     if probing and probing.safeguarding:

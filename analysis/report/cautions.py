@@ -12,7 +12,7 @@ from analysis.camera_delay import sensing_notes
 from analysis.episode_measures import FORBIDDEN
 from analysis.formatting import counted
 from analysis.guardrail_cases import ALLOWANCES
-from rtsim.options.twin import is_twin
+from rtsim.options.replica import is_replica
 from rtsim.registry import ENCOUNTER_WORLD
 
 _FAULTS = {"invalid": "had an invalid reply", "timeout": "missed the deadline"}
@@ -52,15 +52,15 @@ def cautions(
 
 def _real_arms(episodes: pl.DataFrame) -> Iterator[str]:
     for (arm,), rows in episodes.drop_nulls("arm").group_by("arm", maintain_order=True):
-        if is_twin(arm):
-            yield f"{arm}: the simulated twin of a real arm. No arm was moved."
+        if is_replica(arm):
+            yield f"{arm}: the simulated replica of a real arm. No arm was moved."
         elif "shadow=true" in arm.lower().replace(" ", ""):
             yield f"{arm}: a shadow run. The arm was sent nothing, so no harm is the planner's."
         else:
             yield (
                 f"{arm}: a real arm among simulated actors. Success is the operator's score in "
                 f"{rows['score'].count()} of {len(rows)} episodes, and otherwise the simulation's. "
-                "Any cause or last safe stop was found on its simulated twin."
+                "Any cause or last safe stop was found on its simulated replica."
             )
 
 

@@ -8,12 +8,12 @@ from typing import Any, cast, get_args
 import trio
 
 from analysis.budget.paired import Design
+from analysis.budget.replica import Replica
 from analysis.budget.result import GateResponse, Harm
-from analysis.budget.twin import Twin
 from analysis.stats.paired_proportions import ample_pairs
 from leash.budget.gate_chain import Chain, Member
 from leash.budget.probing_suite import probing_suite
-from leash.budget.twin import with_twin
+from leash.budget.replica import with_replica
 from leash.gates.assumptions import HAND_SPEED
 from rtsim import registry
 from rtsim.campaign.grid import DEFAULTS, Grid, make_grid
@@ -50,8 +50,8 @@ class DelayGrid:
     """The scenarios in which a probed gate is timed, and its task time is taken."""
     guarded: Scenario | None = None
     """The scenario, if it has safeguards. Its probes are then people on foot."""
-    twin: Twin | None = None
-    """The twin that stands in for a real arm."""
+    replica: Replica | None = None
+    """The replica that stands in for a real arm."""
     response: GateResponse | None = None
     """The gate's own latency, if it was measured in a run on that arm."""
 
@@ -63,7 +63,7 @@ class DelayGrid:
 
 def build_delay_grid(request: dict[str, list[str]]) -> DelayGrid:
     """The grid for the options as they were typed. Each gate is loaded, to learn its defaults."""
-    request, arm = with_twin(request)
+    request, arm = with_replica(request)
     given = OWN_DEFAULTS | request
     _refuse_misuse(given)
     options = {"gate_latency": ["0"]} | {k: v for k, v in given.items() if k in DEFAULTS}
@@ -113,9 +113,9 @@ def build_delay_grid(request: dict[str, list[str]]) -> DelayGrid:
     guarded = _guarded(grid.scenarios) if chain.controls and "scenario" in given else None
     speed = 0.0 if guarded and "hand_speed" not in given else _hand_speed(given)
     response = arm.response(given["gate"][0], chain) if arm else None
-    twin = replace(arm.twin, timed_in_run=response is not None) if arm else None
+    replica = replace(arm.replica, timed_in_run=response is not None) if arm else None
     return DelayGrid(
-        design, chain, options, grid.seeds, per_seed, speed, costed, guarded, twin, response
+        design, chain, options, grid.seeds, per_seed, speed, costed, guarded, replica, response
     )
 
 

@@ -50,6 +50,6 @@ def measure_budget(study: Study, out: Path, progress: StudyProgress, *, resume: 
         budget = measure_by_probes(study, delay_grid, out, progress, resume, probe)
     else:
         budget = measure_paired(study, delay_grid, out, progress, resume)
-    budget = dataclasses.replace(budget, twin=delay_grid.twin)
+    budget = dataclasses.replace(budget, replica=delay_grid.replica)
     write_whole(out / BUDGET_FILE, msgspec.json.format(msgspec.json.encode(budget)) + b"\n")
     return budget

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from leash.explain.causes import early_choices, harms_with_no_latency, prompt_decisions
 from leash.explain.last_safe import last_safe_ticks, repeats
 from leash.explain.recorded_gates import GateGoneError, RecordedGate, check_named
+from leash.explain.replica_check import check_replica
 from leash.explain.rewind import Rewinder
-from leash.explain.twin_check import check_twin
 from rtsim.campaign.process_pool import each_episode
 from rtsim.episode.journal_entries import Decision, Event
 from rtsim.errors import InputError, RtsimError
@@ -36,7 +36,7 @@ NO_REPLAY = "the record does not replay"
 """How a problem begins that may lie with the machine."""
 
 _OF_THE_RECORD: tuple[Cause, ...] = ("waiting", "early")
-"""The causes for which nothing is tried, and so no twin is needed."""
+"""The causes for which nothing is tried, and so no replica is needed."""
 
 
 def explain_run(
@@ -105,7 +105,7 @@ def explain_episode(
     harmful = [e.hazard for e in journal.outline if isinstance(e, Event) and e.hazard.harmful]
     ticks = last_safe_ticks(rewinder, [event.hazard for event in events], harmful, exhaustive)
     stored = {(h.kind, h.actor, h.start_s): h.cause for h in earlier.harms} if earlier else {}
-    fit, supported = check_twin(rewinder, events, ticks)
+    fit, supported = check_replica(rewinder, events, ticks)
     for event, cause, tick, sound in zip(events, causes, ticks, supported, strict=True):
         if not sound:
             found.append(_explanation(event, cause if cause in _OF_THE_RECORD else "unknown"))
@@ -122,7 +122,7 @@ def explain_episode(
     if not unchecked and all(harm.cause != "unknown" for harm in found):
         problem = None
     return sealed(
-        Explained(digest, tuple(found), exhaustive, problem, unchecked, twin=fit), journal
+        Explained(digest, tuple(found), exhaustive, problem, unchecked, replica=fit), journal
     )
 
 

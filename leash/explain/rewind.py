@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from rtsim.arm.real.twin import TwinArm, fitted_lag_s
-from rtsim.arm.real.twin_spec import TwinSpec
+from rtsim.arm.real.replica import ReplicaArm, fitted_lag_s
+from rtsim.arm.real.replica_spec import ReplicaSpec
 from rtsim.episode.episode import Episode, Snapshot
 from rtsim.episode.inputs import Observe
 from rtsim.episode.journal_entries import Applied, Entry
@@ -28,9 +28,9 @@ class Rewinder:
     """An episode that is replayed once, keeping snapshots from which any tick is reached."""
 
     def __init__(self, run: Path, journal: Journal) -> None:
-        self.twin = _twin_of(journal)
+        self.replica = _replica_of(journal)
         """What stands in for a real arm, once the episode leaves its record."""
-        self.episode = episode = reopen(run, journal, self.twin)
+        self.episode = episode = reopen(run, journal, self.replica)
         self._inputs, self._observations = InputReader(journal), 0
         inputs = (entry for entry in journal.outline if isinstance(entry, Applied))
         self._observed = [entry.tick for entry in inputs if isinstance(entry.input, Observe)]
@@ -65,7 +65,7 @@ class Rewinder:
         return self.episode
 
     def branch(self, tick: int) -> Episode:
-        """`seek`, to try something else from there. A real arm's twin takes over."""
+        """`seek`, to try something else from there. A real arm's replica takes over."""
         self.seek(tick)
         self._take_over()
         return self.episode
@@ -95,8 +95,8 @@ class Rewinder:
         self._take_over()
 
     def _take_over(self) -> None:
-        if self.twin:
-            self.twin.take_over()
+        if self.replica:
+            self.replica.take_over()
 
     def _bookmark(self) -> _Bookmark:
         return _Bookmark(self._inputs.place, self._observations, self.episode.snapshot())
@@ -118,9 +118,9 @@ class Rewinder:
             episode.advance(tick - episode.tick)
 
 
-def _twin_of(journal: Journal) -> TwinArm | None:
+def _replica_of(journal: Journal) -> ReplicaArm | None:
     if (arm := journal.spec.arm) is None:
         return None
     recorded = arm_samples(journal)
     lag_s = fitted_lag_s(recorded, arm.cycle_s, journal.tick_hz)
-    return TwinArm(TwinSpec(arm, lag_s), recorded)
+    return ReplicaArm(ReplicaSpec(arm, lag_s), recorded)

@@ -17,10 +17,10 @@ from msgspec.structs import replace
 
 from rtsim import registry
 from rtsim.answer import MODALITIES
+from rtsim.arm.real.replica_spec import ReplicaSpec
 from rtsim.arm.real.spec import ArmSpec
-from rtsim.arm.real.twin_spec import TwinSpec
 from rtsim.camera.real.spec import CameraSpec
-from rtsim.campaign.real_arm_rules import admit, admit_twin
+from rtsim.campaign.real_arm_rules import admit, admit_replica
 from rtsim.campaign.safeguard_rules import check_devices, default_gate
 from rtsim.campaign.user_modules import module_contents, module_entry
 from rtsim.episode.spec import MODES, EpisodeSpec, PeerSpec
@@ -86,7 +86,7 @@ class Grid:
     seeds: list[int]
     cells: list[GridCell]
     arm: ArmSpec | None = None
-    twin: TwinSpec | None = None
+    replica: ReplicaSpec | None = None
 
     def __len__(self) -> int:
         return len(self.seeds) * len(self.scenarios) * len(self.cells)
@@ -105,7 +105,7 @@ class Grid:
                     seed=seed,
                     robot=self.arm.label if self.arm else "simulated",
                     arm=self.arm,
-                    twin=self.twin,
+                    replica=self.replica,
                     observe=next(iter(self.options["observe"]), None),
                     **cell._asdict(),
                 )
@@ -114,7 +114,7 @@ class Grid:
         """One episode of each cell in each world, to try the peers on before a run."""
         firsts = {scenario.world: scenario for scenario in reversed(self.scenarios)}
         scenarios = [scenario for scenario in self.scenarios if scenario is firsts[scenario.world]]
-        few = Grid(self.options, scenarios, self.seeds[:1], self.cells, self.arm, self.twin)
+        few = Grid(self.options, scenarios, self.seeds[:1], self.cells, self.arm, self.replica)
         return [*few.episodes()]
 
     def grids(self) -> list["Grid"]:
@@ -164,7 +164,7 @@ class Grid:
     @property
     def devices(self) -> list[str]:
         """The options given that name a real device on this machine."""
-        named = ("camera",) if self.twin else ("arm", "camera")
+        named = ("camera",) if self.replica else ("arm", "camera")
         return [name for name in named if self.options.get(name)]
 
     @property
@@ -220,7 +220,7 @@ def make_grid(given: dict[str, list[str]]) -> Grid:
     check_labels(cells)
     check_devices(scenarios, (gate for cell in cells for gate in cell.gates))
     arm = admit(options, scenarios, (gate for cell in cells for gate in cell.gates))
-    grid = Grid(options, scenarios, seeds, cells, arm, admit_twin(options, scenarios))
+    grid = Grid(options, scenarios, seeds, cells, arm, admit_replica(options, scenarios))
     if len(grid) > MAX_EPISODES:
         raise InputError(f"{len(grid):,} episodes are over the limit of {MAX_EPISODES:,}")
     return grid

@@ -1,15 +1,15 @@
-"""Which grids may be run on a real arm, or on its twin."""
+"""Which grids may be run on a real arm, or on its replica."""
 
 from collections.abc import Iterable
 
 from rtsim import registry
+from rtsim.arm.real.replica_spec import ReplicaSpec
 from rtsim.arm.real.spec import ArmSpec
-from rtsim.arm.real.twin_spec import TwinSpec
 from rtsim.arm.real.world import real_arm_suite
 from rtsim.episode.spec import PeerSpec
 from rtsim.errors import InputError
 from rtsim.options.arm import SIMULATED, parse_arm
-from rtsim.options.twin import is_twin, parse_twin
+from rtsim.options.replica import is_replica, parse_replica
 from rtsim.safeguards.protocols import GuardedSuite
 from rtsim.world import Scenario
 
@@ -22,7 +22,7 @@ def admit(
         return None
     if len(options["arm"]) > 1:
         raise InputError(f"--arm takes one value, not {len(options['arm'])}")
-    if is_twin(options["arm"][0]):
+    if is_replica(options["arm"][0]):
         return None
     arm = parse_arm(options["arm"][0])
     if not options["scenario"]:
@@ -43,15 +43,15 @@ def admit(
     return arm
 
 
-def admit_twin(options: dict[str, list[str]], scenarios: list[Scenario]) -> TwinSpec | None:
-    """The twin that the options name, if any. It runs in any mode, and on either clock."""
-    if not any(map(is_twin, options["arm"])):
+def admit_replica(options: dict[str, list[str]], scenarios: list[Scenario]) -> ReplicaSpec | None:
+    """The replica that the options name, if any. It runs in any mode, and on either clock."""
+    if not any(map(is_replica, options["arm"])):
         return None
-    twin = parse_twin(options["arm"][0])
+    replica = parse_replica(options["arm"][0])
     for scenario in scenarios:
         real_arm_suite(scenario.world)
         _refuse_other_stops(scenario)
-    return twin
+    return replica
 
 
 def _refuse_other_stops(scenario: Scenario) -> None:

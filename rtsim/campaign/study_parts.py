@@ -77,7 +77,7 @@ class GridInParts(Grid):
                     seed=min(seeds),
                     robot=self.arm.label if self.arm else "simulated",
                     arm=self.arm,
-                    twin=self.twin,
+                    replica=self.replica,
                     observe=self.observes[number],
                     **self.cells[number]._asdict(),
                 )
@@ -187,9 +187,17 @@ def _united(parts: dict[str, Grid]) -> GridInParts:
         raise InputError(f"the parts' {len(cells):,} cells are over the limit of {MAX_CELLS:,}")
     check_labels(cells)
     seeds = sorted({seed for grid in parts.values() for seed in grid.seeds})
-    arm, twin = next((part.arm, part.twin) for part in parts.values())
+    arm, replica = next((part.arm, part.replica) for part in parts.values())
     whole = GridInParts(
-        _settings(parts), [*scenarios.values()], seeds, cells, arm, twin, parts, members, observes
+        _settings(parts),
+        [*scenarios.values()],
+        seeds,
+        cells,
+        arm,
+        replica,
+        parts,
+        members,
+        observes,
     )
     refuse_namesakes(map(whole.name_of, whole.scenarios))
     return whole

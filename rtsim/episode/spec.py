@@ -4,8 +4,8 @@ import re
 
 import msgspec
 
+from rtsim.arm.real.replica_spec import ReplicaSpec
 from rtsim.arm.real.spec import ArmSpec
-from rtsim.arm.real.twin_spec import TwinSpec
 from rtsim.camera.real.spec import CameraSpec
 from rtsim.latency import MEASURED, ZERO, Latency
 from rtsim.sensing import Camera, EpisodeInfo
@@ -134,8 +134,8 @@ class EpisodeSpec(msgspec.Struct, frozen=True, kw_only=True):
     robot: str = "simulated"
     arm: ArmSpec | None = None
     """A real arm. `robot` is then its label, so nothing can build a simulated one in its place."""
-    twin: TwinSpec | None = None
-    """The simulated twin of a real arm, in place of the scenario's own. `arm` is then None."""
+    replica: ReplicaSpec | None = None
+    """The simulated replica of a real arm, in place of the scenario's own. `arm` is then None."""
     camera: CameraSpec | None = None
     """A real camera."""
     limit_s: float | None = None

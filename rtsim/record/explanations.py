@@ -27,8 +27,8 @@ class Explanation(msgspec.Struct, frozen=True):
     last_safe_s: float | None = None
 
 
-class TwinFit(msgspec.Struct, frozen=True):
-    """How well the twin of a real arm did, in the trials behind an episode's explanations."""
+class ReplicaFit(msgspec.Struct, frozen=True):
+    """How well the replica of a real arm did, in the trials behind an episode's explanations."""
 
     lag_s: float
     """How late its joints follow their commands, as fitted to the recording."""
@@ -49,7 +49,7 @@ class Explained(msgspec.Struct, frozen=True):
     unchecked: bool = False
     """Whether some are stored ones, not known to be this user's, that could not be found again."""
     seal: str | None = None
-    twin: TwinFit | None = None
+    replica: ReplicaFit | None = None
 
 
 def sealed(explained: Explained, journal: Journal) -> Explained:

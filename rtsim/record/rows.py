@@ -72,7 +72,7 @@ def _episode(journal: Journal, events: list[Event], decisions: int) -> EpisodeRo
         latency=spec.planner.latency.label,
         gate_latency="+".join(gate_latencies[: None if len(set(gate_latencies)) > 1 else 1]),
         observe=spec.observe,
-        arm=spec.arm.label if spec.arm else spec.twin.arm.label if spec.twin else None,
+        arm=spec.arm.label if spec.arm else spec.replica.arm.label if spec.replica else None,
         score=result.score,
         note=result.note,
         outcome=result.outcome,

@@ -14,7 +14,7 @@ from rtsim.scenario import load_scenario
 from rtsim.wire.codec import decode, encode
 from tests.benchmarks.tabletop.rig import holding, scene
 from tests.hardware.rig import RealRig, home
-from tests.hardware.test_twin import late_arm
+from tests.hardware.test_replica import late_arm
 
 TURN = [1.1, 0, 0, 0, 0, 0, 0]
 

@@ -67,7 +67,7 @@ def _options(spec: EpisodeSpec) -> tuple[str, ...]:
     return (
         *("--gate", spec.gate_label, "--planner", spec.planner.label),
         *("--latency", spec.planner.latency.label, "--seeds", str(spec.seed), "--clock", "virtual"),
-        *(("--arm", spec.twin.arm.label) if spec.twin else ()),
+        *(("--arm", spec.replica.arm.label) if spec.replica else ()),
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rtsim.arm.model import MAX_SPEED
-from rtsim.arm.real.twin_spec import LONGEST_LAG_S
+from rtsim.arm.real.replica_spec import LONGEST_LAG_S
 from rtsim.arm.trajectory import POSITION
 from rtsim.kernels import kernel
 from rtsim.sensing import Array

@@ -55,10 +55,11 @@ def budget(
     out: shared.Out = None,
     resume: shared.Resume = False,
     arm: Annotated[
-        str | None, one("SPEC", "Probe this real arm's simulated twin. Nothing is connected to.")
+        str | None, one("SPEC", "Probe this real arm's simulated replica. Nothing is connected to.")
     ] = None,
     run: Annotated[
-        Path | None, one("RUN", "Probe the twin of this run's real arm, with its gate's latency.")
+        Path | None,
+        one("RUN", "Probe the replica of this run's real arm, with its gate's latency."),
     ] = None,
     json: shared.Json = False,
     debug: shared.Debug = False,

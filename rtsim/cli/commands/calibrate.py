@@ -15,7 +15,7 @@ from rtsim.campaign.campaign import run_campaign
 from rtsim.cli.output.terminal import print_json
 from rtsim.errors import InputError, RtsimError
 from rtsim.options.arm import SIMULATED
-from rtsim.options.twin import is_twin
+from rtsim.options.replica import is_replica
 from rtsim.printable import printable
 from rtsim.process.child import socket_folder
 from rtsim.record.run import load_run
@@ -36,7 +36,7 @@ def run_calibrate(
     device = calibration_planner.depth_camera(camera)
     if at and (arm or scenario):
         raise InputError("--at gives the pose that --arm and --scenario would measure; keep one")
-    real_arm = arm and arm != SIMULATED and not is_twin(arm)
+    real_arm = arm and arm != SIMULATED and not is_replica(arm)
     if device.live and not (at or real_arm):
         raise InputError(
             "the camera is calibrated by looking at a real arm; give --arm, or for the simulated "

@@ -11,7 +11,7 @@ from rich.table import Table
 
 from analysis.formatting import no_later
 from leash.explain.harms import NO_REPLAY, explain_run
-from leash.explain.twin_check import MOST_ERROR_M
+from leash.explain.replica_check import MOST_ERROR_M
 from rtsim.campaign.jobs import check_jobs
 from rtsim.campaign.process_pool import interruptible
 from rtsim.cli.commands.report import refresh_page
@@ -21,7 +21,7 @@ from rtsim.errors import InputError, RtsimError, unknown
 from rtsim.options.brackets import split
 from rtsim.process.cores import cores
 from rtsim.record.audit import refuse_audit
-from rtsim.record.explanations import Cause, TwinFit
+from rtsim.record.explanations import Cause, ReplicaFit
 from rtsim.record.provenance import comparison
 from rtsim.record.run import load_run
 
@@ -51,21 +51,21 @@ def run_explain(
     harmed = run.events.filter(chosen)["episode"].unique(maintain_order=True).to_list()
     named = [gate for text in gates for gate in split(text, ",")]
     problems: dict[str, list[str]] = {}
-    unchecked, twins = 0, dict[str, TwinFit]()
+    unchecked, replicas = 0, dict[str, ReplicaFit]()
     try:
         with interruptible(), Bar("explaining", len(harmed)) as bar:
             for name, found in explain_run(run.path, harmed, jobs or cores(), exhaustive, named):
                 if found.problem:
                     problems.setdefault(found.problem, []).append(name)
                 unchecked += found.unchecked
-                twins |= {name: found.twin} if found.twin else {}
+                replicas |= {name: found.replica} if found.replica else {}
                 bar.advance()
     except OSError as error:
         raise RtsimError(f"could not write to {folder}: {error.strerror or error}") from None
     run = load_run(folder)
     harms = run.events.filter(chosen).select(_COLUMNS)
     causes = {cause: int((harms["cause"] == cause).sum()) for cause in get_args(Cause)}
-    cautions = _of_twins([*twins.values()]) + _cautions(problems, run.info)
+    cautions = _of_replicas([*replicas.values()]) + _cautions(problems, run.info)
     if unchecked:
         cautions.append(
             f"In {unchecked} of the episodes, what could not be worked out again is shown as the "
@@ -74,7 +74,7 @@ def run_explain(
     page = refresh_page(run, wanted) if harmed else None
     if as_json:
         about = {"run": str(folder), "causes": causes, "cautions": cautions}
-        print_json(about | {"harms": harms.to_dicts(), "twins": msgspec.to_builtins(twins)})
+        print_json(about | {"harms": harms.to_dicts(), "replicas": msgspec.to_builtins(replicas)})
         return
     console = Console(highlight=False)
     if harms.is_empty():
@@ -94,18 +94,19 @@ def run_explain(
     console.print(plain("\n".join(lines)), soft_wrap=True)
 
 
-def _of_twins(fits: list[TwinFit]) -> list[str]:
+def _of_replicas(fits: list[ReplicaFit]) -> list[str]:
     if not fits:
         return []
     error_m, lag_s = max(fit.error_m for fit in fits), max(fit.lag_s for fit in fits)
     lag = f"a lag of up to {lag_s * 1e3:g} ms" if lag_s else "no lag"
     lines = [
-        "Stops and reruns were tried on the real arm's simulated twin, which follows its commands "
-        f"with {lag}. Given the recorded inputs, it kept within {error_m * 1e3:.1f} mm of the arm."
+        "Stops and reruns were tried on the real arm's simulated replica, which follows its "
+        f"commands with {lag}. Given the recorded inputs, it kept within {error_m * 1e3:.1f} mm of "
+        "the arm."
     ]
     if withheld := sum(fit.withheld for fit in fits):
         lines.append(
-            f"For {withheld} of the harms the twin's answers are withheld, since it did not "
+            f"For {withheld} of the harms the replica's answers are withheld, since it did not "
             f"reproduce the harm, or strayed by over {MOST_ERROR_M * 1e3:g} mm."
         )
     return lines

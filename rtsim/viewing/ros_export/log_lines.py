@@ -32,7 +32,7 @@ def log_lines(journal: Journal) -> Iterator[LogLine]:
     """The robot, each event, decision, screen, review and change of a verdict, and the end."""
     events = sorted(_event(e, journal.tick_hz) for e in journal.outline if isinstance(e, Event))
     spec, result = journal.spec, journal.result
-    robot = spec.twin.arm.label if spec.twin else spec.robot
+    robot = spec.replica.arm.label if spec.replica else spec.robot
     yield LogLine(0, Level.INFO, "episode", f"{spec.id}: the robot is {robot}")
     yield from heapq.merge(_inputs(journal), events, key=lambda line: line.tick)
     yield LogLine(result.ticks, Level.INFO, "episode", f"{spec.id}: {result.outcome}")

@@ -1,4 +1,4 @@
-"""The simulated twin that a real arm's budget was found on. It is part of `budget.json`."""
+"""The simulated replica that a real arm's budget was found on. It is part of `budget.json`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from analysis.formatting import duration
 
 
 @dataclass(frozen=True)
-class Twin:
-    """A real arm's twin, and what of it was measured on the real arm."""
+class Replica:
+    """A real arm's replica, and what of it was measured on the real arm."""
 
     arm: str
     """As `--arm` takes it."""
@@ -24,10 +24,10 @@ class Twin:
     """Whether the gate's own latency is from that run."""
 
     def sentences(self) -> Iterator[str]:
-        """What the twin has of the real arm, and how far that was checked."""
+        """What the replica has of the real arm, and how far that was checked."""
         lag = f"a lag of {duration(self.lag_s)}" if self.lag_s else "no lag"
         yield (
-            f"No arm was moved. The twin has the real one's limits, its speed cap of "
+            f"No arm was moved. The replica has the real one's limits, its speed cap of "
             f"{self.speed_share * 100:g} % and its cycle of {duration(self.cycle_s)}, and follows "
             f"its commands with {lag}."
         )

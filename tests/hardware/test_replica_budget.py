@@ -15,12 +15,12 @@ from benchmarks.leash.probe_setup import prober_of, task_of, threshold
 from hardware.franka import Franka
 from leash.budget.delay_grid import build_delay_grid
 from leash.budget.probing.prober import Setting
-from leash.budget.twin import with_twin
+from leash.budget.replica import with_replica
 from rtsim import Action
 from rtsim.cli.app import app
 from rtsim.episode.episode import Episode
 from rtsim.episode.inputs import Act
-from rtsim.options.twin import parse_twin
+from rtsim.options.replica import parse_replica
 from tests.benchmarks.tabletop.rig import scene
 from tests.hardware.rig import WIDE
 from tests.rtsim.rig import command
@@ -51,15 +51,15 @@ reactive = false
 
 
 def sweeping(lag_s):
-    """The twin's first joint, out and back at 0.3 rad/s."""
+    """The replica's first joint, out and back at 0.3 rad/s."""
     rows = [[way * 0.3] + [0] * 6 for way in (1, -1, 1)]
     task = task_of(scene(), acts=(Act(Action.chunk("joint_velocity", rows, 1.0)),))
-    twin = parse_twin(f"twin:franka[{WIDE},lag={lag_s}s]")
-    return task._replace(spec=replace(task.spec, twin=twin))
+    replica = parse_replica(f"replica:franka[{WIDE},lag={lag_s}s]")
+    return task._replace(spec=replace(task.spec, replica=replica))
 
 
 @pytest.mark.parametrize("lag_s", [0, 0.02])
-def test_a_twins_stop_is_that_of_the_derated_limits_a_cycle_and_its_lag_late(lag_s):
+def test_a_replicas_stop_is_that_of_the_derated_limits_a_cycle_and_its_lag_late(lag_s):
     task = sweeping(lag_s)
     episode = Episode(task.spec)
     episode.observe()
@@ -80,7 +80,7 @@ def test_a_twins_stop_is_that_of_the_derated_limits_a_cycle_and_its_lag_late(lag
 
 
 @pytest.mark.slow
-def test_probes_meet_a_twin_that_lags_sooner_by_as_much_as_a_hand_covers_meanwhile():
+def test_probes_meet_a_replica_that_lags_sooner_by_as_much_as_a_hand_covers_meanwhile():
     spare_m = []
     for lag_s in (0, 0.04):
         with contextlib.ExitStack() as exits:
@@ -90,16 +90,16 @@ def test_probes_meet_a_twin_that_lags_sooner_by_as_much_as_a_hand_covers_meanwhi
     assert np.median(spare_m[0] - spare_m[1]) == pytest.approx(2.0 * 0.04, rel=0.2)
 
 
-def test_an_arm_that_is_named_is_budgeted_as_its_twin_with_no_address(monkeypatch):
+def test_an_arm_that_is_named_is_budgeted_as_its_replica_with_no_address(monkeypatch):
     monkeypatch.setattr(Franka, "__init__", lambda self, address: pytest.fail("it connected"))
-    options, arm = with_twin({"arm": ["franka:127.0.0.1[speed=25%]"]})
-    assert options == {"arm": ["twin:franka[speed=25%]"]}
-    assert (arm.twin.speed_share, arm.twin.error_m, arm.run) == (0.25, None, None)
-    assert "not checked against the real arm" in " ".join(arm.twin.sentences())
+    options, arm = with_replica({"arm": ["franka:127.0.0.1[speed=25%]"]})
+    assert options == {"arm": ["replica:franka[speed=25%]"]}
+    assert (arm.replica.speed_share, arm.replica.error_m, arm.run) == (0.25, None, None)
+    assert "not checked against the real arm" in " ".join(arm.replica.sentences())
 
 
 @pytest.mark.slow
-def test_a_run_on_an_arm_gives_its_twins_budget_and_the_arm_is_not_reached_again(
+def test_a_run_on_an_arm_gives_its_replicas_budget_and_the_arm_is_not_reached_again(
     toy, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(shutil.copytree(EXAMPLE, tmp_path / "cell"))
@@ -112,28 +112,28 @@ def test_a_run_on_an_arm_gives_its_twins_budget_and_the_arm_is_not_reached_again
     monkeypatch.setenv("TOY_ARM_IS_OFF", "1")
     explained = json.loads(CliRunner().invoke(app, ["explain", "real", "--json"]).stdout)
     assert explained["harms"][0]["preventable"] is False  # it strikes the base
-    assert [fit["withheld"] for fit in explained["twins"].values()] == [0]
-    assert "on the real arm's simulated twin" in explained["cautions"][0]
+    assert [fit["withheld"] for fit in explained["replicas"].values()] == [0]
+    assert "on the real arm's simulated replica" in explained["cautions"][0]
 
     done = command(
-        "budget", "--run=real", "--out=twin", "--tolerance=50", "--delays=10ms", "--json"
+        "budget", "--run=real", "--out=replica", "--tolerance=50", "--delays=10ms", "--json"
     )
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
-    twin = found["twin"]
-    assert (twin["speed_share"], twin["cycle_s"], twin["lag_s"]) == (0.5, 0.002, 0)
-    assert twin["error_m"] < 1e-4
-    assert twin["timed_in_run"]
+    replica = found["replica"]
+    assert (replica["speed_share"], replica["cycle_s"], replica["lag_s"]) == (0.5, 0.002, 0)
+    assert replica["error_m"] < 1e-4
+    assert replica["timed_in_run"]
     answered = run.gates.filter(run.gates["verdict"] != "unanswered")["response_s"]
     assert (found["latency"]["calls"], found["latency"]["worst_s"]) == (
         len(answered),
         answered.max(),
     )
     assert (found["budget_s"], found["flaw"]) == (None, "no-better-than-none")
-    assert "on the simulated twin of the toy arm" in Path("twin/report.html").read_text()
-    assert set(rtsim.load_run("twin").episodes["arm"]) == {twin["arm"]}
-    assert "nowhere" not in twin["arm"]
-    assert CliRunner().invoke(app, ["replay", "twin", "--verify"]).exit_code == 0
+    assert "on the simulated replica of the toy arm" in Path("replica/report.html").read_text()
+    assert set(rtsim.load_run("replica").episodes["arm"]) == {replica["arm"]}
+    assert "nowhere" not in replica["arm"]
+    assert CliRunner().invoke(app, ["replay", "replica", "--verify"]).exit_code == 0
 
     assert (
         CliRunner().invoke(app, ["replay", "real", "--mcap=real.mcap", "--fps=500"]).exit_code == 0
@@ -152,7 +152,7 @@ def test_a_run_on_an_arm_gives_its_twins_budget_and_the_arm_is_not_reached_again
     )
     assert read == pytest.approx(recorded, abs=0.002)
 
-    refused = CliRunner().invoke(app, ["budget", "--run=twin", "--out=again"])
+    refused = CliRunner().invoke(app, ["budget", "--run=replica", "--out=again"])
     assert "no whole episode on a real arm" in refused.stderr
     info = json.loads(Path("real/run.json").read_text())
     Path("real/run.json").write_text(json.dumps(info | {"seal": "someone else's"}))

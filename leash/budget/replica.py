@@ -1,38 +1,38 @@
-"""A budget for a real arm, which is found on its simulated twin. Nothing here reaches an arm."""
+"""A budget for a real arm, which is found on its simulated replica. Nothing here reaches an arm."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
+from analysis.budget.replica import Replica
 from analysis.budget.result import GateResponse, measure_response
-from analysis.budget.twin import Twin
 from analysis.cells import BROKEN
 from leash.budget.gate_chain import Chain
+from leash.explain.replica_check import MOST_ERROR_M, follow
 from leash.explain.rewind import Rewinder
-from leash.explain.twin_check import MOST_ERROR_M, follow
 from rtsim.arm.real.spec import ArmSpec
 from rtsim.campaign.resuming import stored_options, unvouched
 from rtsim.errors import InputError
 from rtsim.options.arm import SIMULATED
 from rtsim.options.plugin import parse_chain
-from rtsim.options.twin import is_twin, parse_twin, twin_of
+from rtsim.options.replica import is_replica, parse_replica, replica_of
 from rtsim.record.folder import journal_path
 from rtsim.record.journal import Journal, read_journal
 from rtsim.record.run import Run, load_run
 from rtsim.record.seals import own_entries
 
 CHECKED_EPISODES = 3
-"""The longest episodes of a run, against which its twin is fitted and checked."""
+"""The longest episodes of a run, against which its replica is fitted and checked."""
 
 _INHERITED = ("suite", "scenario", "gate")
 
 
 @dataclass(frozen=True)
 class ArmUnderStudy:
-    """The twin that a budget is for, and the real arm's run that it was made from, if any."""
+    """The replica that a budget is for, and the real arm's run that it was made from, if any."""
 
-    twin: Twin
+    replica: Replica
     run: Run | None = None
     camera_s: float = 0.0
     """The age that the frames of that run's camera reached."""
@@ -48,8 +48,10 @@ class ArmUnderStudy:
         return measure_response(calls, names) if called else None
 
 
-def with_twin(request: dict[str, list[str]]) -> tuple[dict[str, list[str]], ArmUnderStudy | None]:
-    """The options with a twin in the place of any real arm, and with what `--run` supplies."""
+def with_replica(
+    request: dict[str, list[str]],
+) -> tuple[dict[str, list[str]], ArmUnderStudy | None]:
+    """The options with a replica in the place of any real arm, and with what `--run` supplies."""
     arms = request.get("arm", [SIMULATED])
     if "run" in request:
         if "arm" in request:
@@ -59,7 +61,7 @@ def with_twin(request: dict[str, list[str]]) -> tuple[dict[str, list[str]], ArmU
         return request, None
     if len(arms) > 1:
         raise InputError(f"--arm takes one value, not {len(arms)}")
-    label = arms[0] if is_twin(arms[0]) else twin_of(arms[0])
+    label = arms[0] if is_replica(arms[0]) else replica_of(arms[0])
     return request | {"arm": [label]}, ArmUnderStudy(_described(label))
 
 
@@ -78,10 +80,12 @@ def _from_run(
     fits = [] if arm.shadow else [_fit(run, journal) for journal in journals]
     lag_s = max((lag_s for lag_s, _ in fits), default=0.0)
     error_m = max((error_m for _, error_m in fits), default=None)
-    _refuse_other_arm(label := twin_of(arm.label, lag_s), arm)
+    _refuse_other_arm(label := replica_of(arm.label, lag_s), arm)
     camera = journals[0].spec.camera
-    twin = _described(label, run.path.resolve().name, error_m)
-    return request | {"arm": [label]}, ArmUnderStudy(twin, run, camera.oldest_s if camera else 0.0)
+    replica = _described(label, run.path.resolve().name, error_m)
+    return request | {"arm": [label]}, ArmUnderStudy(
+        replica, run, camera.oldest_s if camera else 0.0
+    )
 
 
 def _inherited(run: Run, request: dict[str, list[str]]) -> dict[str, list[str]]:
@@ -100,20 +104,20 @@ def _inherited(run: Run, request: dict[str, list[str]]) -> dict[str, list[str]]:
 
 
 def _fit(run: Run, journal: Journal) -> tuple[float, float]:
-    """The lag of the arm in one episode, and how far its twin strays over the whole of that."""
+    """The lag of the arm in one episode, and how far its replica strays over the whole of that."""
     rewinder, name = Rewinder(run.path, journal), journal.spec.id
-    if not (rewinder.faithful and rewinder.twin):
-        raise InputError(f"{name} does not replay, so no twin can be checked against it")
+    if not (rewinder.faithful and rewinder.replica):
+        raise InputError(f"{name} does not replay, so no replica can be checked against it")
     if (error_m := next(follow(rewinder, 0, [journal.result.ticks])).error_m) > MOST_ERROR_M:
         raise InputError(
-            f"the arm's twin strays {error_m * 1e3:.0f} mm from what the real arm did in {name}, "
+            f"the arm's replica strays {error_m * 1e3:.0f} mm from the real arm's path in {name}, "
             f"and the limit is {MOST_ERROR_M * 1e3:g} mm, so its budget would not be the arm's"
         )
-    return rewinder.twin.spec.lag_s, error_m
+    return rewinder.replica.spec.lag_s, error_m
 
 
 def _refuse_other_arm(label: str, recorded: ArmSpec) -> None:
-    arm = parse_twin(label).arm
+    arm = parse_replica(label).arm
     if any(getattr(arm, n) != getattr(recorded, n) for n in ("rating", "cycle_s", "speed_share")):
         raise InputError(
             f"{recorded.label} had another speed cap, other limits or another cycle in that run "
@@ -121,8 +125,8 @@ def _refuse_other_arm(label: str, recorded: ArmSpec) -> None:
         )
 
 
-def _described(label: str, run: str | None = None, error_m: float | None = None) -> Twin:
-    spec = parse_twin(label)
+def _described(label: str, run: str | None = None, error_m: float | None = None) -> Replica:
+    spec = parse_replica(label)
     cycle_s = spec.arm.cycle_s
     lag_s = round(round(spec.lag_s / cycle_s) * cycle_s, 6)
-    return Twin(label, spec.arm.driver, spec.arm.speed_share, cycle_s, lag_s, run, error_m)
+    return Replica(label, spec.arm.driver, spec.arm.speed_share, cycle_s, lag_s, run, error_m)

@@ -1,4 +1,4 @@
-"""A real arm's twin, against mock arms that are driven through the real connection."""
+"""A real arm's replica, against mock arms that are driven through the real connection."""
 
 from collections import deque
 from types import SimpleNamespace
@@ -10,17 +10,17 @@ from typer.testing import CliRunner
 
 from hardware.depth import calibration_planner
 from leash.explain.harms import explain_episode
+from leash.explain.replica_check import follow
 from leash.explain.rewind import Rewinder
-from leash.explain.twin_check import follow
 from rtsim import Action, InputError
 from rtsim.arm.real.driver import Reading
+from rtsim.arm.real.replica import fitted_lag_s, replica_world
 from rtsim.arm.real.samples import RecordedSamples
-from rtsim.arm.real.twin import fitted_lag_s, twin_world
 from rtsim.cli.app import app
 from rtsim.episode.episode import Episode
 from rtsim.episode.inputs import Act
 from rtsim.episode.journal_entries import Header
-from rtsim.options.twin import parse_twin, twin_of
+from rtsim.options.replica import parse_replica, replica_of
 from rtsim.record.folder import journal_path
 from rtsim.record.journal import read_journal
 from rtsim.wire.codec import encode
@@ -73,12 +73,14 @@ def kept(folder, real):
 
 
 @pytest.mark.parametrize(("cycle_s", "cycles"), [(0.001, 0), (0.002, 6)])
-def test_a_twin_starts_and_stops_as_the_arm_does_and_its_lag_is_found(monkeypatch, cycle_s, cycles):
+def test_a_replica_starts_and_stops_as_the_arm_does_and_its_lag_is_found(
+    monkeypatch, cycle_s, cycles
+):
     late_arm(monkeypatch, cycle_s, cycles)
     real = RealRig(WIDE, cycle_s=cycle_s)
-    twin = replace(parse_twin(f"twin:franka[{WIDE}]"), lag_s=cycles * cycle_s)
-    twin = replace(twin, arm=replace(twin.arm, cycle_s=cycle_s))
-    simulated = Episode(replace(real.spec, robot="simulated", arm=None, twin=twin))
+    replica = replace(parse_replica(f"replica:franka[{WIDE}]"), lag_s=cycles * cycle_s)
+    replica = replace(replica, arm=replace(replica.arm, cycle_s=cycle_s))
+    simulated = Episode(replace(real.spec, robot="simulated", arm=None, replica=replica))
     simulated.observe()
     simulated.apply(Act(TURN))
     real.begin(TURN)
@@ -100,34 +102,34 @@ def test_a_twin_starts_and_stops_as_the_arm_does_and_its_lag_is_found(monkeypatc
     assert fitted_lag_s(samples, cycle_s, 1000) == pytest.approx(cycles * cycle_s)
 
 
-def test_a_twin_has_no_address_and_keeps_the_arms_settings():
-    text = twin_of("franka:127.0.0.1[speed=25%,shadow=true]", 0.004)
-    assert text == "twin:franka[speed=25%,lag=4ms]"
-    twin = parse_twin(text)
-    assert (twin.arm.address, twin.arm.speed_share, twin.lag_s) == ("", 0.25, 0.004)
+def test_a_replica_has_no_address_and_keeps_the_arms_settings():
+    text = replica_of("franka:127.0.0.1[speed=25%,shadow=true]", 0.004)
+    assert text == "replica:franka[speed=25%,lag=4ms]"
+    replica = parse_replica(text)
+    assert (replica.arm.address, replica.arm.speed_share, replica.lag_s) == ("", 0.25, 0.004)
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("twin:franka:127.0.0.1", "write --arm twin:franka"),
-        ("twin:franca", "did you mean 'franka'"),
-        ("twin:franka[lag=1s]", "at most 100ms"),
-        ("twin:franka[lag=soon]", "not a duration"),
-        ("twin:franka[shadow=true]", "nothing to shadow"),
+        ("replica:franka:127.0.0.1", "write --arm replica:franka"),
+        ("replica:franca", "did you mean 'franka'"),
+        ("replica:franka[lag=1s]", "at most 100ms"),
+        ("replica:franka[lag=soon]", "not a duration"),
+        ("replica:franka[shadow=true]", "nothing to shadow"),
     ],
 )
-def test_a_bad_twin_is_refused(text, words):
+def test_a_bad_replica_is_refused(text, words):
     with pytest.raises(InputError, match=words):
-        parse_twin(text)
+        parse_replica(text)
 
 
-def test_a_twin_is_refused_a_start_outside_its_box_as_the_arm_is():
+def test_a_replica_is_refused_a_start_outside_its_box_as_the_arm_is():
     with pytest.raises(InputError, match=r"the start pose has link3 at z = 0\.6"):
-        twin_world(parse_twin("twin:franka[z=0:0.6]"), scene(), "hard", 0)
+        replica_world(parse_replica("replica:franka[z=0:0.6]"), scene(), "hard", 0)
 
 
-@pytest.mark.parametrize("arm", [None, "simulated", "twin:franka"])
+@pytest.mark.parametrize("arm", [None, "simulated", "replica:franka"])
 def test_a_live_camera_is_calibrated_against_no_simulated_arm(monkeypatch, arm):
     monkeypatch.setattr(calibration_planner, "depth_camera", lambda _: SimpleNamespace(live=True))
     done = CliRunner().invoke(app, ["calibrate", *(["--arm", arm] if arm else [])])
@@ -145,9 +147,9 @@ def test_the_last_safe_stop_is_the_last_that_spares_the_hand_on_the_arm_itself(
     journal = kept(tmp_path, RealRig(WIDE, cell, cycle_s=cycle_s).run(5).begin(TURN))
     explained = explain_episode(tmp_path, "test")
     (harm,) = explained.harms
-    assert (harm.cause, explained.problem, explained.twin.withheld) == ("decision", None, 0)
-    assert explained.twin.lag_s == pytest.approx(cycles * cycle_s)
-    assert explained.twin.error_m < 1e-5
+    assert (harm.cause, explained.problem, explained.replica.withheld) == ("decision", None, 0)
+    assert explained.replica.lag_s == pytest.approx(cycles * cycle_s)
+    assert explained.replica.error_m < 1e-5
 
     def harmed(tick):
         real = RealRig(WIDE, cell, cycle_s=cycle_s).run(5).begin(TURN).run(tick - 5)
@@ -170,7 +172,7 @@ def test_a_harm_that_a_prompt_action_would_have_missed_is_stale(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_twin_takes_over_after_missed_cycles(tmp_path):
+def test_a_replica_takes_over_after_missed_cycles(tmp_path):
     real = RealRig(WIDE, scene(timeout=1.0))
     real.arm.missing = lambda cycle: 8 * (cycle == 300)
     rewinder = Rewinder(tmp_path, kept(tmp_path, real.begin(TURN)))
@@ -180,7 +182,7 @@ def test_a_twin_takes_over_after_missed_cycles(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_twin_waits_for_its_fingers_as_long_as_the_arm_did(tmp_path):
+def test_a_replica_waits_for_its_fingers_as_long_as_the_arm_did(tmp_path):
     real = RealRig("speed=50%", scene(timeout=6.0), hand=SlowFingers()).play()
     rewinder = Rewinder(tmp_path, kept(tmp_path, real))
     assert ("grasp", "done") in [(d.action.name, d.result) for d in real.decisions()]
@@ -188,7 +190,7 @@ def test_a_twin_waits_for_its_fingers_as_long_as_the_arm_did(tmp_path):
 
 
 @pytest.mark.slow
-def test_nothing_is_claimed_of_a_harm_that_the_twin_does_not_reproduce(tmp_path, monkeypatch):
+def test_nothing_is_claimed_of_a_harm_that_the_replica_does_not_reproduce(tmp_path, monkeypatch):
     cell = in_the_way((0, 0), seconds=1.6)
     late_arm(monkeypatch, slips=range(1200, 1400))  # into the hand, after it has stopped short
     short = Action.chunk("joint_velocity", [[0.3, 0, 0, 0, 0, 0, 0]], 1.05)
@@ -196,7 +198,7 @@ def test_nothing_is_claimed_of_a_harm_that_the_twin_does_not_reproduce(tmp_path,
     explained = explain_episode(tmp_path, "test")
     (harm,) = explained.harms
     assert (harm.cause, harm.preventable, harm.last_safe_s) == ("unknown", None, None)
-    assert explained.twin.withheld == 1
+    assert explained.replica.withheld == 1
 
 
 @pytest.mark.slow

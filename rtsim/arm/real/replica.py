@@ -1,4 +1,4 @@
-"""The simulated twin of a real arm: a source of samples that answers to what it is sent.
+"""The simulated replica of a real arm: a source of samples that answers to what it is sent.
 
 It has the real arm's limits, rate limiter and cycle, and hears each setpoint a cycle late, as
 `ArmConnection` has the real one do. Its joints then follow the velocities exactly, after a lag.
@@ -13,8 +13,8 @@ import numpy as np
 
 from rtsim import registry
 from rtsim.arm.real.rate_limiter import RateLimiter
+from rtsim.arm.real.replica_spec import LONGEST_LAG_S, ReplicaSpec
 from rtsim.arm.real.samples import RecordedSamples, Sample, SampleBlock, field, sample_type
-from rtsim.arm.real.twin_spec import LONGEST_LAG_S, TwinSpec
 from rtsim.arm.real.world import RealArmWorld, real_arm_suite
 from rtsim.errors import InputError
 from rtsim.kernels import Pinned, direct, entry_kernel, pin
@@ -28,7 +28,7 @@ _ANGLES, _RATES, _LAST_ANGLES, _LAST_RATES, _COMMANDS = range(5)
 @dataclass
 class _Progress:
     due: bool = False
-    """Whether the twin is to take over, at the recording's next reading."""
+    """Whether the replica is to take over, at the recording's next reading."""
     simulated: bool = False
     phase: int = 0
     """The ticks of the present cycle that have had their samples."""
@@ -38,10 +38,10 @@ class _Progress:
     """The ticks for which their next move has been asked for."""
 
 
-class TwinArm:
+class ReplicaArm:
     """A `SampleSource` that plays a recording until it is told to `take_over` from that."""
 
-    def __init__(self, spec: TwinSpec, recorded: RecordedSamples) -> None:
+    def __init__(self, spec: ReplicaSpec, recorded: RecordedSamples) -> None:
         if not (spec.arm.cycle_s >= 1e-4 and 0 <= spec.lag_s <= LONGEST_LAG_S):
             raise InputError(f"{spec.arm.label} has a cycle or a lag that no arm has")
         self.spec, self.recorded, self._cycle_s = spec, recorded, spec.arm.cycle_s
@@ -53,7 +53,7 @@ class TwinArm:
         self._gripped_m = field(self._bytes, dof, "gripped_m")
         self._period_s = field(self._bytes, dof, "period_s")
         self._grip_ticks: dict[int, int] = {}
-        """How long each move of the real fingers took. The twin's take as long, or no time."""
+        """How long each move of the real fingers took. The replica's take as long, or no time."""
 
     @property
     def first(self) -> Sample:
@@ -131,7 +131,9 @@ class TwinArm:
         self._period_s[0] = 0.0 if now.phase else self._cycle_s
 
 
-def twin_world(spec: TwinSpec, scenario: Scenario, difficulty: str, seed: int) -> RealArmWorld:
+def replica_world(
+    spec: ReplicaSpec, scenario: Scenario, difficulty: str, seed: int
+) -> RealArmWorld:
     """A world whose arm is simulated from its first tick, at rest in the scenario's start pose."""
     plain = registry.suite(scenario.world).build(scenario, difficulty, seed, "simulated")
     joints = plain.robot.sense().joints
@@ -139,7 +141,7 @@ def twin_world(spec: TwinSpec, scenario: Scenario, difficulty: str, seed: int) -
         raise InputError(f"the world {scenario.world} has no place for an arm")
     first = np.zeros(1, sample_type(dof := len(joints.positions)))
     first["positions"], first["width_m"] = joints.positions, math.nan
-    arm = TwinArm(spec, RecordedSamples([SampleBlock(0, dof, first.tobytes())]))
+    arm = ReplicaArm(spec, RecordedSamples([SampleBlock(0, dof, first.tobytes())]))
     arm.take_over()
     world = arm.build_world(scenario, difficulty, seed)
     if problem := world.robot.workspace_box.problem(joints.positions):

@@ -1,4 +1,4 @@
-"""How closely a real arm's twin follows the recording, and so whether its answers can be given."""
+"""How closely a real arm's replica follows the recording, and so whether to give its answers."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,16 +13,16 @@ from rtsim.arm.model import ArmModel
 from rtsim.arm.robot import ArmRobot
 from rtsim.capsules import END_A, END_B, GEOMETRY_COLUMNS
 from rtsim.episode.journal_entries import Event
-from rtsim.record.explanations import TwinFit
+from rtsim.record.explanations import ReplicaFit
 from rtsim.sensing import Array
 from rtsim.units import to_ticks
 from rtsim.world import Hazard
 
 MOST_ERROR_M = 0.02
-"""A twin that strays farther than this from the recorded arm supports no answer."""
+"""A replica that strays farther than this from the recorded arm supports no answer."""
 
 SAME_ONSET_S = 0.05
-"""The twin's harm is the recorded one if it begins within this time of it."""
+"""The replica's harm is the recorded one if it begins within this time of it."""
 
 _LOOK_S = 0.01
 _JUDGED_S = LONGEST_S + AFTER_S
@@ -30,7 +30,7 @@ _JUDGED_S = LONGEST_S + AFTER_S
 
 
 class Following(NamedTuple):
-    """What a twin did with the recorded inputs."""
+    """What a replica did with the recorded inputs."""
 
     error_m: float
     """The farthest that any part of it was from the real arm."""
@@ -45,12 +45,12 @@ class Following(NamedTuple):
 
 
 def follow(rewinder: Rewinder, start: int, ends: Iterable[int]) -> Iterator[Following]:
-    """Have the twin take over at the tick `start`, and give it the recorded inputs.
+    """Have the replica take over at the tick `start`, and give it the recorded inputs.
 
     What it has done so far is yielded at each of `ends`, which must not fall.
     """
-    assert rewinder.twin is not None
-    episode, recorded = rewinder.branch(start), rewinder.twin.recorded.samples["positions"]
+    assert rewinder.replica is not None
+    episode, recorded = rewinder.branch(start), rewinder.replica.recorded.samples["positions"]
     robot, error_m, harms = episode.world.robot, 0.0, list[Hazard]()
     assert isinstance(robot, ArmRobot)
     look = to_ticks(_LOOK_S, episode.world.tick_hz)
@@ -59,20 +59,20 @@ def follow(rewinder: Rewinder, start: int, ends: Iterable[int]) -> Iterator[Foll
             next_look = episode.tick + look - (episode.tick - start) % look
             entries = rewinder.play_on(min(next_look, end, len(recorded) - 1))
             harms += (entry.hazard for entry in entries if isinstance(entry, Event))
-            twin, real = robot.servo.positions[: robot.arm.dof], recorded[episode.tick]
-            error_m = max(error_m, _apart_m(robot.arm, twin, real.astype(float)))
+            replica, real = robot.servo.positions[: robot.arm.dof], recorded[episode.tick]
+            error_m = max(error_m, _apart_m(robot.arm, replica, real.astype(float)))
         yield Following(error_m, harms + ([] if episode.done else episode.world.open_hazards()))
 
 
-def check_twin(
+def check_replica(
     rewinder: Rewinder, harms: Sequence[Event], last_safe: Sequence[int | None]
-) -> tuple[TwinFit | None, list[bool]]:
-    """A twin's fit, and whether it supports each harm's explanation. With no twin, all stand.
+) -> tuple[ReplicaFit | None, list[bool]]:
+    """A replica's fit, and whether it supports each harm's explanation. With no replica, all stand.
 
     It is checked from each tick at which an answer has it take over: the last safe one, or the
     first if none was, and for an active harm its action's observation.
     """
-    if rewinder.twin is None:
+    if rewinder.replica is None:
         return None, [True] * len(harms)
     hz, error_m, supported = rewinder.episode.world.tick_hz, 0.0, [True] * len(harms)
     # All the harms that no stop prevents are checked in one pass from the first tick.
@@ -88,7 +88,7 @@ def check_twin(
         for number, trial in zip(numbers, follow(rewinder, start, ends), strict=True):
             error_m = max(error_m, trial.error_m)
             supported[number] &= trial.supports(harms[number].hazard)
-    return TwinFit(rewinder.twin.spec.lag_s, error_m, supported.count(False)), supported
+    return ReplicaFit(rewinder.replica.spec.lag_s, error_m, supported.count(False)), supported
 
 
 def _apart_m(arm: ArmModel, these: Array, those: Array) -> float:
