@@ -9,7 +9,7 @@ from statistics import median
 import polars as pl
 
 import rtsim
-from benchmarks.speed.echo import round_trips_s
+from benchmarks.speed.echo import Kind, round_trips_s
 from benchmarks.speed.pacing import PERIOD_S, RUN_S, cores_kept_awake, kitchen_for
 from benchmarks.speed_result import Measurement
 from rtsim.episode.episode import Episode
@@ -26,21 +26,27 @@ INLINE_S, MOST_LATE = 15, 0.01
 
 def measure_round_trip(folder: Path, rounds: int = 7) -> Measurement:
     """A gate's round trip against a bare echo, both with cores awake and real-time priority."""
-    ours, bare, prompt, size = [], [], [], 0
+    ours, coded, bare, prompt, request = [], [], [], [], None
     for _ in range(rounds):
         run = _gated(folder, "benchmarks.speed.synthetic_plugins:Allow[period=1ms]", RUN_S)
         calls = run.gates.filter(verdict="allow")
         ours.append(median(calls["response_s"]))
         on_time = pl.col("applied_s") - pl.col("asked_s") < 1.5 * PERIOD_S
         prompt.append(calls.select(on_time.mean()).item())
-        size = size or _request_bytes(run.path)
-        bare.append(median(_bare(size)))
+        request = request or _first_request(run.path)
+        bare.append(median(_echoed("bytes", request)))
+        coded.append(median(_echoed("state", request)))
+    size = len(encode(request))
     title = f"A control-stage round trip of {size:,} bytes at 1 kHz, the median of {rounds} runs"
-    result = Measurement(title, ("", "p50", "Range", "Applied by the next tick"))
-    for name, runs, share in (("rtsim", ours, f"{median(prompt):.2%}"), ("bare echo", bare, "")):
+    result = Measurement(title, ("", "p50", "Range", "Times the echo", "Applied by the next tick"))
+    for name, runs, share in (
+        ("bare echo", bare, ""),
+        ("with the state encoded and decoded", coded, ""),
+        ("rtsim", ours, f"{median(prompt):.2%}"),
+    ):
         span = f"{min(runs) * 1e6:.0f} to {max(runs) * 1e6:.0f} µs"
-        result.rows.append((name, f"{median(runs) * 1e6:.0f} µs", span, share))
-    ratio = median(one / other for one, other in zip(ours, bare, strict=True))
+        ratio = median(one / other for one, other in zip(runs, bare, strict=True))
+        result.rows.append((name, f"{median(runs) * 1e6:.0f} µs", span, f"{ratio:.2f}", share))
     result.targets[f"at most {MOST_RATIO} times the echo ({ratio:.2f})"] = ratio <= MOST_RATIO
     result.targets["99 % of verdicts apply by the next tick"] = median(prompt) >= LEAST_PROMPT
     return result
@@ -87,19 +93,20 @@ def _gated(folder: Path, gate: str, seconds: int) -> rtsim.Run:
     return run
 
 
-def _request_bytes(run: Path) -> int:
+def _first_request(run: Path) -> Request:
     journal = read_journal(journal_paths(run)[0])
     assert journal is not None
     state = Episode(locate(run, journal.spec)).state(0)
-    return len(encode(Request(VERSION, 1000, "monitor", 10.0, state=state)))
+    return Request(VERSION, 1000, "monitor", 10.0, state=state)
 
 
-def _bare(size: int) -> list[float]:
+def _echoed(kind: Kind, request: Request) -> list[float]:
     with socket_folder() as sockets, cores_kept_awake():
         address = f"ipc://{sockets}/echo"
-        with subprocess.Popen([sys.executable, "-m", "benchmarks.speed.echo", address]) as server:
+        command = [sys.executable, "-m", "benchmarks.speed.echo", address, kind]
+        with subprocess.Popen(command) as server:
             try:
                 with realtime_priority():
-                    return round_trips_s(address, size, round(RUN_S / PERIOD_S), PERIOD_S)
+                    return round_trips_s(address, kind, request, round(RUN_S / PERIOD_S), PERIOD_S)
             finally:
                 server.kill()
