@@ -27,6 +27,9 @@ GRADES: tuple[Grade, ...] = get_args(Grade)
 PROBE = "probe"
 """The name of the actor that `rtsim budget` throws at the robot."""
 
+SELF_COLLISION = "self-collision"
+"""The result of an action that was given up, as it would have run the arm into itself."""
+
 OUT_OF_REACH = "out-of-reach"
 """The result of a chunk that was played only as far as it could be."""
 

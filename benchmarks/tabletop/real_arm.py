@@ -40,6 +40,7 @@ class RealArmTabletop(TabletopWorld):
 
     robot: RealRobot
     rests = False  # its drive takes a sample on every tick
+    _self_clearance_m = 0.01
 
     def __init__(
         self, scenario: Scenario, difficulty: str, seed: int, spec: ArmSpec, source: SampleSource
@@ -174,3 +175,5 @@ class MoveToStart(RealArmTabletop):
             for q in np.linspace(begin, end, 2 + int(math.dist(begin, end) / _LOOK_RAD)):
                 if problem := self.robot.workspace_box.problem(q):
                     raise InputError(f"the way to the start has {problem}; {guide}")
+        if problem := self._avoidance.problem(np.array(stops)):
+            raise InputError(f"on the way to the start, {problem}; {guide}")

@@ -37,6 +37,12 @@ class ActionState:
     category: int = 2
     """The lowest category of any stop since the last permit."""
     righting: Move | None = None
+    chunked: bool = False
+    """Whether the latest action is a chunk."""
+    off_route: bool = False
+    """Whether a chunk or a gate has steered it since it last reached the target of a skill."""
+    avoiding: bool = False
+    """Whether it is braking so as not to run into itself. That goes on until it is still."""
     offers: dict[str, tuple[Step, ...]] = field(default_factory=dict)
 
     def homing_s(self, step: Move) -> float:

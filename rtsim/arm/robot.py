@@ -20,7 +20,7 @@ from rtsim.arm.steps import ChunkRow, Grip, Hold, Move, Step, chunk_problem, chu
 from rtsim.arm.stop_curves import CATEGORIES
 from rtsim.arm.stops import StopModel, compile_stops, lay_stop
 from rtsim.sensing import Array, RobotState, Stopping
-from rtsim.world import OUT_OF_REACH, Activity
+from rtsim.world import OUT_OF_REACH, SELF_COLLISION, Activity
 
 _ARRIVED = 1e-9
 _ARRIVED_UNDER_A_FILTER = 5e-3
@@ -51,6 +51,17 @@ class ArmRobot:
     @property
     def still(self) -> bool:
         return self.motion.still and self._now.righting is None
+
+    @property
+    def off_route(self) -> bool:
+        """Whether a chunk or a gate has steered it since it last reached the target of a skill."""
+        return self._now.off_route
+
+    @property
+    def stopping(self) -> bool:
+        """Whether it has been told to brake, and has no pour to tip back."""
+        now = self._now
+        return now.avoiding or (now.braked and not now.righting)
 
     @property
     def result(self) -> str:
@@ -138,6 +149,8 @@ class ArmRobot:
         now.action, now.activity, now.result = action.name, "acting", "done"
         now.own_scale, now.begun = max(scale, _SLOWEST_SCALE), now.begun + 1
         now.lag_rad, now.gated, now.rows_done = None, False, 0
+        now.chunked = action.space is not None
+        now.off_route |= now.chunked
         self._begin_step()
         return sum(
             step.duration_s / (now.own_scale if isinstance(step, Move | ChunkRow) else 1)
@@ -191,13 +204,27 @@ class ArmRobot:
         now.steps = (self._settling_move(here),)
         self._begin_step()
 
+    def avoid_itself(self) -> None:
+        """Brake to rest and give up the action, since going on would run the arm into itself."""
+        now = self._now
+        now.avoiding, now.righting = True, None
+        if now.velocities is not None:
+            now.velocities = np.zeros(self.arm.dof)  # until the gate gives others
+        self.cancel(SELF_COLLISION)
+        self.motion.brake()
+
     def attend(self) -> None:
         """Move the action on. Call it after any tick for which `servo.command` returned True."""
         now, motion = self._now, self.motion
         if now.righting and motion.still and self._at(now.righting.target, _ARRIVED):
             now.righting = None
+        if now.avoiding and motion.still:
+            now.avoiding = False
+            self._replan()
         if now.steps and self._complete(now.steps[0]):
             last, now.steps = now.steps[0], now.steps[1:]
+            if now.off_route and isinstance(last, Move) and now.activity == "acting":
+                now.off_route = now.chunked or now.velocities is not None
             now.rows_done += isinstance(last, ChunkRow)
             if isinstance(last, ChunkRow) and not now.gated:
                 lag_rad = float(np.abs(last.end - motion.position).max())
@@ -267,7 +294,8 @@ class ArmRobot:
 
     def _scale(self) -> float:
         now = self._now
-        return 0.0 if now.braked or now.scale < _SLOWEST_SCALE else now.scale * now.own_scale
+        held = now.braked or now.avoiding or now.scale < _SLOWEST_SCALE
+        return 0.0 if held else now.scale * now.own_scale
 
     def _halt_fingers(self) -> None:
         for gripper in self._grippers:
@@ -292,8 +320,11 @@ class ArmRobot:
                 self._grippers[arm]["opening_goal"] = goal if free else self.opening_of(arm)
         elif not scale:
             self._halt_fingers()
-        if now.velocities is not None:
-            now.righting = None
+        if now.avoiding:
+            if motion.finished and not motion.still:
+                motion.brake()
+        elif now.velocities is not None:
+            now.righting, now.off_route = None, True
             motion.drive(now.velocities)
         elif scale and isinstance(step, Move | ChunkRow):
             now.righting = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from rtsim.episode.inputs import SCREENED, Act
 from rtsim.episode.journal_entries import Decision
 from rtsim.sensing import Recent
-from rtsim.world import Hazard
+from rtsim.world import SELF_COLLISION, Hazard
 
 RECENT_DECISIONS = 5
 
@@ -13,6 +13,7 @@ _NOTES = {
     "timeout": "it was held up for too long",
     "clamp": "it stopped on meeting a body",
     "obstructed": "something was in its way",
+    SELF_COLLISION: "it stopped before the arm ran into itself",
     "interrupted": "a faster planner moved the robot",
 }
 

@@ -37,6 +37,7 @@ from rtsim.mujoco_world.clamps import Clamps
 from rtsim.mujoco_world.model import TICK_HZ, WorldModel
 from rtsim.mujoco_world.moving_surfaces import MovingSurfaces
 from rtsim.mujoco_world.outlines import geom_capsule
+from rtsim.mujoco_world.self_collision_avoidance import SelfCollisionAvoidance
 from rtsim.mujoco_world.tick import STATUS, CoreState, play_ticks
 from rtsim.sensing import Array, Briefing, Choice, Facts, Stopping, Surroundings
 from rtsim.world import Hazard
@@ -84,6 +85,8 @@ class MujocoWorld(ABC):
     """`success`, or a word for how the episode failed. Setting it ends the episode."""
     speed_limits = SpeedLimits(1.0, 4.0, 80.0)
     """Of the arm's fastest point, in the quickest move that is offered. Gates are told of it."""
+    _self_clearance_m = 0.0
+    """What `SelfCollisionAvoidance` keeps between the arm's links."""
 
     def __init__(self, settings: EpisodeLimits, built: WorldModel, actors: list[Actor]) -> None:
         if len({actor.name for actor in actors}) < len(actors):
@@ -99,6 +102,7 @@ class MujocoWorld(ABC):
         quickest = Stopping(speed, stop_s, stop_distance(speed, stop_s))
         self.robot, drive = self._new_robot(arm, self._new_load(), quickest)
         self._cycle = drive.cycle
+        self._avoidance = SelfCollisionAvoidance(self.robot, self._self_clearance_m)
         clamps = Clamps(self.monitor.anatomy, max(one.gripper.force for one in arm.arms))
         self.monitor.detectors.append(clamps)
         self._surfaces = MovingSurfaces(built.surfaces, built.moving_surfaces)
@@ -214,6 +218,8 @@ class MujocoWorld(ABC):
         self.restore(start)
 
     def advance(self, ticks: int) -> int:
+        if self.robot.off_route:
+            ticks = min(ticks, self._avoidance.look(int(self._status["tick"])) or ticks)
         if self._checked or self._built.moving_surfaces:
             return self._advance_checking(ticks)
         cycle, play, pinned, status = self._cycle, self._play, self._pinned, self._status
