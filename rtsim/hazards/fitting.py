@@ -124,29 +124,55 @@ def _axis(capsule: Array) -> Array:
     return along / math.hypot(*along) if along.any() else _FRAME[2]
 
 
-@kernel
+@entry_kernel
 def _fit(points: Array, axes: Array, capsule: Array) -> float:
     """Write the least capsule that holds `points` along any of `axes`, and return its volume."""
-    least = math.inf
-    for axis in axes:
-        least = _fit_along(points, unit(read(axis)), least, capsule)
+    least, columns, squares = math.inf, np.empty((3, len(points))), np.empty(len(points))
+    for index in range(len(points)):
+        columns[0, index], columns[1, index], columns[2, index] = read(points[index])
+    for row in axes:
+        axis = unit(read(row))
+        circle = _least_circle(columns, axis, squares, squares.view(np.int64))
+        least = _fit_along(points, axis, circle, least, capsule)
     return least
 
 
 @kernel
-def _fit_along(points: Array, axis: Vector, least: float, capsule: Array) -> float:
+def _least_circle(columns: Array, axis: Vector, squares: Array, bits: Any) -> tuple[Vector, float]:
+    """The centre and squared radius of about the least circle round the points, seen along `axis`.
+
+    The loops are written for vector instructions: the points are in `columns`, and `squares` are
+    compared by their `bits`, which have the same order.
+    """
     # Badoiu and Clarkson: ever shorter steps towards the farthest point find the least circle.
-    centre, best, thinnest = read(points[0]), read(points[0]), math.inf
+    centre = best = columns[0, 0], columns[1, 0], columns[2, 0]
+    thinnest = math.inf
     for step in range(_CENTRING_STEPS):
-        farthest, towards = -1.0, centre
-        for point in points:
-            offset = sub(read(point), centre)
-            across = sub(offset, times(axis, dot(offset, axis)))
-            if dot(across, across) > farthest:
-                farthest, towards = dot(across, across), across
-        if farthest < thinnest:
-            thinnest, best = farthest, centre
-        centre = add(centre, times(towards, 1 / (step + 2)))
+        for index in range(len(squares)):
+            across = _across(columns, index, centre, axis)
+            squares[index] = dot(across, across)
+        most, farthest = bits[0], 0
+        for index in range(len(bits)):
+            most = max(most, bits[index])
+        while bits[farthest] != most:
+            farthest += 1
+        if squares[farthest] < thinnest:
+            thinnest, best = squares[farthest], centre
+        centre = add(centre, times(_across(columns, farthest, centre, axis), 1 / (step + 2)))
+    return best, thinnest
+
+
+@kernel
+def _across(columns: Array, index: int, centre: Vector, axis: Vector) -> Vector:
+    offset = sub((columns[0, index], columns[1, index], columns[2, index]), centre)
+    return sub(offset, times(axis, dot(offset, axis)))
+
+
+@kernel
+def _fit_along(
+    points: Array, axis: Vector, circle: tuple[Vector, float], least: float, capsule: Array
+) -> float:
+    best, thinnest = circle
     # A fatter capsule has deeper caps, and so can be shorter.
     for step in range(9):
         radius = math.sqrt(thinnest) * (1 + step**2 / 100)
