@@ -35,6 +35,8 @@ class Onset(NamedTuple):
 class _Fit(NamedTuple):
     onset: Onset
     residual: float
+    braking: float
+    """By how much the acceleration fell."""
     harder: bool
     at_edge: bool
     steady: bool
@@ -66,18 +68,29 @@ def braking_onset(
 
     # A wide window averages the noise, and a narrow one leaves out other changes of speed.
     reaches = _halvings(3 * (end - knee) // 2)
-    wide = _widest_good(fit(knee - reach, end) for reach in reaches)
+    whole = [fit(knee - reach, end) for reach in reaches]
+    wide = _widest_good(whole)
     if wide is None or not wide.harder:
         # A smooth move has no knee. If it kept or gained speed first, it was not braking yet.
         kept_speed = 2 * (top - first) > half - top
         spread_s = float(times_s[half] - times_s[top]) + period_s
         return Onset(float(times_s[top]), spread_s) if kept_speed else None
     at = int(np.searchsorted(times_s, wide.onset.time_s))
-    closer = (fit(at - reach, at + reach) for reach in reaches[1:])
+    # A window that ends before the braking fits very well, and says nothing of it.
+    closer = [fit(at - reach, at + reach) for reach in reaches[1:]]
+    closer = [each for each in closer if each.harder and each.braking > _STEADY * wide.braking]
     best = _widest_good([wide, *closer]) or wide
     onset_s, spread_s = best.onset
     if not best.steady:  # it may then have kept its top speed for a while, before it braked
         spread_s = max(spread_s, float(times_s[top]) - onset_s)
+    # A fit's own spread holds only if the acceleration was even all through its window. Any window
+    # that fits as well may be the one in which it was, above all if the speed had been changing.
+    steady = best.steady and wide.steady
+    for rival in whole + closer:
+        alike = rival.steady and not rival.at_edge
+        if rival.harder and rival.residual <= _AS_GOOD * best.residual and (alike or not steady):
+            own_s = 0.0 if steady else rival.onset.resolution_s
+            spread_s = max(spread_s, abs(rival.onset.time_s - onset_s) + own_s)
     return Onset(onset_s, spread_s + period_s)
 
 
@@ -136,6 +149,7 @@ def _fit(times_s: Array, progress: Array, within: Array | None = None) -> _Fit:
     return _Fit(
         Onset(float(times_s[0] + candidates[start - 1] * span_s), float(spread * span_s)),
         residual=residual,
+        braking=float(-2 * change / span_s**2),
         harder=bool(before + change < _HARDER * min(before, 0.0)),
         at_edge=bool(candidates[start - 1] < _EDGE),
         steady=steady,

@@ -4,6 +4,7 @@ import math
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from benchmarks.audit.braking_onset import braking_onset
 from benchmarks.audit.motion import read_motion
@@ -37,6 +38,12 @@ def onset_of_a_drawn_stop(seed):
     first = int(np.searchsorted(times_s, brake_s - random.uniform(0.01, 0.3)))
     last = int(np.flatnonzero(motion.velocities[:, 0] > 0.01)[-1])
     return braking_onset(motion, np.ones(1), first, last, period_s), brake_s
+
+
+@pytest.mark.parametrize("seed", [1174, 1280, 1460, 1570, 1774, 2002, 3096, 3669, 4371, 6183, 7171])
+def test_the_bounds_hold_where_one_window_of_the_fit_would_mislead(seed):
+    onset, brake_s = onset_of_a_drawn_stop(seed)
+    assert abs(onset.time_s - brake_s) <= onset.resolution_s
 
 
 def test_braking_began_within_the_stated_bounds():
