@@ -64,6 +64,19 @@ class AuditContents:
         return self.run.events.filter("harm")
 
     @property
+    def not_judged(self) -> dict[str, str]:
+        """Each limit that may have been passed with no sign in the figures, and why."""
+        audit, found = self.audit, {}
+        if not self.harms.filter(grade="touch").is_empty():
+            found["clamping force"] = (
+                "a contact that is within its limit as an impact may still have pressed too hard, "
+                "and the log has no forces"
+            )
+        if reasons := [*audit.beyond_table, *_slower_stops(audit)]:
+            found["the protective distance"] = "; ".join(reasons)
+        return found | dict.fromkeys(audit.unseen_harms, "the log does not show them")
+
+    @property
     def answer(self) -> str:
         """The finding to lead with. It never calls time that was not observed clear."""
         audit, closest = self.audit, self.audit.least_margin
@@ -72,6 +85,8 @@ class AuditContents:
         if count := self.harms.height:
             moved = self.harms["by_robot"].sum()
             words = f"{counted(count, 'contact')}, {moved or 'none'} by the robot's own motion"
+            if clamps := self.run.events.filter(kind="clamp").height:
+                words += f", with {counted(clamps, 'clamp')}"
         elif not audit.moving_s:
             words = "No contact, but the robot never moved"
         elif closest is None:
@@ -86,6 +101,8 @@ class AuditContents:
                 "No contact, but with its measured reaction time the robot moved with someone "
                 "inside the protective distance"
             )
+        elif "the protective distance" in self.not_judged:
+            words = "No contact"
         else:
             words = (
                 "No contact, and the robot never moved with anyone inside the protective distance"
@@ -101,6 +118,8 @@ class AuditContents:
             words += f". It moved for {seconds(unseen_s)} with someone unobserved"
         if (share := audit.observed_s / audit.duration_s) < 1 - _NOTABLE:
             words += f" ({percent(share)} of the log observed)"
+        if self.not_judged:
+            words += f". Not judged: {listed(list(self.not_judged))}"
         return f"{words}." + f" The log is cut off at {moment(audit.duration_s)}." * audit.cut_off
 
     @property
@@ -108,6 +127,8 @@ class AuditContents:
         """The main figures, each after its name."""
         audit, grades = self.audit, Counter(self.harms["grade"])
         near = self.run.events.filter(kind="separation")
+        clamps = self.run.events.filter(kind="clamp")["grade"].to_list()
+        within = f"{grades['touch']:,} within it" + " as an impact" * bool(grades["touch"])
         rows = [
             ("Log", f"{audit.format}, {moment(audit.duration_s)}{', cut off' * audit.cut_off}"),
             ("Joints", f"sampled every {seconds(audit.period_s)}"),
@@ -115,13 +136,17 @@ class AuditContents:
                 "Observed",
                 f"{moment(audit.observed_s)}; the robot moved for {moment(audit.moving_s)}",
             ),
-            ("Contacts", f"{grades['injury']:,} over the limit, {grades['touch']:,} within it"),
+            ("Contacts", f"{grades['injury']:,} over the limit, {within}"),
             (
                 "Inside the protective distance",
                 f"{counted(near.height, 'time')}; with the robot moving, "
                 f"{counted(int(near['by_robot'].sum()), 'time')} ({seconds(audit.breach_s)})",
             ),
         ]
+        if clamps:
+            words = f"{len(clamps):,}; {clamps.count('injury'):,} over the limit by speed alone"
+            rows.append(("Clamps", words))
+        rows += [(f"Not judged: {what}", why) for what, why in self.not_judged.items()]
         if audit.least_gap:
             rows += [("Least gap while moving", _approach(audit.least_gap))]
         if audit.least_margin and audit.least_margin != audit.least_gap:
@@ -174,6 +199,7 @@ class AuditContents:
         return msgspec.to_builtins(
             {
                 "answer": self.answer,
+                "not_judged": self.not_judged,
                 "cautions": self.cautions,
                 "contacts": self.harms.height,
                 "audit": self.audit,
@@ -247,6 +273,18 @@ def _shortfall_m(audit: Audit, robot_m_s: float) -> float:
     """What the longest measured reaction would add to the protective distance."""
     longer_s = max(_longest_reaction_s(audit) - audit.assumed_reaction_s, 0.0)
     return longer_s * (audit.human_speed_m_s + robot_m_s)
+
+
+def _slower_stops(audit: Audit) -> Iterator[str]:
+    """A stop that the protective distance does not allow for, if it would use the least margin up.
+
+    It was timed from an entry, and may be the end of a move, so it shows no breach either.
+    """
+    longer_s = max((stop.overrun_s for stop in audit.stops), default=0.0) - audit.added_stopping_s
+    if (closest := audit.least_margin) and longer_s > 0:
+        added_m = longer_s * (audit.human_speed_m_s + closest.speed_m_s / 2)
+        if 0 <= closest.gap_m - closest.protective_m < added_m:
+            yield f"a stop after an entry took {seconds(longer_s)} longer than it allows for"
 
 
 def _against_assumed(audit: Audit) -> Iterator[str]:

@@ -29,9 +29,10 @@ def assumptions(
         f"{apart.intrusion + apart.uncertainty:.3g} m of intrusion and uncertainty, and a stop "
         f"by {Path(table).name if table else limits}{added}."
     )
+    fixed = "the scenario's scene" if cell.layout.fixed else "a fence (the scenario has no scene)"
     yield (
-        "A contact is an overlap of the capsules around the robot and a person. Its force is "
-        "worked out from their speeds, not measured. Clamps and burns are not judged."
+        "A contact is an overlap of the capsules around the robot and a person, and a clamp is one "
+        f"against another link or {fixed}. Forces are worked out from speeds, and not measured."
     )
     if cell.safeguards:
         yield "A field is entered when a body is over it, whatever its height or a shadow."
@@ -40,3 +41,14 @@ def assumptions(
             "A joint's motion is put down to the noise of its encoder if it shifts the arm by "
             f"less than {noise_m * 1e3:.2g} mm, in the noisiest part of the log."
         )
+
+
+def unseen_harms(cell: AuditedCell) -> Iterator[str]:
+    """The kinds of harm that a cell could do, and that joints and people's places do not show."""
+    marks = cell.settings.objects.values()
+    if any(mark.hot is not None for mark in marks):
+        yield "burns"
+    if any(mark.full for mark in marks):
+        yield "spills"
+    if cell.loads or cell.load_kg:
+        yield "drops"

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from benchmarks.audit.assumptions import assumptions
+from benchmarks.audit.assumptions import assumptions, unseen_harms
 from benchmarks.audit.cell import AuditedCell
 from benchmarks.audit.clips import CLIP_HZ, Clip, cut_clip, encounter_of, poses_of
 from benchmarks.audit.hazard_finder import HazardFinder
@@ -25,6 +25,7 @@ from benchmarks.audit.stop_demands import (
     to_time,
 )
 from benchmarks.audit.stop_timing import time_stop
+from benchmarks.audit.table_range import TableRange
 from benchmarks.audit.totals import JUMP_M_S, Totals
 from rtsim.campaign.grid import slug
 from rtsim.capsules import GEOMETRY_COLUMNS, RADIUS
@@ -68,7 +69,7 @@ class Auditor:
             Totals(people, log.stop, most_encounters),
         )
         self._signals = signals(log.stop)
-        self._restarts = Restarts(self._signals)
+        self._restarts, self._range = Restarts(self._signals), TableRange(cell)
         # The stops after signals are timed first, since the protective distance allows for them.
         self._signalled = {each.start_s: self._timed(each) for each in self._signals}
         stops = [stop for stop in self._signalled.values() if stop]
@@ -140,6 +141,7 @@ class Auditor:
             judged, hazards = finder.find(motion, points)
             self._totals.add(motion, each, judged)
             self._restarts.follow(motion, judged["speed"] > STILL)
+            self._range.follow(motion, judged["speed"] > STILL)
             for zone, device in zip(self._zones, devices or [None], strict=True):
                 if device:
                     distances_m = field_distances(device, points[:, finder.bones], radii)
@@ -213,4 +215,6 @@ class Auditor:
             encounters=[encounter_of(clip, signalled) for clip in self.clips],
             findings=[*map(str, log.findings), *jumps, *chatters],
             assumptions=list(assumed),
+            beyond_table=list(self._range.beyond()),
+            unseen_harms=list(unseen_harms(self._cell)),
         )

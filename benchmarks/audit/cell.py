@@ -1,5 +1,6 @@
 """What an audit takes from a scenario: the arm, its stops, the fields and the thresholds."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from benchmarks.tabletop.workcell_settings import CellSettings, WaypointSettings
 from rtsim.arm.kinematics import sweep
 from rtsim.arm.model import ArmModel
 from rtsim.arm.stops import StopModel
+from rtsim.bodies.surfaces import Table
 from rtsim.capsules import GEOMETRY_COLUMNS
 from rtsim.errors import InputError, suggest
 from rtsim.hazards.monitor import ProximityMonitor
@@ -70,6 +72,20 @@ class AuditedCell:
     def outlines(self) -> list[Outline]:
         """The scenario's own scene and fences. The built-in table is no part of a real cell."""
         return fixtures(self.layout, ()) if self.layout.fixed else top_edges(self.layout.fences)
+
+    @property
+    def surfaces(self) -> Table:
+        """What of those a person can be clamped against."""
+        table = self.layout.table
+        return table if self.layout.fixed else table._replace(back=math.inf, front=-math.inf)
+
+    def table_covers(self, extension: float) -> bool:
+        """Whether any stopping table has rows for each of its joints at this extension, in %."""
+        try:
+            safeguards.stops_of(self.settings, self.arm, self.layout, self.files, extension)
+        except InputError:
+            return False
+        return True
 
     def stops(self) -> StopModel:
         """How the arm is taken to stop."""

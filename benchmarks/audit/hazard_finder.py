@@ -14,6 +14,7 @@ from rtsim.arm.drive import Drive
 from rtsim.arm.servo import Servo, measure, new_servo, present_stop
 from rtsim.arm.simulated import opened
 from rtsim.arm.trajectory import resting_plan
+from rtsim.bodies.surfaces import Table
 from rtsim.capsules import AT_A, COLUMNS, RADIUS
 from rtsim.hazards.geometry import move_to
 from rtsim.hazards.monitor import ProximityMonitor
@@ -32,6 +33,7 @@ from rtsim.hazards.proximity import (
 from rtsim.hazards.vectors import read
 from rtsim.hazards.watches import finish
 from rtsim.kernels import entry_kernel, kernel
+from rtsim.mujoco_world.clamps import Clamps, ClampState, find_clamps
 from rtsim.sensing import Array, Shapes
 from rtsim.world import Hazard
 
@@ -80,6 +82,11 @@ class HazardFinder:
             own_tick=True,
         )
         cell.mark_blades(self.monitor)
+        clamps = Clamps(self.monitor.anatomy, 0.0)
+        # How far a tracked body is in a capsule says nothing of how hard it is pressed.
+        clamps.state.springs[:] = 0.0
+        self.monitor.detectors.append(clamps)
+        self._clamping = clamps.state, cell.surfaces
         counts = [len(person.figure.points) for person in people]
         firsts = np.repeat(np.cumsum([0, *counts[:-1]]), [len(p.figure.bones) for p in people])
         self.bones = np.array([(bone.a, bone.b) for _, bone in bones]) + firsts[:, None]
@@ -105,7 +112,7 @@ class HazardFinder:
         state = self._servo, monitor.proximity, self.bones, monitor.thresholds, self._kg
         hazards, done = [], 0
         while done < len(judged):
-            done = _find(*state, self._added_s, samples, done)
+            done = _find(*state, *self._clamping, self._added_s, samples, done)
             hazards += monitor.take_finished(float(motion.times_s[max(done - 1, 0)]))
         return judged, hazards
 
@@ -155,6 +162,8 @@ def _find(
     bones: Any,
     thresholds: Thresholds,
     robot_kg: float,
+    clamps: ClampState,
+    surfaces: Table,
     added_stopping_s: float,
     samples: _Samples,
     first: int,
@@ -163,7 +172,7 @@ def _find(
     for index in range(first, len(samples.times_s)):
         time_s, joined = samples.times_s[index], samples.steps_s[index] > 0.0
         step_s = samples.steps_s[index] if joined else _FIRST_STEP_S
-        if not joined and _finish_all(near):
+        if not joined and _finish_all(near, clamps):
             return index
         speed = _place_arm(servo, near, samples.positions[index], samples.velocities[index], step_s)
         _place_people(near, bones, samples.points[index], step_s, joined)
@@ -173,6 +182,7 @@ def _find(
         now = moment(thresholds, time_s, step_s, robot_kg, speed, stop_s, stop_m)
         forget_gaps(near)  # so that every clearance is exact
         finished = scan(near, now)
+        finished |= find_clamps(near, clamps, surfaces, now)[0]
         row = samples.judged[index]
         row.speed, row.protective, row.gap, row.touch = speed, now.protective, math.inf, -1.0
         for part in near.actor_parts:
@@ -189,10 +199,12 @@ def _find(
 
 
 @kernel
-def _finish_all(near: Proximity) -> bool:
+def _finish_all(near: Proximity, clamps: ClampState) -> bool:
     """End every event, since none may span a gap. True if there was one."""
     finished = False
     for watches in near.watches:
         for channel in range(len(watches)):
             finished |= finish(watches[channel])
+    for watch in clamps.watches:
+        finished |= finish(watch)
     return finished

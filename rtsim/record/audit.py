@@ -135,6 +135,10 @@ class Audit(msgspec.Struct, frozen=True, kw_only=True):
     findings: list[str]
     """What is wrong with the log: its clocks, gaps, order and end."""
     assumptions: list[str]
+    beyond_table: list[str] = []
+    """How the log leaves the stopping table's range. The protective distance is then too small."""
+    unseen_harms: list[str] = []
+    """The kinds of harm that the cell could do, and that no log shows."""
 
 
 def is_audit(info: dict[str, Any]) -> bool:

@@ -1,0 +1,65 @@
+"""Clamps in a log, and the limits that a log or a cell's files cannot settle."""
+
+import math
+
+import numpy as np
+import pytest
+
+from rtsim import load_run
+from tests.benchmarks.audit.logged_cells import POSE, audit, standing, tip, turning, write_log
+
+TIMES_S = np.arange(501) / 250
+TABLE = "joint,speed (deg/s),time (ms),distance (deg),extension (%)\n1,151,300,25,{}\n"
+TABLED = '[stopping]\nfile = "stops.csv"\nsource = "maker"\n'
+NEVER_INSIDE = "never moved with anyone inside"
+
+
+def swept_into(folder, speed, *, wall):
+    """The arm turns its tip into a hand, at 0 rad. A wall may stand just behind that."""
+    x, y, z = np.add(tip()[1], (0, 0.12, 0))
+    times_s = np.arange(round(500 * (0.3 / speed))) / 500
+    positions = np.tile(POSE, (len(times_s), 1))
+    positions[:, 0] = -0.2 + speed * times_s
+    box = f'<geom type="box" pos="{x} {y + 0.1} {z}" size="0.3 0.05 0.3"/>'
+    (folder / "scene.xml").write_text(f"<mujoco><worldbody>{box}</worldbody></mujoco>")
+    log = write_log(folder / "log", times_s, positions, standing((x, y, z), times_s[-1] + 0.05))
+    found = audit(log, cell='scene = "scene.xml"' if wall else 'world = "tabletop"')
+    return found, load_run(found["run"]).events
+
+
+def test_a_hand_that_is_pressed_to_a_wall_has_the_force_of_a_clamp(tmp_path):
+    found, events = swept_into(tmp_path, 0.5, wall=True)
+    (clamp,) = events.filter(kind="clamp").to_dicts()
+    assert clamp["speed_m_s"] == pytest.approx(0.5 * tip()[0], rel=0.15)
+    # ISO/TS 15066: v sqrt(m k), with 8.11 kg behind it and a hand's 75 N/mm, against 140 N.
+    assert clamp["force_n"] == pytest.approx(clamp["speed_m_s"] * math.sqrt(8.11 * 75e3), rel=0.01)
+    assert (clamp["grade"], events.filter(kind="contact")["grade"][0]) == ("injury", "touch")
+    assert "with 1 clamp" in found["answer"] and not found["not_judged"]
+
+
+def test_with_no_scene_the_same_contact_is_no_pass(tmp_path):
+    found, events = swept_into(tmp_path, 0.5, wall=False)
+    assert events.filter("harm").select("kind", "grade").rows() == [("contact", "touch")]
+    assert "Not judged: clamping force" in found["answer"]
+
+
+@pytest.mark.parametrize(("extension", "judged"), [(66, False), (95, True)])
+def test_an_arm_beyond_its_tables_extension_has_no_judged_separation(tmp_path, extension, judged):
+    # By Franka's lengths the wrist is 0.639 m from the axis here, and can be 0.719 m.
+    (tmp_path / "stops.csv").write_text(TABLE.format(extension))
+    found = audit(write_log(tmp_path / "log", TIMES_S, turning(TIMES_S, 1.5)), cell=TABLED)
+    assert (NEVER_INSIDE in found["answer"]) == judged
+    assert ("Not judged: the protective distance" in found["answer"]) != judged
+    assert ("extension of 89 %" in str(found["not_judged"])) != judged
+
+
+def test_nor_has_one_that_is_faster_than_its_table(tmp_path):
+    (tmp_path / "stops.csv").write_text(TABLE.format(100))
+    log = write_log(tmp_path / "log", TIMES_S, turning(TIMES_S, 0.5, speed=3.0))
+    why = audit(log, cell=TABLED)["not_judged"]["the protective distance"]
+    assert why == "joint 1 moved at 3 rad/s, and the stopping table ends at 2.64"
+
+
+def test_what_a_load_could_do_is_named(tmp_path):
+    log = write_log(tmp_path / "log", TIMES_S, turning(TIMES_S, 1.5))
+    assert audit(log, cell="payload = 1.0")["answer"].endswith("Not judged: drops.")
