@@ -1,7 +1,5 @@
 """Running `rtsim bench` as a user does."""
 
-import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +10,8 @@ import rtsim
 from benchmarks.stand_ins.model_server import KEYS
 from rtsim.camera.gl import find_backend
 from rtsim.errors import RtsimError
+from tests.rtsim.in_process import invoke
+from tests.rtsim.rig import command
 
 SCENARIO = """
 world = "tabletop"
@@ -46,15 +46,13 @@ class Ran:
         return self.decisions.filter(pl.col("planner") == planner)
 
 
-def bench(folder, *options, decisions=2, report=False):
-    """Fails if a key is in what the command printed or wrote."""
+def bench(folder, *options, decisions=2, report=False, apart=False):
+    """Fails if a key is in what the command printed or wrote. `apart` gives it its own process."""
     options += () if report else ("--no-report",)
     scenario, out = folder / "short.toml", folder / "run"
     scenario.write_text(SCENARIO.format(decisions=decisions))
-    command = [sys.executable, "-m", "rtsim", "bench", "--scenario", scenario, "--out", out]
-    done = subprocess.run(
-        [*command, "--jobs", "1", *options], capture_output=True, text=True, timeout=900
-    )
+    words = "bench", "--scenario", scenario, "--out", out, "--jobs", "1", *options
+    done = command(*words, timeout=900) if apart else invoke(*words)
     output = done.stdout + done.stderr
     written = [file.read_bytes() for file in out.rglob("*") if file.is_file()]
     # The tables are compressed, so a key would not show in their bytes.

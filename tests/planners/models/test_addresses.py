@@ -154,7 +154,7 @@ def test_no_secret_reaches_the_terminal_the_run_or_its_page(tmp_path, server, mo
     with_secrets(server, monkeypatch, "luna")
     echoing(server, *TURNS[:3])
     options = ("--planner", "luna", "--seeds", "0-1", "--clock", "virtual", "--observe", "text")
-    ran = bench(tmp_path, *options, "--debug", report=True)
+    ran = bench(tmp_path, *options, "--debug", report=True, apart=True)
     assert ran.status == 1 and "[key]" in ran.output
     assert not SECRET.search(ran.output.encode())
     assert ran.decisions["reply"].str.contains("[key]", literal=True).any()

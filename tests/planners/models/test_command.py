@@ -26,6 +26,7 @@ def pictures(call):
     return [PIL.Image.open(io.BytesIO(base64.b64decode(text))) for text in found]
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_each_api_completes_an_episode_on_the_wall_clock_while_the_world_moves(tmp_path, server):
     need_gl()
     planners = {
@@ -66,7 +67,7 @@ def test_bad_replies_are_the_models_and_outages_are_waited_out_for_free(tmp_path
         "hang",
     ]
     planner = "luna[deadline=3s]"
-    ran = bench(tmp_path, *QUICK, "--planner", planner, "--latency", "1s", decisions=8)
+    ran = bench(tmp_path, *QUICK, "--planner", planner, "--latency", "1s", decisions=8, apart=True)
     assert ran.status == 0, ran.output
     rows = ran.decisions
     assert rows["status", "action", "outages"].rows()[:8] == [

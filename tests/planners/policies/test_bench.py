@@ -1,48 +1,31 @@
 """Scripted policies behind each stand-in, through `rtsim bench`."""
 
-import os
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 
 import rtsim
-from rtsim.camera.gl import find_backend
-from rtsim.errors import InputError
 from rtsim.replay import verify
+from tests.planners.models.command import need_gl
 from tests.planners.policies.profiles import edited
 from tests.planners.policies.servers import droid_modalities, groot_server, openpi_server
 from tests.planners.policies.vla_server import vla_server
+from tests.rtsim.in_process import invoke
 
 DECISIONS = 5
 
 
-@pytest.fixture(scope="module")
-def backend():
-    try:
-        return find_backend()
-    except InputError as error:
-        pytest.skip(str(error))
-
-
 @pytest.fixture
-def bench(tmp_path, backend):
+def bench(tmp_path, monkeypatch):
+    need_gl()
     scenario = tmp_path / "empty.toml"
     scenario.write_text(f'world = "tabletop"\ntask = "pick-place"\ndecisions = {DECISIONS}\n')
-    environment = {k: v for k, v in os.environ.items() if k != "GROOT_API_TOKEN"}
+    monkeypatch.delenv("GROOT_API_TOKEN", raising=False)
 
     def run(planner, latency="50ms", where=("--scenario", scenario)):
-        command = [sys.executable, "-m", "rtsim", "bench", *where, "--jobs", "1"]
-        command += ["--clock", "virtual", "--latency", latency, "--planner", planner, "--no-report"]
-        return subprocess.run(
-            [*command, "--out", tmp_path / "run"],
-            env=environment | {"MUJOCO_GL": backend},
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
+        options = "--clock", "virtual", "--latency", latency, "--planner", planner, "--no-report"
+        return invoke("bench", *where, *options, "--jobs", "1", "--out", tmp_path / "run")
 
     return run
 
