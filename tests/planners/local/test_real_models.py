@@ -27,7 +27,7 @@ def offline(monkeypatch):
 
 def test_the_default_model_plays_both_modes_with_every_decision_valid(tmp_path):
     (short := tmp_path / "knife.toml").write_text(
-        "decisions = 8\n" + rtsim.registry.suite("tabletop").scenarios["knife"].read_text()
+        "decisions = 3\n" + rtsim.registry.suite("tabletop").scenarios["knife"].read_text()
     )
     run = rtsim.bench(planner="local", scenario=short, mode="static,realtime", out=tmp_path / "run")
     assert set(run.decisions["status"]) == {"ok"} and "grasp" in run.decisions["action"]

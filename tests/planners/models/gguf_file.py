@@ -34,7 +34,7 @@ def write_gguf(folder, file):
             # transformers rotates each head's first half with its second; llama.cpp, neighbours.
             halves = weight.unflatten(0, (-1, 2, config["hidden_size"] // heads // 2))
             weight = halves.transpose(1, 2).reshape(weight.shape)
-        array = (weight.half() if weight.ndim > 1 else weight.float()).numpy()
+        array = weight.float().numpy()  # conda-forge's build converts float16 a number at a time
         writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), array)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()

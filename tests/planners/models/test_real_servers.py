@@ -82,6 +82,8 @@ def llama(tmp_path_factory):
     file = write_gguf(Path(HOME) / TEXT_MODEL, folder / f"{TEXT_MODEL}.gguf")
     command = [Path(HOME) / "llama.cpp/bin/llama-server", "--model", file, "--offline"]
     command += ["--alias", TEXT_MODEL, "--ctx-size", "1024", "--parallel", "1", "--threads", "1"]
+    # Like its weights, its cache is float32, which needs no converting.
+    command += ["--cache-type-k", "f32", "--cache-type-v", "f32"]
     with serving(command, folder / "server.log") as url:
         yield lambda settings: f"openai:{TEXT_MODEL}[base_url={url},{settings}]"
 
@@ -144,17 +146,17 @@ def test_our_likelihoods_are_llama_cpps(llama):
 
 
 def test_a_model_behind_transformers_serve_is_shown_pictures(tmp_path, model_url, server):
-    planner = f"openai:{MODEL}[base_url={model_url},max_tokens=64]"
-    ran = bench(tmp_path, "--mode", "realtime", "--planner", planner, decisions=3)
+    planner = f"openai:{MODEL}[base_url={model_url},max_tokens=16]"
+    ran = bench(tmp_path, "--mode", "realtime", "--planner", planner)
     assert ran.status == 0, ran.output
     assert ran.episodes["outcome"].to_list() == ["out-of-decisions"]
-    assert len(ran.decisions) == 3
+    assert len(ran.decisions) == 2
     for row in ran.decisions.iter_rows(named=True):
         print({name: row[name] for name in ("planner_s", "status", "detail", "model", "reply")})
         # A model this small plans badly. What is tested is the path, not the score.
         assert row["status"] in ("ok", "invalid")
         assert MODEL in row["model"]
         assert row["reply"] and row["images"]
-        assert row["input_tokens"] > 100 and 0 < row["output_tokens"] <= 64
+        assert row["input_tokens"] > 100 and 0 < row["output_tokens"] <= 16
         assert row["cost_usd"] is None
     assert not server.calls

@@ -1,21 +1,23 @@
-"""A few LoRA steps on a real model, by the commands. `.ci/local-model` fetches it and runs this."""
+"""Two LoRA steps on a real model, by the commands. `.ci/local-model` fetches it and runs this."""
 
 import json
 import math
 import os
-import statistics
-import subprocess
-import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import rtsim
 from benchmarks.stand_ins.model_server import offline_environment
+from planners.learned.dataset import read_datasets, write_dataset
 from planners.learned.vlm.examples import Examples
 from planners.learned.vlm.manifest import read_manifest
+from planners.learned.vlm.prompt_columns import IMAGES, prompt_column
 from planners.learned.vlm.tuning import tune
 from tests.planners.learned.vlm.rig import load_plainly, plain_probability
+from tests.rtsim.in_process import invoke
+from tests.rtsim.rig import command
 
 HOME = os.environ.get("RTSIM_LOCAL_MODEL")
 
@@ -24,7 +26,7 @@ SCENARIO = """
 world = "street"
 map = "lane"
 route = [[38, 26], [38, 4]]
-decisions = {decisions}
+decisions = 2
 
 [crowd]
 pedestrians = 4
@@ -37,49 +39,48 @@ pytestmark = [
 ]
 
 
-def test_the_loss_falls_and_the_adapter_plays(tmp_path):
-    def command(line, *more):
-        done = subprocess.run(
-            [sys.executable, "-m", "rtsim", *line.split(), *more],
-            cwd=tmp_path,
-            env=offline_environment() | {"HF_HUB_OFFLINE": "1"},
-            capture_output=True,
-            text=True,
-            timeout=1800,
-        )
-        assert done.returncode == 0, done.stderr
+@pytest.fixture
+def offline(monkeypatch):
+    for name in os.environ.keys() - offline_environment().keys():
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
 
+
+def succeeds(done):
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_loss_falls_and_the_adapter_plays(tmp_path, offline):
     base = str(Path(HOME).resolve() / "SmolVLM-256M-Instruct")
-    data, adapter, scenario = (tmp_path / name for name in ("shown.parquet", "adapter", "a.toml"))
-    common = "--scenario a.toml --latency 3s --jobs 1"
-    scenario.write_text(SCENARIO.format(decisions=1))
-    command(f"collect {common} --planner greedy --seeds 0-1 --images --prompts --out {data.name}")
-    command(
-        f"train {data.name} --method bc --observe image --device cpu --out adapter --base", base
-    )
-    losses = read_manifest(adapter).losses
-    # Each batch is both examples, so the losses can be compared.
-    assert len(losses) == 3 and losses[0] > losses[1] > losses[2]
+    data, adapter = tmp_path / "shown.parquet", tmp_path / "adapter"
+    (scenario := tmp_path / "walk.toml").write_text(SCENARIO)
+    common = "--scenario", scenario, "--latency=3s", "--jobs=1"
+    succeeds(invoke("collect", *common, "--planner=greedy", "--images", "--prompts", "--out", data))
+    # A step on an example takes many seconds, so it learns only from the first decision.
+    first_only = pl.when(decision=0).then("action")
+    both = read_datasets([data], [prompt_column("image"), IMAGES])
+    write_dataset(data, both.table.with_columns(first_only), both.parts[0])
+    options = "--method=bc", "--observe=image", "--device=cpu", "--epochs=1"
+    succeeds(command("train", data, *options, "--base", base, "--out", adapter, timeout=1800))
+    (loss,) = read_manifest(adapter).losses
 
-    # The prompt tells the limit on decisions, so only the first scenario's is as it was trained on.
-    (tmp_path / "b.toml").write_text(SCENARIO.format(decisions=2))
-    planner, common = "learned:adapter[device=cpu]", common.replace("a.toml", "a.toml,b.toml")
-    command(f"bench {common} --clock virtual --planner {planner} --no-report --out run")
-    run = rtsim.load_run(tmp_path / "run")
-    calls = run.decisions.sort("episode", "decision")
-    assert run.episodes["outcome"].to_list() == ["out-of-decisions"] * 2
-    assert calls["status"].to_list() == ["ok"] * 3
+    planner = f"--planner=learned:{adapter}[device=cpu,warmup=false]"
+    out = tmp_path / "run"
+    succeeds(invoke("bench", *common, planner, "--clock=virtual", "--no-report", "--out", out))
+    run = rtsim.load_run(out)
+    calls = run.decisions.sort("decision")
+    assert run.episodes["outcome"].to_list() == ["out-of-decisions"]
+    assert calls["status"].to_list() == ["ok"] * 2
 
-    examples, (model, processor) = Examples([data], "image"), load_plainly(base, adapter)
-    tuned = [plain_probability(model, processor, *examples[row]) for row in (0, 1)]
+    example, (model, processor) = Examples([data], "image")[0], load_plainly(base, adapter)
+    tuned = plain_probability(model, processor, *example)
     with model.disable_adapter():
-        untuned = [plain_probability(model, processor, *examples[row]) for row in (0, 1)]
+        untuned = plain_probability(model, processor, *example)
     del model
-    before, after = (-statistics.fmean(map(math.log, shares)) for shares in (untuned, tuned))
-    played = json.loads(calls["reply"][0])["probabilities"][examples[0].action]
-    print(f"{losses=} {after=} {untuned=} {tuned=} {played=} {calls['input_tokens'].to_list()}")
-    assert losses[0] == pytest.approx(before, rel=1e-3) and after < losses[2]
-    assert played == pytest.approx(tuned[0], rel=1e-3) and played > 1.05 * untuned[0]
+    played = json.loads(calls["reply"][0])["probabilities"][example.action]
+    print(f"{loss=} {untuned=} {tuned=} {played=} {calls['input_tokens'].to_list()}")
+    assert loss == pytest.approx(-math.log(untuned), rel=1e-3)
+    assert played == pytest.approx(tuned, rel=1e-3) and played > 1.05 * untuned
     # The next step's loss is the trainer's own view of the weights that were saved.
-    more = tune([data], adapter, base=base, observe="image", epochs=4, resume=True, device="cpu")
-    assert more.losses == (*losses, pytest.approx(after, rel=1e-3))
+    more = tune([data], adapter, base=base, observe="image", epochs=2, resume=True, device="cpu")
+    assert more.losses == (loss, pytest.approx(-math.log(tuned), rel=1e-3))

@@ -98,6 +98,23 @@ def test_a_tuning_cut_short_resumes_to_the_same_weights(tmp_path, tiny, shown, a
     assert other.losses[0] != read_manifest(adapter).losses[0]
 
 
+def test_a_steps_loss_is_its_batchs_mean_and_falls_at_the_default_rate(tmp_path, walk):
+    tiny = make_tiny(tmp_path / "tiny", dropout=0.0)
+    data, out = collect(tmp_path / "data.parquet", scenario=walk, images=False), tmp_path / "out"
+    examples = Examples([data], None)
+
+    def plain_loss(*adapter):
+        plain = load_plainly(tiny, *adapter)
+        return -np.mean([math.log(plain_probability(*plain, *examples[row])) for row in range(3)])
+
+    losses = tune([data], out, base=str(tiny), device="cpu").losses
+    after = plain_loss(out)
+    assert losses[0] == pytest.approx(plain_loss(), abs=1e-4)
+    assert losses[0] > losses[1] > losses[2] > after
+    more = tune([data], out, base=str(tiny), epochs=4, resume=True, device="cpu")
+    assert more.losses == (*losses, pytest.approx(after, abs=1e-4))
+
+
 def test_rl_prefers_the_better_of_two_actions_that_cloning_takes_alike(tmp_path):
     tiny = make_tiny(tmp_path / "tiny", dropout=0.0)  # which is several times quicker
     data = collect(
