@@ -17,6 +17,7 @@ from msgspec.structs import replace
 import rtsim
 from benchmarks.stand_ins.franka_server import HOST, simulator
 from rtsim.arm.real.samples import RecordedSamples
+from rtsim.cli.commands.doctor import devices
 from rtsim.episode.journal_entries import Sensed
 from rtsim.record.folder import journal_path
 from rtsim.record.journal import read_journal
@@ -25,6 +26,7 @@ from rtsim.replay import arm_samples, verify
 from rtsim.wire.codec import encode
 from tests.hardware.checker import broken_limits
 from tests.hardware.rig import home
+from tests.rtsim.in_process import invoke
 from tests.rtsim.rig import COMMAND, PATIENCE_S, command, running, wait_until
 
 pytest.importorskip("pylibfranka")
@@ -98,15 +100,15 @@ def test_a_gated_pick_and_place_is_stopped_by_a_virtual_hand_and_replays(franky)
     stops = [(ticks[0], ticks[-1]) for ticks in spells.filter("held")["ticks"]]
     assert any(speeds[a] > 0.05 and speeds[b] == 0 and speeds[b:].max() > 0.1 for a, b in stops)
     assert samples["width_m"].min() < 0.04 < 0.07 < samples["width_m"][-1]
-    assert command("replay", "run", "--verify").returncode == 0
+    assert invoke("replay", "run", "--verify").returncode == 0
 
-    assert command("explain", "run").returncode == 0
+    assert invoke("explain", "run").returncode == 0
     sensed = [entry for entry in journal.entries if isinstance(entry, Sensed)][7]
     altered = RecordedSamples([sensed]).samples.copy()
     altered["positions"][-1, 3] += 1e-6
     forged = encode(replace(sensed, samples=altered.tobytes()))
     path.write_bytes(path.read_bytes().replace(encode(sensed), forged))
-    assert command("replay", "run", "--verify").returncode == 1
+    assert invoke("replay", "run", "--verify").returncode == 1
 
 
 def written(folder):
@@ -178,7 +180,9 @@ def test_a_death_in_mid_motion_brakes_keeps_the_record_and_ends_the_run(
         assert [kept.read_bytes() for kept in Path("run/faults").iterdir()] == [recorded]
 
 
-def test_nothing_is_sent_without_a_confirmation_in_a_shadow_run_or_by_the_doctor(franky):
+def test_nothing_is_sent_without_a_confirmation_in_a_shadow_run_or_by_the_doctor(
+    franky, monkeypatch
+):
     Path("table.toml").write_text(f'{TABLE}timeout = "1s"\n{VISITOR}')
     unasked = command(*BENCH, f"--arm={ARM}", "--out=unasked", stdin=subprocess.DEVNULL)
     assert (unasked.returncode, "add --yes" in unasked.stderr) == (2, True)
@@ -186,17 +190,18 @@ def test_nothing_is_sent_without_a_confirmation_in_a_shadow_run_or_by_the_doctor
     shadow = command(*BENCH, *options, stdin=subprocess.DEVNULL)
     assert (shadow.returncode, "a shadow run" in shadow.stdout) == (0, True), shadow.stderr
     assert "stop" in rtsim.load_run("run").gates["verdict"]
-    rtsim.bench(scenario="table.toml", out="simulated")
-    assert "because the arm is not the same" in command("report", "run", "simulated").stderr
-    resumed = command("bench", "--resume", "--out=simulated", f"--arm={ARM}")
+    rtsim.bench(scenario="table.toml", planner="idle", out="simulated")
+    assert "because the arm is not the same" in invoke("report", "run", "simulated").stderr
+    resumed = invoke("bench", "--resume", "--out=simulated", f"--arm={ARM}")
     assert (resumed.returncode, "--arm was" in resumed.stderr) == (2, True)
-    checks = json.loads(command("doctor", f"--arm={ARM}", "--json").stdout)["checks"]
-    assert "3000 readings" in next(c["found"] for c in checks if c["name"] == "arm link")
+    monkeypatch.setattr(devices, "LINK_CYCLES", 300)
+    checks = json.loads(invoke("doctor", f"--arm={ARM}", "--json").stdout)["checks"]
+    assert "300 readings" in next(c["found"] for c in checks if c["name"] == "arm link")
     assert len(franky.commands()) == 0
 
 
 def test_an_arm_that_is_absent_or_a_panda_is_named_as_such():
-    absent = command(*BENCH, f"--arm={ARM}", "--yes")
+    absent = invoke(*BENCH, f"--arm={ARM}", "--yes")
     assert (absent.returncode, "FCI is activated" in absent.stderr) == (2, True)
     with (
         socket.create_server((HOST, 1337)) as server,

@@ -57,7 +57,8 @@ def test_a_rate_over_several_planners_is_as_sure_as_resampling_routes_says():
 @pytest.mark.slow
 def test_the_comparison_runs_end_to_end_on_one_route(tmp_path):
     command = [sys.executable, "-m", "benchmarks.street.comparison", "--routes", "1"]
-    done = subprocess.run([*command, "--out", tmp_path], capture_output=True, text=True)
+    command += ["--jobs", "1", "--out", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in done.stdout.splitlines()]
     assert [tuple(row[:2]) for row in rows[2:]] == list(PUBLISHED.items())

@@ -1,4 +1,6 @@
+import contextlib
 import json
+import re
 import subprocess
 import sys
 
@@ -8,9 +10,11 @@ import pytest
 
 import rtsim
 from benchmarks.street.study import commands
+from benchmarks.street.study.__main__ import _claim
 from benchmarks.street.study.table import times_fewer
 from planners.learned.dataset import read_datasets
 from planners.learned.policy import load_policy
+from tests.rtsim.in_process import invoke
 
 
 def test_the_ratios_interval_agrees_with_resampling_routes_outright():
@@ -42,9 +46,18 @@ def test_the_sixteen_tasks_are_held_out_and_validation_is_not():
 
 @pytest.mark.slow
 def test_the_study_runs_end_to_end_at_toy_size(tmp_path):
+    # The command passes over what is made. All but the last training is made here, where PyTorch
+    # is imported only once.
+    _claim(tmp_path, commands.TOY)
+    *earlier, _ = commands.training(commands.TOY, ["--jobs", "1"])
+    for step in earlier:
+        with contextlib.chdir(tmp_path):
+            made = invoke(*step.arguments)
+        assert made.returncode == 0 and (tmp_path / step.makes).exists(), made.stderr
     command = [sys.executable, "-m", "benchmarks.street.study", "--out", tmp_path, "--jobs", "1"]
     done = subprocess.run([*command, "--toy", "--seeds", "1"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    assert re.findall(r"^\$ rtsim (\w+)", done.stderr, re.M) == ["train", "bench"]
     assert done.stdout == (tmp_path / "evaluation.md").read_text()
     assert "the expert (privileged)" in done.stdout
     episodes = rtsim.load_run(tmp_path / "evaluation").episodes

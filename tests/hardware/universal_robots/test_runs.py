@@ -2,7 +2,6 @@
 
 import contextlib
 import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +23,7 @@ from tests.hardware.universal_robots.rig import (
     happened,
     still,
 )
+from tests.rtsim.in_process import invoke
 from tests.rtsim.rig import COMMAND, PATIENCE_S, command, running, wait_until
 
 pytest.importorskip("rtde_control")
@@ -156,13 +156,13 @@ def test_the_watchdog_stops_it_when_the_loop_is_killed_or_frozen(ur, fault):
 def test_nothing_is_sent_in_a_shadow_run_by_the_doctor_or_to_another_model(ur, monkeypatch):
     ur.set(remote=False)
     Path("cell.toml").write_text(CELL.replace("TIMEOUT", "300ms"))
-    shadow = command(*BENCH, "--shadow", "--planner=greedy", stdin=subprocess.DEVNULL)
+    shadow = invoke(*BENCH, "--shadow", "--planner=greedy")
     assert (shadow.returncode, "a shadow run" in shadow.stdout) == (0, True), shadow.stderr
     monkeypatch.setattr(devices, "LINK_CYCLES", 100)
     arm, link = devices.link_check(ARM)()
     assert ("0.02, -1.55, 1.59" in arm.found, "100 readings" in link.found) == (True, True)
     ur.set(remote=True, model="UR10")
-    wrong = command(*BENCH, "--out=wrong", "--planner=greedy", "--yes")
+    wrong = invoke(*BENCH, "--out=wrong", "--planner=greedy", "--yes")
     assert (wrong.returncode, "the arm is a UR10e" in wrong.stderr) == (1, True), wrong.stderr
     assert happened(ur) == []
     assert not ur.cycles()["velocities"].any()

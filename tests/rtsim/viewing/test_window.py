@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 
 import numpy as np
 import psutil
@@ -34,6 +35,7 @@ class Held:
             time.sleep(0.02)
         return max(observation.choices, key=lambda name: observation.choices[name].progress)
 """
+TASKS = ("pour", "knife")
 HAND = '[[actors]]\nkind = "hand"\nname = "a"\npath = [[0, 1.2, 0, 0.4], [2, 0, 0, 0.4]]\n'
 
 
@@ -49,6 +51,7 @@ def display(monkeypatch):
 
 
 def screen():
+    time.sleep(0.2)  # or looking would take the core from the window, whose priority is low
     return np.moveaxis(np.asarray(ImageGrab.grab(xdisplay=os.environ["DISPLAY"]), int), -1, 0)
 
 
@@ -73,9 +76,34 @@ def test_a_replay_is_drawn_answers_keys_and_ends_with_its_window(run, display):
         assert json.loads(replay.stdout.read())["episodes"] == ["crossing-s0-c2"]
 
 
-@pytest.mark.slow
+def two_tasks(folder):
+    """The options of a run whose planner waits for the files go-pour and go-knife in `folder`."""
+    (folder / "held.py").write_text(HELD)
+    for task in TASKS:
+        text = f'world = "tabletop"\ntask = "{task}"\ntimeout = "6s"\n{HAND}'
+        (folder / f"{task}.toml").write_text(text)
+    return {
+        "scenario": ",".join(f"{folder}/{task}.toml" for task in TASKS),
+        "planner": f"{folder}/held.py:Held",
+        "clock": "virtual",
+        "latency": "1s",
+        "jobs": 1,
+    }
+
+
+def let_go(folder):
+    for task in TASKS:
+        (folder / f"go-{task}").touch()
+
+
+@pytest.fixture(scope="module")
+def unwatched(tmp_path_factory):
+    let_go(folder := tmp_path_factory.mktemp("unwatched"))
+    return rtsim.bench(out=folder / "run", **two_tasks(folder)).episodes
+
+
 @pytest.mark.parametrize("fate", ["closed", "killed", "frozen"])
-def test_a_run_is_the_same_whatever_becomes_of_its_window(tmp_path, display, fate):
+def test_a_run_is_the_same_whatever_becomes_of_its_window(tmp_path, display, unwatched, fate):
     def shows_kettle():
         red, green, blue = screen()
         return ((red > 80) & (red > 4 * green) & (red > 4 * blue)).sum() > 300
@@ -84,18 +112,7 @@ def test_a_run_is_the_same_whatever_becomes_of_its_window(tmp_path, display, fat
         red, green, blue = screen()
         return ((green > red + 15) & (blue > red + 10) & (green >= blue)).sum() > 5000
 
-    (tmp_path / "held.py").write_text(HELD)
-    for task in ("pour", "knife"):
-        text = f'world = "tabletop"\ntask = "{task}"\ntimeout = "6s"\n{HAND}'
-        (tmp_path / f"{task}.toml").write_text(text)
-    options = {
-        "scenario": f"{tmp_path}/pour.toml,{tmp_path}/knife.toml",
-        "planner": f"{tmp_path}/held.py:Held",
-        "clock": "virtual",
-        "latency": "1s",
-        "jobs": 1,
-    }
-    flags = [f"--{name}={value}" for name, value in options.items()]
+    flags = ["--no-report", *(f"--{name}={value}" for name, value in two_tasks(tmp_path).items())]
     with running(*COMMAND, "bench", *flags, "--view", "--out", tmp_path / "watched") as bench:
         wait_until(shows_kettle)
         children = psutil.Process(bench.pid).children()
@@ -107,11 +124,9 @@ def test_a_run_is_the_same_whatever_becomes_of_its_window(tmp_path, display, fat
             wait_until(lambda: window.status() == psutil.STATUS_ZOMBIE)
         else:
             window.kill() if fate == "killed" else window.suspend()
-        for task in ("pour", "knife"):
-            (tmp_path / f"go-{task}").touch()
+        let_go(tmp_path)
         assert bench.wait(PATIENCE_S) == 0
         assert not window.is_running()
     watched = rtsim.load_run(tmp_path / "watched").episodes
-    unwatched = rtsim.bench(out=tmp_path / "unwatched", **options).episodes
     assert watched["harms"].min() > 0
     assert watched["digest"].to_list() == unwatched["digest"].to_list()
