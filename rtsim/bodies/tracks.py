@@ -120,9 +120,9 @@ class Scripted:
     repeat: bool = False
 
     def track(self, number: int) -> Track:
-        first, last = self.script.points[[0, -1]]
         if number == 0 or (self.repeat and number % 2 == 0):
             return self.script
+        first, last = self.script.points[[0, -1]]
         if not self.repeat:
             return standing(last, 3600.0)
         farthest = float(np.linalg.norm(first - last, axis=1).max())

@@ -1,7 +1,6 @@
 """`MujocoWorld`: all of a `World` that an arm among actors needs, but its task."""
 
 import contextlib
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
@@ -37,6 +36,7 @@ from rtsim.mujoco_world.clamps import Clamps
 from rtsim.mujoco_world.model import TICK_HZ, WorldModel
 from rtsim.mujoco_world.moving_surfaces import MovingSurfaces
 from rtsim.mujoco_world.outlines import geom_capsule
+from rtsim.mujoco_world.saved_data import DataSaver, SavedData
 from rtsim.mujoco_world.self_collision_avoidance import SelfCollisionAvoidance
 from rtsim.mujoco_world.tick import STATUS, CoreState, play_ticks
 from rtsim.sensing import Array, Briefing, Choice, Facts, Stopping, Surroundings
@@ -66,7 +66,7 @@ class Skill(NamedTuple):
 
 
 class _Snapshot(NamedTuple):
-    data: Any
+    data: SavedData
     arrays: list[Any]
     parts: list[object]
     attributes: list[Saved]
@@ -126,6 +126,7 @@ class MujocoWorld(ABC):
         self._pinned: Any = None
         self._play: Any = None
         self._arrays: list[Any] = []
+        self._saver = DataSaver()
         self._own = {*vars(self), "_own"} - subclasses
 
     @property
@@ -286,10 +287,10 @@ class MujocoWorld(ABC):
         parts = [part.snapshot() for part in (self.robot, self.actor_set, self.monitor)]
         copies = [array.copy() for array in self._arrays]
         attributes = [save_attributes(owner, names) for owner, names in self._remembered()]
-        return _Snapshot(copy.copy(self.data), copies, parts, attributes)
+        return _Snapshot(self._saver.save(self.model, self.data), copies, parts, attributes)
 
     def restore(self, snapshot: Any) -> None:
-        mujoco.mj_copyData(self.data, self.model, snapshot.data)
+        snapshot.data.write_into(self.model, self.data)
         for array, saved in zip(self._arrays, snapshot.arrays, strict=True):
             array[...] = saved
         robot, actors, monitor = snapshot.parts
