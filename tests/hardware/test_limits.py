@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rtsim import Action, Verdict
+from rtsim import Action, InputError, Verdict
 from rtsim.arm.fr3 import FR3
 from rtsim.arm.real.limits import derate
 from rtsim.arm.real.rate_limiter import RateLimiter
@@ -72,12 +72,21 @@ def any_verdict(random, rig):
     ]
 
 
+def near_its_ends(random, percent):
+    """An arm with some joints near the ends of their ranges, and not folded into itself."""
+    arm, _ = derate(FR3, parse_arm(f"franka:127.0.0.1[speed={percent}%]"))
+    while True:
+        edge = np.where(random.random(7) < 0.5, arm.limits[0] + 0.1, arm.limits[1] - 0.1)
+        start = np.where(random.random(7) < 0.5, edge, home())
+        try:
+            return RealRig(f"speed={percent}%,{WIDE}", start=start, gated=True, approach=True)
+        except InputError as error:
+            assert "runs into" in str(error)
+
+
 def check_any_output(seed, percent):
     random = np.random.default_rng(seed)
-    arm, _ = derate(FR3, parse_arm(f"franka:127.0.0.1[speed={percent}%]"))
-    edge = np.where(random.random(7) < 0.5, arm.limits[0] + 0.1, arm.limits[1] - 0.1)
-    start = np.where(random.random(7) < 0.5, edge, home())
-    rig = RealRig(f"speed={percent}%,{WIDE}", start=start, gated=True, approach=True)
+    rig = near_its_ends(random, percent)
     rig.world.max_decisions = 1000
     rig.arm.missing = lambda _cycle: random.choice([1, 3, 15]) if random.random() < 0.01 else 0
     for _ in range(12):
