@@ -90,10 +90,12 @@ def filmed(
     return truths
 
 
-def playing(calibration: Calibration, folder: Path) -> contextlib.closing[RealSense]:
-    """A camera that plays the recording in `folder`."""
+def playing(
+    calibration: Calibration, folder: Path, fenced: str = "all"
+) -> contextlib.closing[RealSense]:
+    """A camera that plays the recording in `folder`. By default, only what it sees counts."""
     calibration.save(folder / "camera.cal")
-    camera = RealSense(str(folder / "filmed.db3"), str(folder / "camera.cal"))
+    camera = RealSense(str(folder / "filmed.db3"), str(folder / "camera.cal"), fenced)
     camera.begin()
     return contextlib.closing(camera)
 

@@ -31,7 +31,7 @@ def measure_depth(folder: Path) -> Measurement:
         moments = filmed(scenario, 0, pose, _SECONDS, folder)
         episode = Episode(replace(episode_of(scenario).spec, camera=CameraSpec("timed", "timed")))
         frame_s, loop_s, most = [], [], 0
-        with playing(calibration, folder) as camera:
+        with playing(calibration, folder, fenced="") as camera:
             for moment, _ in moments:
                 began = time.process_time()  # the library unpacks frames in threads of its own
                 camera.take(60.0)
@@ -39,7 +39,9 @@ def measure_depth(folder: Path) -> Measurement:
                 frame_s.append(time.process_time() - began)
                 while episode.tick < (due := round(moment.time_s * episode.world.tick_hz)):
                     episode.advance(due - episode.tick)
-                sighting = Sighting(episode.tick, found.frame, found.rows.astype(np.float32))
+                rows = found.rows.astype(np.float32)
+                unseen = None if found.unseen is None else found.unseen.astype(np.float32)
+                sighting = Sighting(episode.tick, found.frame, rows, unseen=unseen)
                 began = time.thread_time()
                 episode.apply(sighting)
                 loop_s.append(time.thread_time() - began)

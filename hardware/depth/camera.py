@@ -7,6 +7,7 @@ import numpy as np
 
 from hardware.depth.calibration import Calibration, load_calibration, usual_place
 from hardware.depth.detection import ObstacleDetector
+from hardware.depth.fenced_areas import parse_fenced
 from hardware.depth.frames import Frame, Optics, Stream, cells_of
 from rtsim.arm.solids import inverted, placed
 from rtsim.camera.device import Found, Known, Photo
@@ -23,8 +24,8 @@ class DepthCamera:
     _detector: ObstacleDetector
     _frame: Frame
 
-    def __init__(self, stream: Stream, calibration: str) -> None:
-        self.stream = stream
+    def __init__(self, stream: Stream, calibration: str, fenced: str = "") -> None:
+        self.stream, self._fenced = stream, parse_fenced(fenced)
         self._file = Path(calibration).expanduser() if calibration else None
         self._recent: deque[Frame] = deque(maxlen=_KEPT_FRAMES)
 
@@ -42,7 +43,7 @@ class DepthCamera:
     def begin(self) -> None:
         self._optics = optics = self.stream.start()
         self._calibration = load_calibration(self.calibration_file(optics), optics)
-        self._detector = ObstacleDetector(self._calibration, optics.unit_m)
+        self._detector = ObstacleDetector(self._calibration, optics.unit_m, self._fenced)
         self._recent.clear()
 
     def take(self, patience_s: float) -> float | None:

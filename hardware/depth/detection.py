@@ -1,18 +1,23 @@
 """From a depth frame, and what was known to be in it, to obstacle shapes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from hardware.depth.arm_mask import FLUSH_M, THICKEST_M
 from hardware.depth.calibration import Calibration
 from hardware.depth.capsule_fit import gaps, shape
+from hardware.depth.fenced_areas import FencedArea
 from hardware.depth.foreground import SLACK_M, SMALLEST_M2, drop_strays, gather, near, sift, view_of
 from hardware.depth.frames import Frame, Raw, cells_of
 from hardware.depth.margin import margin_m, protrusion_m
 from hardware.depth.occlusion import Occlusions
 from hardware.depth.tracking import TrackedObject, follow
+from hardware.depth.unseen_floor import UnseenFloor
 from rtsim.camera.device import MAX_SHAPES, Found, Known
-from rtsim.capsules import COLUMNS, END_A, END_B, ENDS, GEOMETRY, GEOMETRY_COLUMNS, RADIUS
+from rtsim.capsules import COLUMNS, END_A, END_B, ENDS, GEOMETRY_COLUMNS, RADIUS
 from rtsim.errors import InputError
+from rtsim.hazards.geometry import clearance
 from rtsim.sensing import Array
 
 MOST_HIDDEN, MOST_CHANGED = 0.25, 0.1
@@ -29,7 +34,9 @@ _PROP_M = 0.02
 class ObstacleDetector:
     """Finds, shapes and tracks whatever in a frame is not the scene, the arm or a prop."""
 
-    def __init__(self, calibration: Calibration, unit_m: float) -> None:
+    def __init__(
+        self, calibration: Calibration, unit_m: float, fenced: Sequence[FencedArea] = ()
+    ) -> None:
         self._background, self._arm_mask = view_of(calibration), calibration.skin
         self._calibration, self._unit_m = calibration, unit_m
         self._watched = int(np.count_nonzero(self._background.enters >= 0))
@@ -40,11 +47,13 @@ class ObstacleDetector:
         self._ends = np.empty(self._new.size, np.intp)
         self._depth: Raw | None = None
         self._things: list[TrackedObject] = []
-        self._occlusions, self._exposed = Occlusions(calibration), 0.0
+        self._occlusions, self._exposed = Occlusions(calibration, self._background), 0.0
+        self._floor = UnseenFloor(calibration, self._background, fenced)
         lens = calibration.lens
         nothing = cells_of(np.zeros((lens.height, lens.width), np.uint16), unit_m)
         self._clouds(nothing, np.zeros((0, GEOMETRY_COLUMNS)), 0)  # this and the rest, to compile
         near(np.eye(3), np.zeros((0, GEOMETRY_COLUMNS)), 0.0)
+        clearance(np.zeros((1, GEOMETRY_COLUMNS)), np.zeros((1, COLUMNS)))
         shape([np.eye(3)], self._background.eye, self._background.cell, 1)
 
     def find(self, frame: Frame, known: Known) -> Found:
@@ -64,9 +73,8 @@ class ObstacleDetector:
         if blind:
             return Found(frame.number, np.zeros((0, COLUMNS)), blind)
         thinned = [points[:: len(points) // _MOST_POINTS + 1].copy() for points in clouds]
-        before = self._things
-        self._things = follow(thinned, before, frame.exposed - self._exposed)
-        self._exposed = frame.exposed
+        before, since_s, self._exposed = self._things, frame.exposed - self._exposed, frame.exposed
+        self._things = follow(thinned, before, since_s)
         bridges = [_bridge(points, mask[len(props) :], robot) for points in clouds]
         most = MAX_SHAPES - sum(map(len, bridges))
         shapes = shape(thinned, self._background.eye, self._background.cell, most)
@@ -77,9 +85,13 @@ class ObstacleDetector:
             rows.append(np.concatenate([capsules, velocities], axis=1))
         found = np.concatenate(rows)
         margin = margin_m(self._calibration, robot) + protrusion_m(balls, robot)
-        if self._occlusions.hide_something(before, found[:, GEOMETRY].copy(), margin, cells, robot):
+        unseen = self._floor.nearest(cells, since_s, robot)
+        if self._occlusions.hide_something(before, self._things, cells, robot):
             return Found(frame.number, found[:0], "something went out of sight near the robot")
-        return Found(frame.number, found, margin_m=margin)
+        # No gate could let the robot move, so say why. With someone in view it may be their shadow.
+        if len(unseen) and not len(found) and clearance(robot, unseen) <= margin:
+            return Found(frame.number, found, _too_near(unseen[0], margin))
+        return Found(frame.number, found, margin_m=margin, unseen=unseen if len(unseen) else None)
 
     def _clouds(self, cells: Array, mask: Array, balls: int) -> tuple[list[Array], str | None]:
         hidden, through = sift(self._background, cells, mask, balls, self._new)
@@ -92,6 +104,15 @@ class ObstacleDetector:
         if count > _MOST_THINGS:
             return [], f"it sees {count} things, and can follow {_MOST_THINGS}"
         return np.split(self._points, self._ends[:count])[:-1], None
+
+
+def _too_near(place: Array, margin: float) -> str:
+    x, y, _ = place[END_A]
+    return (
+        f"someone could stand unseen at x = {x:.2f}, y = {y:.2f} m, within its margin of "
+        f"{margin:.2f} m from the robot; give it a view of that place, or if nobody can be there "
+        "or reach in from there, say so in its setting fenced"
+    )
 
 
 def _bridge(points: Array, mask: Array, robot: Array) -> Array:

@@ -18,8 +18,8 @@ SIGMAS = 3.5
 SLACK_M = 0.015
 """A margin for the calibration's error, and for how a stereo camera fattens what is in front."""
 
-RANGE_M = 2.2
-"""Anything farther than this from the arm's base is left alone."""
+RANGE_M = 3.0
+"""Anything farther than this from the arm's base is left alone, and that space is unknown."""
 
 REACH = (0.0, 0.0, 0.33, 1.0)
 """The ball that must be in sight: its centre and radius."""

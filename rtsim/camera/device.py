@@ -74,6 +74,8 @@ class Found(msgspec.Struct, frozen=True, tag=True):
     took_s: float = 0.0
     margin_m: float = ARM_REACH_M
     """How far a person may reach beyond `rows`, unseen. Unless it is given, an arm's length."""
+    unseen: Array | None = None
+    """Rows of `Shapes` for the nearest places in which someone could be, and not be seen."""
 
 
 class Lens(msgspec.Struct, frozen=True):

@@ -176,11 +176,13 @@ class Sighting(_Input, frozen=True, tag="sighting"):
     blind: str | None = None
     margin_m: float = 0.0
     """How far a person may reach beyond `rows`, unseen. An earlier release allowed nothing."""
+    unseen: NDArray[np.float32] | None = None
+    """Rows for the nearest places in which someone could be. They make no events."""
 
     @property
     def grown(self) -> NDArray[np.float32]:
-        """The rows as planners and gates are given them: larger all round, by the margin."""
-        rows = self.rows.copy()
+        """`rows` and then `unseen`, as planners and gates get them: larger by the margin."""
+        rows = np.concatenate([self.rows, self.rows[:0] if self.unseen is None else self.unseen])
         rows[:, RADIUS] += self.margin_m
         return rows
 

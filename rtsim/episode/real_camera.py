@@ -16,7 +16,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from rtsim.camera.device import MAX_SHAPES, Known, Presence, Present
-from rtsim.camera.real.hazards import ACTOR, PART, SightedHazards
+from rtsim.camera.real.hazards import ACTOR, PART, UNSEEN, SightedHazards
 from rtsim.camera.real.spec import CameraSpec
 from rtsim.camera.stills import CAPSULE, Filmed, Stage, Still
 from rtsim.capsules import COLUMNS, GEOMETRY, GEOMETRY_COLUMNS
@@ -118,7 +118,8 @@ class RealCameraWorld:
             return
         _, present, own = self._at(sighting.exposed_tick)
         rows = sighting.rows.astype(np.float64)
-        names, parts = (ACTOR,) * len(rows), (PART,) * len(rows)
+        names = (ACTOR,) * len(rows) + (UNSEEN,) * (len(grown) - len(rows))
+        parts = (PART,) * len(grown)
         now.shown = Shapes(own.names + names, own.parts + parts, np.concatenate([own.rows, grown]))
         now.usable, now.seen = sighting, rows
         present = present._replace(protective_m=present.protective_m + sighting.margin_m)

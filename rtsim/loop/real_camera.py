@@ -104,7 +104,10 @@ class CameraInbox:
         # A loop that is behind would otherwise take a frame sooner than it could be ready.
         latency_s = charge(found.took_s, next(self._draws), frozen=self._clock.freezes)
         rows = found.rows.astype(np.float32)
-        sighting = Sighting(self._exposed_tick, found.frame, rows, found.blind, found.margin_m)
+        unseen = None if found.unseen is None else found.unseen.astype(np.float32)
+        sighting = Sighting(
+            self._exposed_tick, found.frame, rows, found.blind, found.margin_m, unseen
+        )
         self._due.append((self._exposed_tick + to_ticks(latency_s, self._hz), sighting))
 
     def _send(self, message: object) -> None:

@@ -78,7 +78,8 @@ class CameraReader:
         assert self._device is not None
         began = time.perf_counter()
         found = self._device.find(known)
-        if not (np.isfinite(found.rows).all() and 0 <= found.margin_m < np.inf):
+        shapes = (rows for rows in (found.rows, found.unseen) if rows is not None)
+        if not (all(np.isfinite(rows).all() for rows in shapes) and 0 <= found.margin_m < np.inf):
             found = Found(found.frame, np.zeros((0, COLUMNS)), "it gave shapes that are nowhere")
         return replace(found, took_s=time.perf_counter() - began)
 

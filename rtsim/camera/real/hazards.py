@@ -31,6 +31,8 @@ from rtsim.sensing import Array
 from rtsim.world import Hazard
 
 ACTOR, PART = "real", "hand"
+UNSEEN = "unseen"
+"""The name under which planners and gates get the places that the camera cannot clear."""
 
 LONGEST_SWEEP_S = 0.1
 """Across a longer gap between frames, nothing is known to have gone in a straight line."""

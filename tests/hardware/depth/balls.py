@@ -29,7 +29,7 @@ def depth_of(balls, random, pose=POSE):
     return np.rint(depth / OPTICS.unit_m).astype(np.uint16)
 
 
-def calibration(standing=()):
+def calibration(standing=(), pose=POSE):
     random = np.random.default_rng(0)
-    frames = [Frame(0, 0.0, depth_of(standing, random), None) for _ in range(9)]
-    return placed_by_hand(frames, OPTICS, POSE)
+    frames = [Frame(0, 0.0, depth_of(standing, random, pose), None) for _ in range(9)]
+    return placed_by_hand(frames, OPTICS, pose)

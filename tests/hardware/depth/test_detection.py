@@ -7,6 +7,7 @@ from hardware.depth.calibrate import facing
 from hardware.depth.calibration import load_calibration
 from hardware.depth.capsule_fit import gaps
 from hardware.depth.detection import ObstacleDetector
+from hardware.depth.fenced_areas import parse_fenced
 from hardware.depth.frames import Frame
 from hardware.depth.margin import resolution_m, resolution_on_table_m
 from rtsim.arm.fr3 import FR3
@@ -23,9 +24,13 @@ ARM = (0.4, 0.0, 0.4, 0.08)
 KNOWN = replace(NOTHING, robot=np.array([[*ARM[:3], *ARM]]), links=1)
 
 
+def fenced_in(calibrated):
+    return ObstacleDetector(calibrated, OPTICS.unit_m, parse_fenced("all"))
+
+
 def find(*scenes, known=NOTHING, pose=POSE, spoil=lambda depth: depth, seed=1):
     """What is found in the last of some frames."""
-    detector, random = ObstacleDetector(CALIBRATION, OPTICS.unit_m), np.random.default_rng(seed)
+    detector, random = fenced_in(CALIBRATION), np.random.default_rng(seed)
     for number, balls in enumerate(scenes):
         depth = spoil(depth_of([BOX, *balls], random, pose))
         found = detector.find(Frame(number, number / 30, depth, None), known)
@@ -94,7 +99,7 @@ def test_a_hand_that_is_hidden_behind_the_arm_is_within_the_margin_of_its_forear
 def test_the_margin_grows_by_what_the_arm_stands_out_of_its_capsules():
     cable = ArmMask(np.zeros(0), np.zeros((0, 6)), np.array([[0.4, 0.0, 0.53, 0]]))
     frame = Frame(0, 0.0, depth_of([BOX, ARM], np.random.default_rng(0)), None)
-    found = ObstacleDetector(replace(CALIBRATION, skin=cable), OPTICS.unit_m).find(frame, KNOWN)
+    found = fenced_in(replace(CALIBRATION, skin=cable)).find(frame, KNOWN)
     assert found.margin_m == pytest.approx(find([ARM], known=KNOWN).margin_m + 0.05)
 
 
@@ -112,6 +117,39 @@ def test_a_hand_that_goes_wholly_behind_the_arm_is_unknown_until_it_comes_out():
     assert find(*passing(behind, way_in), [], known=KNOWN).blind is None  # the arm has moved off
 
 
+def test_another_hand_that_passes_close_by_does_not_account_for_a_hidden_one():
+    sight = (ARM[:3] - POSE[:3, 3]) / np.linalg.norm(ARM[:3] - POSE[:3, 3])
+    way_in = passing(ARM[:3] + 0.25 * sight, [0.25, 0.2, 0.15, 0.1, 0.05, 0, 0])
+    # It comes in by the picture's edge to within 0.2 m of the hidden one, and leaves again.
+    offsets = [*np.arange(-1.2, -0.19, 0.08), *np.arange(-0.24, -1.3, -0.08)]
+    visit = passing(ARM[:3] + 0.25 * sight, offsets)
+    assert "out of sight" in find(*way_in, *visit[:13], known=KNOWN).blind
+    assert "out of sight" in find(*way_in, *visit, known=KNOWN).blind
+    assert find(*visit, known=KNOWN).blind is None
+
+
+def test_a_hidden_hand_may_go_along_with_the_arm_that_hides_it():
+    sight = (ARM[:3] - POSE[:3, 3]) / np.linalg.norm(ARM[:3] - POSE[:3, 3])
+    detector, random = fenced_in(CALIBRATION), np.random.default_rng(0)
+    way_in = passing(ARM[:3] + 0.25 * sight, [0.25, 0.2, 0.15, 0.1, 0.05, 0, 0])
+    swing = [[(*(ARM[:3] - by * POSE[:3, 0]), ARM[3])] for by in np.arange(0, 0.5, 0.04)]
+    for number, (arm, *hand) in enumerate(way_in + swing):
+        frame = Frame(number, number / 30, depth_of([BOX, arm, *hand], random), None)
+        found = detector.find(frame, replace(KNOWN, robot=np.array([[*arm[:3], *arm]])))
+    assert "out of sight" in found.blind
+
+
+def test_a_hand_that_reaches_past_the_arm_and_draws_back_is_not_missed():
+    sight = (ARM[:3] - POSE[:3, 3]) / np.linalg.norm(ARM[:3] - POSE[:3, 3])
+    behind, tips = ARM[:3] + 0.25 * sight, np.arange(0.3, -0.26, -0.05)
+    limbs = [
+        [ARM, *((*(behind + at * POSE[:3, 0]), 0.04) for at in np.arange(tip, tip + 0.5, 0.04))]
+        for tip in (*tips, *tips[::-1])
+    ]
+    assert len(find(*limbs[: len(tips)], known=KNOWN).rows) >= 2
+    assert find(*limbs, known=KNOWN).blind is None
+
+
 def test_a_hand_that_leaves_the_picture_is_not_missed():
     found = find(*passing(np.array(ARM[:3]), np.arange(0.6, 1.1, 0.06)), known=KNOWN)
     assert (len(found.rows), found.blind) == (0, None)
@@ -127,7 +165,7 @@ def test_a_rod_that_lies_on_the_table_is_found_or_the_margin_is_an_arms_length(n
     rod = [(x, y, diameter / 2, diameter / 2) for x, y, _ in np.linspace(*ends, 30)]
     frame = Frame(0, 0.0, depth_of([BOX, *rod], np.random.default_rng(0)), None)
     known = replace(KNOWN, robot=np.array([[0.55, 0.3, 0.1] * 2 + [0.01]]))
-    found = ObstacleDetector(noisy, OPTICS.unit_m).find(frame, known)
+    found = fenced_in(noisy).find(frame, known)
     assert len(found.rows)
     assert found.margin_m == pytest.approx(1.0 if diameter > 0.04 else 0.35, abs=0.01)
 

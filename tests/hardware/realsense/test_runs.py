@@ -45,7 +45,7 @@ class Lab:
         self.calibrated = json.loads(python("rtsim", "calibrate", *options))
 
     def camera(self, take, *settings):
-        settings = ",".join([f"calibration={self.folder}/camera.cal", *settings])
+        settings = ",".join([f"calibration={self.folder}/camera.cal", "fenced=all", *settings])
         return f"realsense:{self.folder}/{take}.db3[{settings}]"
 
     def bench(self, out, take, *settings, **options):

@@ -33,7 +33,7 @@ def test_a_seen_hand_stops_a_real_arm_and_a_lost_camera_ends_it(isolated, tmp_pa
         for number in range(100):
             write(number, number / 10, depth_of([HAND] * (number >= 50), random), None)
     options = f"--arm={ARM}", "--planner=mine.py:sway", "--gate=separation[lease=2s]", "--yes"
-    camera = "--camera=realsense:film.db3[calibration=camera.cal,stale=2s]"
+    camera = "--camera=realsense:film.db3[calibration=camera.cal,fenced=all,stale=2s]"
     with simulator(tmp_path, home()) as franky:
         done = command(*BENCH, *options, camera, timeout=5 * PATIENCE_S)
         assert_within_limits(franky.commands())

@@ -102,6 +102,15 @@ def test_any_gate_and_the_separation_predicate_allow_for_the_cameras_margin(marg
     assert episode.world.measures()["camera_margin_m"] == margin_m
 
 
+def test_a_place_that_is_unseen_reaches_gates_with_the_margin_and_makes_no_event():
+    episode, place = run_to(watched(gated=True), 10), ball((0.9, 0, 0.45))
+    place[0, 6] += clearance(episode.world.known(10).robot, place.astype(float)) - 0.36
+    episode.apply(Sighting(10, 0, EMPTY, margin_m=0.35, unseen=place))
+    state = episode.state(0)
+    assert (state.actors.names, state.clearance) == (("unseen",), pytest.approx(0.01, abs=1e-3))
+    assert not episode.world.open_hazards()
+
+
 @pytest.mark.parametrize("blind", [None, "covered"])
 def test_the_lease_lapses_without_usable_frames_even_if_the_gate_allows(blind):
     episode, moving = watched(gated=True), []
