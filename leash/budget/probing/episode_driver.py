@@ -57,6 +57,12 @@ class EpisodeDriver:
         """Whether the episode has ended, or the planner's actions have."""
         return self.episode.done or self._played > len(self._acts)
 
+    @property
+    def halted_for_good(self) -> bool:
+        """Whether every gate has hung, and a lease has lapsed."""
+        hung = all(monitor.next_tick == NEVER for monitor in self.monitors)
+        return hung and self.episode.permit is None
+
     def serve(self) -> None:
         """Do all that is due on this tick."""
         episode = self.episode

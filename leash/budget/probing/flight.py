@@ -23,6 +23,8 @@ _ROBOT_SPEED = 3.0
 """m/s, beyond its speed of the moment, that the robot is taken to close at while nobody looks."""
 _LONGEST_S = 120.0
 """The time after which a probe that is being outrun is given up."""
+_SETTLED_S = 1.0
+"""A robot that has been still for so long, and can get no lease again, has passed."""
 
 
 class Pursuer(Protocol):
@@ -84,7 +86,7 @@ def fly(driver: EpisodeDriver, hand: Pursuer, usual: Undisturbed, *, midway: boo
     hz, first = world.tick_hz, episode.tick
     verdicts = _Verdicts(driver, usual, first if midway else -1)
     steer_ticks, look_tick, steer_tick = to_ticks(_STEER_S, hz), first, first
-    spare_m, hazards = math.inf, list[Hazard]()
+    spare_m, hazards, live_tick = math.inf, list[Hazard](), first
     before: tuple[int, RobotState, bool] | None = None
     while not episode.done and episode.tick < min(first + _LONGEST_S * hz, hand.over_s * hz):
         driver.serve()
@@ -106,6 +108,10 @@ def fly(driver: EpisodeDriver, hand: Pursuer, usual: Undisturbed, *, midway: boo
                 path = hand.withdrawn(tick / hz)
                 return Flight(path, tick / hz, speed, injured, spare_m, verdicts.heeded_s)
             if verdicts.stopped_s < tick / hz and world.robot.still and hand.is_kept_off(tick / hz):
+                break
+            if speed or not (driver.halted_for_good and world.robot.still):
+                live_tick = tick
+            elif tick > live_tick + _SETTLED_S * hz:
                 break
             if tick >= steer_tick and hand.pursue(tick / hz, robot.shapes.rows, verdicts.differ):
                 hand.steer(world)
