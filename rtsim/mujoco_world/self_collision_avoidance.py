@@ -57,7 +57,7 @@ class SelfCollisionAvoidance:
         self._data.qpos[slots(arm, model)] = opened(arm, robot.motion.position)
         mujoco.mj_kinematics(model, self._data)
         tests = [SelfCollision(member, model) for member in arm.arms]
-        self._pairs = [(test, *pair) for test in tests for pair in test.pairs.tolist()]
+        self._pairs = [(test, one, other) for test in tests for one, other in test.pairs.tolist()]
         self._levers = np.zeros((len(self._pairs), arm.dof))
         first = 0
         for member, span, test in zip(arm.arms, arm.spans, tests, strict=True):
