@@ -91,6 +91,10 @@ def stop_model(
         if settings.payload is not None and settings.payload < load_kg:
             raise InputError(f"stopping.payload: the task carries more, {load_kg:.3g} kg")
         _refuse_beyond(stops, "payload", load_kg, f"{table.name}: the task carries")
+    elif "payload" in reader.units and settings.payload is None:
+        # The rated load is not known, so only the user can say that less than all of it will do.
+        needed["payload"] = 100.0
+        _refuse_beyond(stops, "payload", 100.0, f"{table.name}: with no stopping.payload, it is")
     if "extension" in reader.units:
         needed["extension"] = extension
         if settings.extension is not None and settings.extension < extension:

@@ -39,6 +39,13 @@ def stop(model, category, share):
     return pytest.approx((time_s, coast_s * share * FULL))
 
 
+def test_a_table_that_ends_under_the_rated_payload_needs_the_load_to_be_stated(read):
+    table = f"{HEADER},payload (%)\n1,100,300,0.45,33\n1,100,400,0.6,66\n"
+    with pytest.raises(InputError, match=r"no stopping.payload, it is 100, .* ends at 66"):
+        read(table, load_kg=3.0)
+    assert stop(read(table, load_kg=1.0, payload=33), 1, 1.0) == (0.3, 0.45)
+
+
 def test_the_worst_case_is_taken_unless_a_lighter_one_is_named(read):
     assert stop(read(CASES), 1, 1.0) == (0.4, 0.6)
     assert stop(read(CASES), 0, 1.0) == (0.15, 0.2)
