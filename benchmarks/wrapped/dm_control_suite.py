@@ -20,6 +20,9 @@ TASKS = (
 DONE = "reward >= 0.99"
 """These tasks have no flag for success. Each one's reward rises to 1, where it is done."""
 
+_RESHUFFLED = "reassemble_5_bricks_random_order"
+"""Each reset shuffles the stack that the last one left, so a seed does not settle its start."""
+
 
 class DmControlSuite(GymSuite):
     """The Jaco arm's tasks, with their `features` observations."""
@@ -37,7 +40,13 @@ class DmControlSuite(GymSuite):
         if env not in TASKS:
             raise unknown("task", env, TASKS)
         return EnvironmentFactory(
-            env, _maker(env), env.replace("_", " "), _places, parse_success(DONE), "Jaco"
+            env,
+            _maker(env),
+            env.replace("_", " "),
+            _places,
+            parse_success(DONE),
+            "Jaco",
+            reusable=env != _RESHUFFLED,
         )
 
 

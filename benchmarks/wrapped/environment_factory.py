@@ -29,6 +29,9 @@ class EnvironmentFactory(NamedTuple):
     hold_steps: int = 1
     """How many steps of a hold may be taken as one. More than 1 spares the environment's own code,
     and is sound only if that moves nothing, and its robot is held by targets that stay."""
+    reusable: bool = False
+    """Whether its own `reset` leaves it as a new one would be. Then one serves for all the trials
+    that identify it."""
 
 
 def require(command: str, *packages: str) -> None:

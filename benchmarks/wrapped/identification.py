@@ -42,9 +42,10 @@ def identify(
     first_action: tuple[float, ...],
     rule: Success | None,
     steps: int | None,
+    reusable: bool,
 ) -> Identified:
     """Try an environment, with what its scenario says. Raises `InputError` if it cannot be used."""
-    stepped = SteppedEnvironment(make, _SEED)
+    stepped = SteppedEnvironment(make, _SEED, reusable)
     tick_hz, space = _tick_hz(stepped.model.opt.timestep), action_space(stepped)
     stepped.begin(StepInput((space.low + space.high) / 2))
     stepped.finish()

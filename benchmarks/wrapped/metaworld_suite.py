@@ -56,6 +56,7 @@ class MetaworldSuite(GymSuite):
             _places,
             robot="Sawyer",
             hold_steps=_HOLD_STEPS,
+            reusable=True,
         )
 
 

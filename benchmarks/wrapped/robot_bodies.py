@@ -48,7 +48,7 @@ class RobotBodies:
     """
 
     def __init__(self, model: Any, roots: tuple[str, ...] = ()) -> None:
-        self.tree = tree = BodyTree(Compiled("its model", model))
+        self.tree = tree = BodyTree(Compiled("its model", model), textured=False)
         self._model, welded = model, model.body_weldid
         trees = [_body(model, name) for name in roots] or model.body_rootid[[*_driven(model)]]
         self.bodies = sorted(b for b in set().union(*map(tree.tree, trees)) if welded[b])

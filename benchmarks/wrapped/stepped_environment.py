@@ -105,21 +105,29 @@ class SteppedEnvironment:
     Its time limit is lifted, since the steps in which a robot waits are none of its task's.
     """
 
-    def __init__(self, make: Callable[[], gymnasium.Env[Any, Any]], seed: int) -> None:
+    def __init__(
+        self, make: Callable[[], gymnasium.Env[Any, Any]], seed: int, reusable: bool = False
+    ) -> None:
         intercept_physics()
-        self._make, self._seed, self._made = make, seed, False
-        self.env: gymnasium.Env[Any, Any]
-        self.reset()
+        self._make, self._seed, self._reusable = make, seed, reusable
+        self._make_anew()
+        self._start()
 
     def reset(self) -> None:
-        """Make the environment anew, since some carry their state through their own `reset`."""
-        if self._made:
+        """Start again. Unless it is `reusable` it is made anew, as some keep state over `reset`."""
+        if not self._reusable:
             self.env.close()
+            self._make_anew()
+        self._start()
+
+    def _make_anew(self) -> None:
         with _seeded(self._seed):
-            self.env, self._made = self._make(), True
+            self.env: gymnasium.Env[Any, Any] = self._make()
         if not isinstance(self.env, gymnasium.Env):
             raise InputError(f"it gave a {type(self.env).__name__}, not a Gymnasium environment")
         self.step_limit = _lift_time_limits(self.env)
+
+    def _start(self) -> None:
         with _seeded(self._seed):
             observation, info = self.env.reset(seed=self._seed)
         self._unbraked: list[tuple[Any, Any, Any]] = []

@@ -64,6 +64,7 @@ class WrappedWorld:
             settings.first_action,
             settings.success or source.success,
             settings.steps,
+            source.reusable,
         )
         self.tick_hz, self.task = found.tick_hz, settings.task or source.task
         self.max_decisions, self.timeout_s = settings.decisions, settings.timeout

@@ -22,11 +22,12 @@ _DEFAULT_GREY = (0.5, 0.5, 0.5, 1.0)
 class BodyTree:
     """A model held in one pose. Poses are 4 x 4 matrices in the file's own frame."""
 
-    def __init__(self, compiled: Compiled) -> None:
+    def __init__(self, compiled: Compiled, *, textured: bool = True) -> None:
+        """Pieces that will not be drawn need not be `textured`, which takes longest."""
         self.file, self.model = compiled, compiled.model
         self.data = mujoco.MjData(self.model)
         self.joints = [self.model.joint(joint).name for joint in range(self.model.njnt)]
-        self._textures = Textures(self.model)
+        self._textures = Textures(self.model) if textured else None
         self.move({})
 
     def move(self, positions: dict[int, float]) -> None:
@@ -119,7 +120,8 @@ class BodyTree:
         pose = product(inverse, frame(self.data.geom_xpos[geom], self.data.geom_xmat[geom]))
         size, friction = model.geom_size[geom].copy(), tuple(model.geom_friction[geom])
         shape, form = cast(Kind, kind), (vertices, faces)
-        skin = (self._textures.of(geom), self._textures.coordinates(geom)) if visible else ()
+        textures = self._textures
+        skin = (textures.of(geom), textures.coordinates(geom)) if textures and visible else ()
         return Piece(names, shape, size, pose, colour, friction, collides, visible, *form, *skin)
 
     def _collides(self, geom: Any) -> bool:
