@@ -5,12 +5,11 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
-from typer.testing import CliRunner
 
 import rtsim
 from benchmarks.population import SHIPPED
-from rtsim.cli.app import app
 from tests.benchmarks.wrapped.rig import CARTS
+from tests.rtsim.in_process import invoke
 from tests.rtsim.rig import command
 
 pytestmark = pytest.mark.slow
@@ -30,6 +29,7 @@ def succeeds(*arguments, **options):
     return done.stdout
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_three_modes_replay_and_the_report(tmp_path):
     run = rtsim.bench(
         suite="metaworld",
@@ -54,22 +54,21 @@ def test_three_modes_replay_and_the_report(tmp_path):
     )
     assert played["observed_s"].diff()[1:].to_list() == pytest.approx([0.0125] * (len(played) - 1))
     succeeds("replay", run.path, "--verify")
-    succeeds("report", run.path)
+    done = invoke("report", run.path)
+    assert done.returncode == 0, done.stderr
     assert "drawer-open-v3" in (run.path / "report.html").read_text()
 
 
-@pytest.mark.parametrize("planner", [STREAM, HOLD])
-def test_the_wall_clock_replays_and_no_answer_comes_early(planner, tmp_path):
-    options = {"suite": "metaworld", "scenario": "reach-v3", "gate": "separation[lease=200ms]"}
+def test_the_wall_clock_replays_and_no_answer_comes_early(tmp_path):
+    options = {"planner": [STREAM, HOLD], "gate": "separation[lease=200ms]", "latency": "50ms"}
     scenario = tmp_path / "short.toml"
     scenario.write_text('world = "metaworld"\nenv = "reach-v3"\ntimeout = "2s"\n')
-    run = rtsim.bench(
-        **options | {"scenario": scenario}, planner=planner, latency="50ms", out=tmp_path / "run"
-    )
+    run = rtsim.bench(suite="metaworld", scenario=scenario, jobs=1, out=tmp_path / "run", **options)
     landed = run.decisions.drop_nulls("applied_s")
-    assert len(landed) and (landed["applied_s"] - landed["observed_s"]).min() > 0.0499
-    done = CliRunner().invoke(app, ["replay", str(run.path), "--verify"])
-    assert done.exit_code == 0, done.output
+    assert landed["episode"].n_unique() == 2
+    assert (landed["applied_s"] - landed["observed_s"]).min() > 0.0499
+    done = invoke("replay", run.path, "--verify")
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_the_gates_keep_the_robot_from_harming_anyone_and_still_finish(tmp_path):
@@ -118,7 +117,7 @@ def test_a_run_is_not_resumed_once_its_model_has_changed(tmp_path):
     file.write_text(f"{CARTS.read_text()}\nKG = float(open({str(mass)!r}).read())\n")
     options = ("--suite", f"gym:{file}:velocity", "--clock", "virtual", "--latency", "0")
     mass.write_text("4")
-    succeeds("bench", *options, "--no-report", "--out", tmp_path / "run")
+    assert invoke("bench", *options, "--no-report", "--out", tmp_path / "run").returncode == 0
     succeeds("bench", "--resume", "--no-report", "--out", tmp_path / "run")
     mass.write_text("5")
     assert "the model of" in command("bench", "--resume", "--out", tmp_path / "run").stderr

@@ -116,9 +116,9 @@ def test_dm_controls_reach_succeeds_within_its_own_radius():
 @pytest.mark.parametrize("scenario", [("metaworld", "hammer-v3"), ("dm_control", "lift_brick")])
 def test_the_capsules_hold_every_vertex_of_the_moving_robot(scenario):
     random = np.random.default_rng(1)
-    episode = episode_of(task(*scenario))
+    episode = episode_of(untried(*scenario))
     given = episode.observe().environment
-    episode, _ = play(task(*scenario, steps=20), lambda _: random.uniform(given.low, given.high))
+    episode, _ = play(untried(*scenario, steps=20), lambda _: random.uniform(given.low, given.high))
     world = episode.world
     model, data = world.stepped.model, copy.copy(world.stepped.data)
     mujoco.mj_kinematics(model, data)

@@ -11,6 +11,7 @@ import rtsim
 from rtsim.record.folder import journal_path
 from rtsim.record.journal import read_journal
 from tests.rtsim.campaign.cluster.nodes import ADDRESS, kill_family, two_nodes
+from tests.rtsim.in_process import invoke
 from tests.rtsim.rig import COMMAND, PATIENCE_S, command, running, wait_until
 
 pytest.importorskip("ray")
@@ -136,9 +137,9 @@ def test_pictures_the_wall_clock_and_a_budget_on_a_cluster(environment, home):
         done = command(*arguments, "--cluster", ADDRESS, "--out", name, env=env)
         assert done.returncode == 0, done.stderr + done.stdout
         assert rtsim.load_run(name.replace("budget", "budget/tasks")).info["cluster"]["nodes"]
-    assert command("replay", "wall", "--verify").returncode == 0
+    assert invoke("replay", "wall", "--verify").returncode == 0
     for name, arguments in {"pictures": pictures, "budget": budget}.items():
-        assert command(*arguments, "--jobs=1", "--out", f"local-{name}").returncode == 0
+        assert invoke(*arguments, "--jobs=1", "--out", f"local-{name}").returncode == 0
         local, far = (rtsim.load_run(folder).episodes for folder in (f"local-{name}", name))
         assert far["episode", "digest"].equals(local["episode", "digest"])
     assert json.loads((home / "budget/budget.json").read_text())["budget_s"] == 0.02
