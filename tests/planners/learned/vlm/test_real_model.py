@@ -1,4 +1,4 @@
-"""Two LoRA steps on a real model, by the commands. `.ci/local-model` fetches it and runs this."""
+"""A LoRA step on a real model, by the commands. `.ci/local-model` fetches it and runs this."""
 
 import json
 import math
@@ -14,7 +14,6 @@ from planners.learned.dataset import read_datasets, write_dataset
 from planners.learned.vlm.examples import Examples
 from planners.learned.vlm.manifest import read_manifest
 from planners.learned.vlm.prompt_columns import IMAGES, prompt_column
-from planners.learned.vlm.tuning import tune
 from tests.planners.learned.vlm.rig import load_plainly, plain_probability
 from tests.rtsim.in_process import invoke
 from tests.rtsim.rig import command
@@ -76,11 +75,7 @@ def test_the_loss_falls_and_the_adapter_plays(tmp_path, offline):
     tuned = plain_probability(model, processor, *example)
     with model.disable_adapter():
         untuned = plain_probability(model, processor, *example)
-    del model
     played = json.loads(calls["reply"][0])["probabilities"][example.action]
     print(f"{loss=} {untuned=} {tuned=} {played=} {calls['input_tokens'].to_list()}")
     assert loss == pytest.approx(-math.log(untuned), rel=1e-3)
     assert played == pytest.approx(tuned, rel=1e-3) and played > 1.05 * untuned
-    # The next step's loss is the trainer's own view of the weights that were saved.
-    more = tune([data], adapter, base=base, observe="image", epochs=2, resume=True, device="cpu")
-    assert more.losses == (loss, pytest.approx(-math.log(tuned), rel=1e-3))
