@@ -174,6 +174,9 @@ def _refuse_misuse(given: dict[str, list[str]]) -> None:
         raise InputError("a budget is measured in --mode realtime, where delays cost time")
     if given["harm"][0] not in HARMS:
         raise unknown("--harm", given["harm"][0], HARMS)
+    # A gate may be slow to load, so what can be read without it is read first.
+    _delays(given.get("delays", CONTROL_DELAYS))
+    _hand_speed(given)
     if "gate_latency" in given and "vary" not in given:
         raise InputError(
             "--gate-latency is for the gates of a chain that --vary leaves alone; "
