@@ -26,15 +26,16 @@ _PLAIN_SETTING = (
     rf"|(?![\w.]*(?:ur[li]|host|server|addr|address|endpoint|proxy)=)[\w.]++=[\w./~-]++@{_LABEL}:\d++"
     r")(?:,|(?=\]))"
 )
+# Before Python 3.11.5, a possessive quantifier on a group can match wrongly, so they are atomic.
 _USER = re.compile(
     # After a scheme, unless a plain host comes first: the @ is then another setting's.
-    rf"(://)(?!@|{_HOST})[^\s/@:]*+(?::[^@\s]{{0,999}}+)?(?:@[^\s@/]*+(?=@))*+(?=@)"
+    rf"(://)(?!@|{_HOST})[^\s/@:]*+(?::[^@\s]{{0,999}}+)?(?>(?:@[^\s@/]*+(?=@))*)(?=@)"
     # In a setting such as `base_url`, whatever the password holds and with or without a scheme.
-    r"|(url=(?:\w+://)?+)[^\s,\[\]/:]*+:[^\n,\[\]]{0,999}(?=@)"
+    r"|(url=(?>(?:\w+://)?))[^\s,\[\]/:]*+:[^\n,\[\]]{0,999}(?=@)"
     # Before a host with a port, or an IP address. Any other @ may be part of a model's name.
     r"|(?<![^\s/=\['\"])[^\s/=\[\]'\"]+(?=@(?:[\w.-]+:\d+|\d+(?:\.\d+){3})\b)"
     # Whole settings from the bracket on, so no piece of a password. They are stepped over.
-    rf"|(?P<plain>\[(?:{_PLAIN_SETTING})++)",
+    rf"|(?P<plain>\[(?>(?:{_PLAIN_SETTING})+))",
     re.IGNORECASE,
 )
 _SECRET_FIELD = re.compile(rf"([?&#]{_SECRET_NAME}=)[^\s&'\"\[\]]+", re.IGNORECASE)
@@ -120,7 +121,8 @@ def _any_spelling(secrets: frozenset[str]) -> re.Pattern[str]:
         else:
             whole.append("".join(letters))
         if len(secret) > LEAST_KEY:
-            starts.append("".join(letters[:LEAST_KEY]) + "?+".join([*letters[LEAST_KEY:], ""]))
+            rest = (f"(?>{letter}?)" for letter in letters[LEAST_KEY:])
+            starts.append("".join([*letters[:LEAST_KEY], *rest]))
     return re.compile("|".join(whole + starts), re.IGNORECASE)
 
 

@@ -26,7 +26,7 @@ TABLE_NEEDS = (
 _TABLE_WORLD = "guardrails"
 """The suite that reads a table of scenarios, which cannot name its world as a TOML file does."""
 
-_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
+_KEY_PART = r"""(?:[\w-]++|"(?>(?:[^"\\\n]|\\.)*)"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
 _ENDLESS_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY_PART}){{100}}", re.MULTILINE)
 """A dotted key of 100 parts. tomllib's time and memory grow with the square of their number."""
 
