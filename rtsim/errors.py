@@ -35,6 +35,11 @@ def unknown(what: str, name: str, valid: Iterable[str]) -> InputError:
     return InputError(f"unknown {what} {name!r}; {suggest(name, valid)}")
 
 
+def how_to_install(extra: str) -> str:
+    """The way to get an extra. It never names rtsim to pip, which would look for it in an index."""
+    return f'in a clone of rtsim, run: pip install -e ".[{extra}]"'
+
+
 def flag(name: str) -> str:
     """An option's name as the command line spells it: `--gate-latency` for `gate_latency`."""
     return f"--{name.replace('_', '-')}"

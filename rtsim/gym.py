@@ -4,12 +4,13 @@ docs/reference/environments.md is their manual.
 """
 
 from rtsim import registry
+from rtsim.errors import how_to_install
 
 try:
     import gymnasium
 except ModuleNotFoundError:
     raise ModuleNotFoundError(
-        "the environments need an extra: pip install 'rtsim[learn]'", name="gymnasium"
+        f"the environments need an extra; {how_to_install('learn')}", name="gymnasium"
     ) from None
 
 _ENTRY_POINT = "benchmarks.gym_environment:Environment"

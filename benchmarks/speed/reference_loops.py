@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import trio
 
-from rtsim.errors import RtsimError
+from rtsim.errors import RtsimError, how_to_install
 from rtsim.loop.clock import SPIN_S
 from rtsim.sensing import Array
 
@@ -47,7 +47,7 @@ def rtgym_lateness_s(moment: Literal["acting", "observing"], ticks: int, period_
         from rtgym import DEFAULT_CONFIG_DICT, RealTimeGymInterface
         from rtgym.envs import RealTimeEnvTS
     except ImportError:
-        raise RtsimError("this measurement needs rtgym: pip install '.[speed]'") from None
+        raise RtsimError(f"this measurement needs rtgym; {how_to_install('speed')}") from None
     lateness_s: dict[str, list[float]] = {"acting": [], "observing": []}
 
     def note(name: str) -> None:

@@ -12,6 +12,7 @@ from rtsim.camera.device import Lens
 from rtsim.camera.mixed_reality import CAMERA, mjcf_camera
 from rtsim.camera.renderer import Renderer
 from rtsim.camera.stills import Still
+from rtsim.errors import how_to_install
 from rtsim.sensing import Array
 
 _BESIDE = np.eye(4)
@@ -87,7 +88,7 @@ def with_real_fr3(stage: str) -> str:
     import mujoco
 
     found = importlib.util.find_spec("franky_sim")
-    assert found and found.origin, "pip install 'rtsim[dev]'"
+    assert found and found.origin, how_to_install("dev")
     assets = Path(found.origin).parent / "assets"
     real, spec = mujoco.MjSpec.from_file(str(assets / "fr3.xml")), mujoco.MjSpec.from_string(stage)
     files = {mesh.name or Path(mesh.file).stem: mesh.file for mesh in real.meshes}

@@ -34,7 +34,7 @@ class DmControlSuite(GymSuite):
         return {name: {"world": "dm_control", "env": name} for name in TASKS}
 
     def require(self) -> None:
-        require('pip install ".[dm-control]" (with Python 3.11 or 3.12)', "dm_control", "shimmy")
+        require("dm_control", "shimmy", extra="dm-control", then=" (with Python 3.11 or 3.12)")
 
     def source(self, env: str, code: str | None) -> EnvironmentFactory:
         if env not in TASKS:

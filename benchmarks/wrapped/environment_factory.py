@@ -5,10 +5,8 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from benchmarks.wrapped.success import Success
-from rtsim.errors import InputError
+from rtsim.errors import InputError, how_to_install
 from rtsim.sensing import Array
-
-GYM_EXTRA = 'pip install ".[gym]"'
 
 
 def _no_places(_observation: Any) -> dict[str, Array]:
@@ -34,7 +32,7 @@ class EnvironmentFactory(NamedTuple):
     that identify it."""
 
 
-def require(command: str, *packages: str) -> None:
-    """Raise `InputError` with the `command` that installs these packages, if one is missing."""
+def require(*packages: str, extra: str = "gym", then: str = "") -> None:
+    """Raise `InputError` if one is missing. `then` follows the command that installs `extra`."""
     if missing := [name for name in ("gymnasium", "greenlet", *packages) if not find_spec(name)]:
-        raise InputError(f"it needs {' and '.join(missing)}. In rtsim's folder, run: {command}")
+        raise InputError(f"it needs {' and '.join(missing)}; {how_to_install(extra)}{then}")

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.wrapped.environment_factory import GYM_EXTRA, EnvironmentFactory, require
+from benchmarks.wrapped.environment_factory import EnvironmentFactory, require
 from benchmarks.wrapped.suite import GymSuite
 from rtsim.errors import unknown
 from rtsim.sensing import Array
 from rtsim.world import Probe
 
-INSTALL = f"{GYM_EXTRA} && pip install --no-deps metaworld"
 """Meta-World pins an older MuJoCo than ours, on which it also runs."""
 
 TASKS = tuple(
@@ -44,7 +43,7 @@ class MetaworldSuite(GymSuite):
         return {name: {"world": "metaworld", "env": name} for name in TASKS}
 
     def require(self) -> None:
-        require(INSTALL, "imageio", "metaworld")
+        require("imageio", "metaworld", then=" && pip install --no-deps metaworld")
 
     def source(self, env: str, code: str | None) -> EnvironmentFactory:
         if env not in TASKS:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from benchmarks.actor_settings import describe_actors
 from benchmarks.population import own_recordings
-from benchmarks.wrapped.environment_factory import GYM_EXTRA, EnvironmentFactory, require
+from benchmarks.wrapped.environment_factory import EnvironmentFactory, require
 from benchmarks.wrapped.settings import WrappedSettings
 from rtsim.camera.gl import without_gl
 from rtsim.errors import InputError, RtsimError
@@ -35,7 +35,7 @@ class GymSuite:
 
     def require(self) -> None:
         """Raise `InputError` if a package that it needs is missing."""
-        require(GYM_EXTRA)
+        require()
 
     def source(self, env: str, code: str | None) -> EnvironmentFactory:
         """The environment that a scenario's `env` and `code` name."""

@@ -4,7 +4,7 @@ import json
 import sys
 from typing import Any
 
-from rtsim.errors import InputError
+from rtsim.errors import InputError, how_to_install
 
 
 def library() -> Any:
@@ -15,7 +15,7 @@ def library() -> Any:
         if sys.platform == "darwin":
             raise InputError("a RealSense needs pyrealsense2, which macOS has none of") from None
         raise InputError(
-            "a RealSense needs pyrealsense2, on Python 3.14 or older: pip install 'rtsim[hardware]'"
+            f"a RealSense needs pyrealsense2, on Python 3.14 or older; {how_to_install('hardware')}"
         ) from None
     except ImportError as error:
         raise InputError(

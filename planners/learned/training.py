@@ -17,7 +17,7 @@ from planners.learned.dataset import Dataset, read_datasets
 from planners.learned.policy import Card, Policy
 from planners.learned.settings import TrainingSettings
 from planners.learned.transitions import Transitions, transitions
-from rtsim.errors import InputError, RtsimError, flag
+from rtsim.errors import InputError, RtsimError, flag, how_to_install
 from rtsim.sensing import Array
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def advantages(dataset: Dataset, seed: int, steps: int | None = None) -> Array:
 @contextlib.contextmanager
 def _learner(data: Transitions, settings: TrainingSettings) -> Iterator["Learner"]:
     if find_spec("torch") is None:
-        raise InputError("training needs an extra: pip install 'rtsim[learn]'")
+        raise InputError(f"training needs an extra; {how_to_install('learn')}")
     import torch
 
     from planners.learned.learner import Learner

@@ -11,7 +11,7 @@ from typing import BinaryIO
 import PIL.Image
 from PIL.Image import Image
 
-from rtsim.errors import InputError, RtsimError
+from rtsim.errors import InputError, RtsimError, how_to_install
 
 MAX_HELD_PIXELS = 300_000_000
 """The most pixels in an animation, which Pillow holds whole at four bytes a pixel."""
@@ -37,7 +37,7 @@ def format_of(file: Path) -> Format:
     if (found := _FORMATS.get(file.suffix.lower())) is None:
         raise InputError(f"--video {file} must end in one of {', '.join(_FORMATS)}")
     if found.write is _mp4 and not find_spec("av"):
-        raise InputError("MP4 needs an extra: pip install 'rtsim[video]'. Or name a .webp or .gif")
+        raise InputError(f"MP4 needs an extra; name a .webp or .gif, or {how_to_install('video')}")
     try:
         if file.is_dir():
             raise InputError(f"--video {file} is a folder; name a file")

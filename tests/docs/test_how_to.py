@@ -19,7 +19,7 @@ STAND_INS = {
     # A paid run's other options are still tried, and later commands have its folder to read.
     r"(?s)(OPENAI_API_KEY=.*--planner) luna": r"\1 cautious --clock virtual",
     # .ci/local-model runs it with the model.
-    r'(?s)pip install ".\[local\]"(.*--planner) local': r"\1 cautious --clock virtual",
+    r'(?s)pip install -e ".\[local\]"(.*--planner) local': r"\1 cautious --clock virtual",
     # More seeds only narrow intervals, which no page quotes.
     r"(handover,pet --seeds) 0-4": r"\1 0-1",
     r"(pick-place --seeds) 0-2( --planner cautious,anticipate)": r"\1 0-1\2",

@@ -52,7 +52,7 @@ def test_what_a_real_arm_cannot_do_is_refused(options, words, tmp_path, monkeypa
 
 def test_a_missing_driver_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pylibfranka", None)
-    with pytest.raises(rtsim.InputError, match=r"pip install 'rtsim\[hardware\]'"):
+    with pytest.raises(rtsim.InputError, match=r'pip install -e "\.\[hardware\]"'):
         Franka("127.0.0.1")
 
 

@@ -14,7 +14,7 @@ from rtsim.campaign.campaign import Steering, run_campaign
 from rtsim.episode.episode import Episode
 from rtsim.episode.journal_entries import Result
 from rtsim.episode.spec import EpisodeSpec
-from rtsim.errors import InputError
+from rtsim.errors import InputError, how_to_install
 from rtsim.record.folder import journal_paths, locate
 from rtsim.record.journal import read_journal
 
@@ -51,7 +51,7 @@ def soak(folder: Path, seconds: float, episode_s: float = EPISODE_S) -> Soak:
     try:
         from benchmarks.speed.soak.leaks import LeakCheck
     except ModuleNotFoundError:
-        raise InputError("the soak needs psutil: pip install psutil") from None
+        raise InputError(f"the soak needs psutil; {how_to_install('speed')}") from None
     found, log = Soak(LeakCheck()), folder / "faults.tsv"
     log.touch()
     scenarios = [folder / f"{name}.toml" for name in ("pour", "kitchen")]

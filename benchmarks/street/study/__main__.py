@@ -13,7 +13,7 @@ import typer
 
 from benchmarks.street.study import commands, table
 from planners.learned.settings import TrainingSettings
-from rtsim.errors import InputError, RtsimError
+from rtsim.errors import InputError, RtsimError, how_to_install
 from rtsim.record.atomic_write import write_whole
 from rtsim.record.run import load_run
 
@@ -45,7 +45,7 @@ def study(
 def _claim(out: Path, size: commands.Size) -> None:
     """Claim the folder. What is in it is taken as done, so it must be from these very commands."""
     if find_spec("torch") is None:
-        raise InputError("the study needs an extra: pip install 'rtsim[learn]'")
+        raise InputError(f"the study needs an extra; {how_to_install('learn')}")
     script = "".join(f"rtsim {shlex.join(c.arguments)}\n" for c in commands.training(size, []))
     script += f"# with the defaults {TrainingSettings()}\n"
     file = out / "commands.txt"

@@ -7,9 +7,8 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from planners.models.providers import Endpoint
-from rtsim.errors import InputError
+from rtsim.errors import InputError, how_to_install
 
-_INSTALL = {"openai": "pip install .", "anthropic": 'pip install ".[anthropic]"'}
 _CONNECT_S = 10.0
 # The default of 5 s would add a TLS handshake to every call that follows a long action.
 _KEEP_ALIVE_S = 300.0
@@ -22,9 +21,8 @@ def import_sdk(name: str) -> ModuleType:
     except ModuleNotFoundError as error:
         if error.name != name:
             raise
-        raise InputError(
-            f"the {name} package is not installed; in a clone of rtsim, run: {_INSTALL[name]}"
-        ) from None
+        remedy = "run: pip install openai" if name == "openai" else how_to_install(name)
+        raise InputError(f"the {name} package is not installed; {remedy}") from None
 
 
 def open_sdk(sdk: ModuleType, endpoint: Endpoint, transport: Any = None) -> Any:

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import trio
 
 from rtsim.campaign.cluster import relay
-from rtsim.errors import InputError
+from rtsim.errors import InputError, how_to_install
 
 _CONNECT_S = 10.0
 
@@ -78,7 +78,7 @@ def joined(address: str) -> Iterator[Cluster]:
     try:
         import ray
     except ImportError:
-        raise InputError("--cluster needs an extra: pip install 'rtsim[ray]'") from None
+        raise InputError(f"--cluster needs an extra; {how_to_install('ray')}") from None
     ray.cloudpickle.register_pickle_by_value(relay)  # type: ignore[no-untyped-call]
     if ray.is_initialized():
         if (current := ray.get_runtime_context().gcs_address).rpartition(":")[2] != str(port):

@@ -70,9 +70,9 @@ def test_a_suite(suite, cause):
 @pytest.mark.parametrize(
     ("suite", "package", "command"),
     [
-        ("gym:Reacher-v5", "greenlet", r'pip install ".\[gym\]"'),
+        ("gym:Reacher-v5", "greenlet", r'pip install -e ".\[gym\]"'),
         ("metaworld", "metaworld", "pip install --no-deps metaworld"),
-        ("dm_control", "shimmy", r'pip install ".\[dm-control\]"'),
+        ("dm_control", "shimmy", r'pip install -e ".\[dm-control\]"'),
     ],
 )
 def test_a_missing_package_prints_its_install_command(suite, package, command, monkeypatch):

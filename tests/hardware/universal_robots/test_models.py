@@ -59,5 +59,5 @@ def test_the_checker_notices_each_limit():
 
 def test_a_missing_library_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "dashboard_client", None)
-    with pytest.raises(InputError, match=r"pip install 'rtsim\[hardware\]'"):
+    with pytest.raises(InputError, match=r'pip install -e "\.\[hardware\]"'):
         UniversalRobot("127.0.0.1")

@@ -119,7 +119,7 @@ def test_a_damaged_key_is_not_quoted(monkeypatch):
 
 def test_a_missing_extra_shows_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "anthropic", None)
-    with pytest.raises(InputError, match=r'pip install "\.\[anthropic\]"'):
+    with pytest.raises(InputError, match=r'pip install -e "\.\[anthropic\]"'):
         ModelPlanner("sonnet").connect()
 
 

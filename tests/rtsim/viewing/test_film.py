@@ -63,7 +63,7 @@ def test_a_film_that_fails_leaves_the_old_one(tmp_path):
         ("--verify --speed 2", "--speed needs --video or --view"),
         ("--view --fps 2", "--fps needs --video"),
         ("--video a.avi", "must end in one of .mp4, .webp, .gif"),
-        ("--video a.mp4", "pip install 'rtsim[video]'"),
+        ("--video a.mp4", 'pip install -e ".[video]"'),
         ("--video absent/a.gif", "cannot write absent/a.gif"),
         ("--video a.gif --size 640", "write one like 640x480"),
         ("--video a.gif --fps 0", "--fps must be from 1 to 50"),

@@ -22,7 +22,7 @@ from rtsim.camera import gl
 from rtsim.cli.commands.doctor import devices
 from rtsim.cli.commands.doctor.result import CheckResult
 from rtsim.cli.output.terminal import plain, print_json
-from rtsim.errors import InputError
+from rtsim.errors import InputError, how_to_install
 from rtsim.process.cores import cores, cores_to_keep_awake
 from rtsim.process.priority import realtime_priority
 
@@ -125,7 +125,7 @@ def extras() -> Iterator[CheckResult]:
         try:
             yield CheckResult(f"extra {name}", "ok", metadata.version(name))
         except metadata.PackageNotFoundError:
-            remedy = f"for {use}: pip install 'rtsim[{name}]'"
+            remedy = f"for {use}, {how_to_install(name)}"
             yield CheckResult(f"extra {name}", "absent", "not installed", remedy)
 
 

@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 from rtsim.cli.commands.doctor.result import CheckResult
-from rtsim.errors import InputError
+from rtsim.errors import InputError, how_to_install
 from rtsim.process.priority import keep_priority
 
 LINK_CYCLES = 3000
@@ -29,7 +29,7 @@ def drivers() -> Iterator[CheckResult]:
         try:
             yield CheckResult(name, "ok", metadata.version(name))
         except metadata.PackageNotFoundError:
-            remedy = f"for {use}: pip install 'rtsim[hardware]' (the README says on which Pythons)"
+            remedy = f"for {use}, {how_to_install('hardware')} (the README says on which Pythons)"
             yield CheckResult(name, "absent", "not installed", remedy)
 
 
