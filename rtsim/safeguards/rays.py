@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rtsim.capsules import AT_A, AT_B, RADIUS
-from rtsim.hazards.vectors import Vector, cross, dot, read, sub, times
+from rtsim.hazards.vectors import Vector, cross, dot, mix, norm, read, sub, times
 from rtsim.kernels import kernel
 from rtsim.sensing import Array
 
@@ -106,8 +106,12 @@ def to_triangle(origin: Vector, way: Vector, corners: Array) -> float:
 def _cast_at_capsules(rays: Array, capsules: Array, reached: Array, struck: Any) -> None:
     for index in range(len(capsules)):
         a, b = read(capsules[index], AT_A), read(capsules[index], AT_B)
+        middle, bound = mix(a, b, 0.5), norm(sub(b, a)) / 2 + capsules[index, RADIUS] + _FLUSH_M
         for ray in range(len(rays)):
             origin, way = read(rays[ray], 0), read(rays[ray], 3)
+            aside = cross(sub(middle, origin), way)
+            if dot(aside, aside) > bound * bound * dot(way, way):
+                continue  # it misses a ball round the capsule, as most of a scanner's beams do
             distance = _to_capsule(origin, way, a, b, capsules[index, RADIUS])
             if distance < reached[ray]:
                 reached[ray], struck[ray] = distance, index
