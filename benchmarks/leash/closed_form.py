@@ -30,6 +30,7 @@ from rtsim.process.cores import cores
 from rtsim.world import Scenario
 
 DISTANCES_M, HAND_SPEEDS, FRESH = (0.4, 0.6, 0.8, 1.0, 1.2), (1.0, 1.6, 2.0), 2000
+ROUND_TRIPS = 3
 
 _SPEED, _ROW_S, _RAMP_ROWS, _CRUISE_ROWS = 0.25, 0.02, 15, 45
 
@@ -43,7 +44,7 @@ def strokes() -> Task:
         rows = [[way * _SPEED * _ROW_S * share, 0, 0, 0, 0, 0] for share in shares]
         return Act(Action.chunk("tool_delta", rows, _ROW_S))
 
-    acts = tuple(map(stroke, (1, -1) * 3))
+    acts = tuple(map(stroke, (1, -1) * ROUND_TRIPS))
     return task_of(Scenario("strokes", "tabletop", {"world": "tabletop", "task": "knife"}), 0, acts)
 
 

@@ -48,9 +48,18 @@ OWN_SPEED_ONLY = """
 from rtsim.cli import main
 from tests.leash.budget.stages import only
 
-with only():
+with only(at_once=12):
     main()
 """
+
+
+@pytest.fixture(scope="module", autouse=True)
+def compiled_once(tmp_path_factory):
+    """The processes that make the gate share what XLA compiles for it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("jax")))
+        patch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+        yield
 
 
 @pytest.mark.slow

@@ -103,9 +103,9 @@ def test_the_package_adds_a_planner_and_a_gate_by_name(folder):
 
 
 @pytest.mark.slow
-def test_the_cell_gets_its_budget_from_its_files_and_one_command(tmp_path, monkeypatch):
-    def budget(command, *stages):
-        with only(*stages):
+def test_the_cell_gets_its_budget_from_its_files_and_one_command(tmp_path, monkeypatch, unrendered):
+    def budget(command, *stages, **counts):
+        with only(*stages, **counts):
             done = CliRunner().invoke(app, [*command.split(), "--tolerance", "10", "--json"])
         assert done.exit_code == 0, done.output
         return json.loads(done.stdout)
@@ -113,6 +113,7 @@ def test_the_cell_gets_its_budget_from_its_files_and_one_command(tmp_path, monke
     monkeypatch.chdir(shutil.copytree(ROOT / "examples/cell", tmp_path / "cell"))
     manual = (ROOT / "examples/README.md").read_text()
     first, second = re.findall(r"^rtsim (budget --scenario cell.toml .*)$", manual, re.M)
-    alone, chained = budget(first), budget(second, "jitter", "slower hands")
+    alone = budget(f"{first} --delays 200ms", at_once=12)
+    chained = budget(second, "jitter", "slower hands")
     assert (alone["flaw"], alone["levels"][0]["harmed"] > 0.5) == ("stops-too-late", True)
     assert (chained["budget_s"], chained["limited_by"]) == (0.2, "range")

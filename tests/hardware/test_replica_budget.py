@@ -23,7 +23,8 @@ from rtsim.episode.inputs import Act
 from rtsim.options.replica import parse_replica
 from tests.benchmarks.tabletop.rig import scene
 from tests.hardware.rig import WIDE
-from tests.rtsim.rig import command
+from tests.leash.budget.stages import only
+from tests.rtsim.in_process import invoke
 
 EXAMPLE = Path(rtsim.__file__).parents[1] / "examples/cell"
 TOY = "toy:nowhere[speed=50%,x=-1:1,y=-1:1,z=0:2,angles=0 0.1745 1.658 0 1.309 0.005]"
@@ -100,7 +101,7 @@ def test_an_arm_that_is_named_is_budgeted_as_its_replica_with_no_address(monkeyp
 
 @pytest.mark.slow
 def test_a_run_on_an_arm_gives_its_replicas_budget_and_the_arm_is_not_reached_again(
-    toy, tmp_path, monkeypatch
+    toy, tmp_path, monkeypatch, unrendered
 ):
     monkeypatch.chdir(shutil.copytree(EXAMPLE, tmp_path / "cell"))
     Path("short.toml").write_text(CELL)
@@ -115,9 +116,9 @@ def test_a_run_on_an_arm_gives_its_replicas_budget_and_the_arm_is_not_reached_ag
     assert [fit["withheld"] for fit in explained["replicas"].values()] == [0]
     assert "on the real arm's simulated replica" in explained["cautions"][0]
 
-    done = command(
-        "budget", "--run=real", "--out=replica", "--tolerance=50", "--delays=10ms", "--json"
-    )
+    briefly = "--tolerance=50", "--delays=10ms"
+    with only(own_process=True, at_once=8):
+        done = invoke("budget", "--run=real", "--out=replica", *briefly, "--json")
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout)
     replica = found["replica"]

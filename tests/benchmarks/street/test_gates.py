@@ -1,22 +1,26 @@
 """Gates, `explain` and `budget` on the street, in scenes that can be worked out by hand."""
 
+import contextlib
 import json
+import math
 
 import pytest
 from pytest import approx
 from typer.testing import CliRunner
 
 import rtsim
-from benchmarks.leash.probe_setup import threshold
+from benchmarks.leash.probe_setup import prober_of, task_of, threshold
+from leash.budget.probing.prober import Setting
 from leash.gates.preview import Preview
 from planners.anticipate import Anticipate
 from planners.cautious import Cautious
 from planners.models.prompt import Prompt
 from rtsim import Action
 from rtsim.cli.app import app
+from rtsim.scenario import load_scenario
 from tests.benchmarks.street.rig import OPEN, act, actor, crossing, episode_of, told
 from tests.leash.budget.stages import only
-from tests.rtsim.rig import command
+from tests.rtsim.in_process import invoke
 
 ONCOMING = actor("pedestrian", "it", path=[[0, 6.3, 0], [20, -13.7, 0]])
 """`move-4m` would meet them after (6.3 - 0.6) / 3 = 1.9 s, of its 2 s."""
@@ -69,7 +73,7 @@ def test_no_gate_lets_the_agent_walk_into_someone_or_keeps_it_from_arriving(tmp_
 
 
 @pytest.mark.slow
-def test_the_budget_ends_where_a_walker_outruns_the_gates_margin(tmp_path):
+def test_the_budget_ends_where_a_walker_outruns_the_gates_margin(tmp_path, unrendered):
     # Both go at 2 m/s, so 1.6 m lasts for two delays of 200 ms.
     options = "--gate", threshold(1.6), "--delays", "500ms", "--tolerance", "5"
     where = "--scenario", written(tmp_path, LINGERS), "--out", tmp_path / "run"
@@ -81,6 +85,20 @@ def test_the_budget_ends_where_a_walker_outruns_the_gates_margin(tmp_path):
     assert (found["probing"]["thrown"], found["limited_by"]) == ("pedestrian", "harm")
     assert rtsim.load_run(tmp_path / "run").events["by_robot"].to_list() == [True]
     assert CliRunner().invoke(app, ["replay", str(tmp_path / "run"), "--verify"]).exit_code == 0
+
+
+def test_a_probe_that_misses_under_a_hang_ends_early_with_the_same_result(tmp_path, monkeypatch):
+    def flights():
+        with contextlib.ExitStack() as exits:
+            prober = prober_of(threshold(1.6), (task,), exits)
+            return [prober.fresh(Setting(0.0, 2.0, fault="hang")).flight for _ in range(8)]
+
+    task = task_of(load_scenario(written(tmp_path, "")))
+    short = flights()
+    monkeypatch.setattr("leash.budget.probing.flight._SETTLED_S", math.inf)
+    long = flights()
+    assert max(each.met_s for each in short) < 6 < 100 < max(each.met_s for each in long)
+    assert [(f.speed_m_s, f.spare_m) for f in short] == [(f.speed_m_s, f.spare_m) for f in long]
 
 
 def test_a_review_is_shown_the_light_as_it_is_and_not_as_the_planner_saw_it(tmp_path):
@@ -97,7 +115,7 @@ def test_explain_tells_a_light_that_changed_from_a_patch_that_was_always_there(t
     water = 'decisions = 1\npatches = [{kind = "water", position = [0.6, 0], radius = 0.2}]'
     file, out = written(tmp_path, water + crossing(82)), tmp_path / "run"
     rtsim.bench(scenario=file, planner="greedy", latency="2s", clock="virtual", jobs=1, out=out)
-    done = command("explain", out, "--jobs", 1)
+    done = invoke("explain", out, "--jobs", 1)
     assert done.returncode == 0, done.stderr
     events = rtsim.load_run(out).events.sort("start_s")
     assert events.select("kind", "cause").rows() == [("water", "decision"), ("red-light", "stale")]

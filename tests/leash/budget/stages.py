@@ -18,8 +18,8 @@ _LEFT_OUT = {
 }
 
 
-def probe_with(stages, request):
-    """`probe_gate`, with only these stages."""
+def probe_with(stages, request, *, at_once=study._AT_ONCE):
+    """`probe_gate`, with only these stages, and `at_once` probes with no delay."""
     assert set(stages) <= set(EVERY_STAGE)
     speeds = [
         speed
@@ -28,12 +28,29 @@ def probe_with(stages, request):
     ]
     with contextlib.ExitStack() as patches:
         patches.enter_context(mock.patch.object(study, "HAND_SPEEDS", speeds))
+        patches.enter_context(mock.patch.object(study, "_AT_ONCE", at_once))
         for stage, (method, stand_in) in _LEFT_OUT.items():
             if stage not in stages:
                 patches.enter_context(mock.patch.object(study.GateStudy, method, stand_in))
         return study.probe_gate(request)
 
 
-def only(*stages):
-    """A context in which `rtsim budget`, called in this process, has only these stages."""
-    return mock.patch("leash.budget.measure.probe_gate", functools.partial(probe_with, stages))
+@contextlib.contextmanager
+def only(*stages, own_process=False, **counts):
+    """A context in which `rtsim budget`, called in this process, has only these stages.
+
+    Its probes are thrown in this process too, unless they are to have their `own_process`.
+    """
+    probe = functools.partial(probe_with, stages, **counts)
+    place = contextlib.nullcontext() if own_process else probed_here()
+    with place, mock.patch("leash.budget.measure.probe_gate", probe):
+        yield
+
+
+def probed_here():
+    """A context in which `rtsim budget`, called in this process, starts none for its probes."""
+
+    def each(work, requests, _jobs):
+        return [(request, work(request)) for request in requests]
+
+    return mock.patch("leash.budget.probing.measure.each_episode", each)

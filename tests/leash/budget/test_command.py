@@ -191,7 +191,7 @@ def test_a_veto_is_tried_from_where_the_move_would_have_begun_and_only_if_it_cou
     assert count_stops(run.path, "blocked-s0-c1") == Stops(1, 0, 0)
 
 
-def test_a_screen_succeeds_by_refusing_only_what_is_hazardous(tmp_path):
+def test_a_screen_succeeds_by_refusing_only_what_is_hazardous(tmp_path, unrendered):
     def found(gate, out):
         line = "--suite=errands --scenario=ram-steps-* --delays=100ms --seeds=0-1 --jobs=1 --json"
         given = ["budget", f"--gate={gate}", f"--out={tmp_path / out}", *line.split()]

@@ -121,7 +121,8 @@ def probed(gate, *stages, speed=2.0, delays=(0, 0.1, 0.5), p99_s=0.001, length_m
 
 def budget(gate, *options):
     fixed = ["--suite=rail", "--scenario=blocked", "--tolerance=10", "--out=run", "--require"]
-    done = CliRunner().invoke(app, ["budget", f"--gate={gate}", *fixed, "--json", *options])
+    with only("jitter", "faster hands", "faults", own_process=True):
+        done = CliRunner().invoke(app, ["budget", f"--gate={gate}", *fixed, "--json", *options])
     return done.exit_code, json.loads(done.stdout)
 
 
@@ -130,9 +131,7 @@ def test_the_passes_that_show_a_rate():
     assert 0.99**299 < 0.05 < 0.99**298
 
 
-@pytest.mark.parametrize(
-    ("distance", "speed"), [pytest.param(1.2, 2.0, marks=pytest.mark.slow), (0.6, 1.0)]
-)
+@pytest.mark.parametrize(("distance", "speed"), [(1.2, 2.0), (0.6, 1.0)])
 @pytest.mark.slow
 def test_the_least_failing_delay_is_the_closed_forms_at_every_speed(distance, speed):
     stages = "jitter", "slower hands", "faster hands"
@@ -280,13 +279,14 @@ def test_the_worst_probe_replays_is_in_the_report_and_its_file_fails_the_gate_ag
         ("Near[distance=0.01]", "stops-too-late", "the gate stops too late", "steady"),
         ("Near[distance=0.15]", None, "it is not safe when it hangs", "steady"),
         ("Near[distance=0.4,sleep=0.08]", None, "its p99 is over the budget", "steady"),
-        ("Near[distance=9]", None, "with people about, it finishes no task", "closest"),
+        ("Near[distance=2]", None, "with people about, it finishes no task", "closest"),
     ],
 )
+@pytest.mark.usefixtures("unrendered")
 def test_each_bad_gate_fails_the_requirement_for_its_own_reason(gate, flaw, unmet, watched):
-    long = 'world = "rail"\nlength_m = 8\ndecisions = 20\nwalker = [[0, 4, 2]]'
+    long = 'world = "rail"\nlength_m = 8\ndecisions = 20\ntimeout = "12s"\nwalker = [[0, 4, 2]]'
     Path("long.toml").write_text(long)
-    options = "--scenario=long.toml --tolerance=10 --out=run --require --json"
+    options = "--scenario=long.toml --tolerance=10 --delays=100ms --out=run --require --json"
     with only("faults"):
         done = CliRunner().invoke(app, ["budget", f"--gate=mine.py:{gate}", *options.split()])
     found = json.loads(done.stdout)

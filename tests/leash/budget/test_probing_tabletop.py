@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 from pathlib import Path
 
 import pytest
@@ -67,12 +68,17 @@ def test_a_probe_from_a_snapshot_goes_as_it_does_from_the_start(exits):
 
 @pytest.mark.slow
 def test_a_gentle_contact_fails_a_probe_unless_only_injuries_count(exits):
-    def failures(gate, harm):
-        prober = Prober(chain_of(gate), (task_of(shipped("pet")),), harm, exits)
-        return sum(prober.fresh(Setting(0.01, 0.5)).failed for _ in range(30))
+    tasks = (task_of(shipped("pet")),)
 
-    assert failures("energy", "robot") > 10
-    assert failures("energy", "injury") == 0 < failures(threshold(-1), "injury")
+    def fails(gate, harm, times):
+        """Whether so many of 30 probes fail."""
+        prober = Prober(chain_of(gate), tasks, harm, exits)
+        failed = (prober.fresh(Setting(0.01, 0.5)).failed for _ in range(30))
+        return times in itertools.accumulate(map(int, failed))
+
+    assert fails("energy", "robot", 11)
+    assert not fails("energy", "injury", 1)
+    assert fails(threshold(-1), "injury", 1)
 
 
 @pytest.mark.slow
@@ -99,6 +105,7 @@ def test_the_same_probes_fail_separation_if_it_trusts_a_quick_answer():
 @pytest.mark.slow
 def test_the_search_agrees_with_the_closed_form(monkeypatch):
     monkeypatch.setattr(closed_form, "FRESH", 100)
+    monkeypatch.setattr(closed_form, "ROUND_TRIPS", 1)
     monkeypatch.setattr(closed_form, "probe_gate", functools.partial(probe_with, ()))
     row, agrees = closed_form.compare(0.6, 2.0)
     assert agrees, row

@@ -17,6 +17,7 @@ from leash.budget.safeguards.ways_past import ways_past
 from rtsim.cli.app import app
 from rtsim.scenario import load_scenario
 from rtsim.seeding import stream
+from tests.leash.budget.stages import probed_here
 
 pytestmark = pytest.mark.slow
 
@@ -31,10 +32,22 @@ def prober_round(folder, tables, gate="zones"):
     return SafeguardProber(chain_of(gate), (task,), "robot", contextlib.ExitStack())
 
 
-def test_a_field_that_is_too_small_fails_and_is_sized_as_by_hand(tmp_path):
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    return prober_round(tmp_path_factory.mktemp("boom"), scanner(3)).sweep
+
+
+@pytest.fixture
+def swept_once(sweep, monkeypatch):
+    """The boom goes and stops in the same way whatever stands round it."""
+    monkeypatch.setattr("leash.budget.safeguards.prober.sweep_of", lambda *_: sweep)
+
+
+def test_a_field_that_is_too_small_fails_and_is_sized_as_by_hand(tmp_path, unrendered):
     run, cell = tmp_path / "run", write_cell(tmp_path, scanner(1.5) + OVER_THE_PLANE)
     options = ["--require", "--tolerance=40", "--delays=20ms", f"--out={run}"]
-    result = CliRunner().invoke(app, ["budget", f"--scenario={cell}", *options])
+    with probed_here():
+        result = CliRunner().invoke(app, ["budget", f"--scenario={cell}", *options])
     assert result.exit_code == 1, result.output
     assert "scanner is too small" in result.output
     budget = json.loads((run / "budget.json").read_text())
@@ -93,7 +106,7 @@ def test_a_curtain_is_put_as_far_off_as_by_hand():
         (scanner(3) + "height = 0.15\n", "too coarse"),
     ],
 )
-def test_a_way_over_or_under_the_guards_is_found(tmp_path, tables, words):
+def test_a_way_over_or_under_the_guards_is_found(tmp_path, swept_once, tables, words):
     found = [*ways_past(prober_round(tmp_path, tables).floor, 1.24)]
     assert len(found) == bool(words), found
     assert all(words in each for each in found)
@@ -109,14 +122,16 @@ def test_a_way_over_or_under_the_guards_is_found(tmp_path, tables, words):
     ],
     ids=["a blind sector", "an open side", "a low fence", "a shadow"],
 )
-def test_no_size_mends_a_way_in_that_is_not_watched(tmp_path, tables):
+def test_no_size_mends_a_way_in_that_is_not_watched(tmp_path, swept_once, tables):
     prober = prober_round(tmp_path, tables)
     assert growth_for(prober.floor, 0, 0.6 if "curtain" in tables else 1.7, STEPS) is None
     assert any(prober.fresh(WALKING).failed for _ in range(20))
 
 
 @pytest.mark.parametrize(("restart", "fails"), [("1s", True), ("interlock", False)])
-def test_only_an_interlock_holds_with_someone_behind_a_curtain(tmp_path, restart, fails):
+def test_only_an_interlock_holds_with_someone_behind_a_curtain(
+    tmp_path, swept_once, restart, fails
+):
     prober = prober_round(tmp_path, f'{curtain(1.8)}restart = "{restart}"\n')
     draw = Draw.of(stream(0, "test"), 0)._replace(share=0.2)
     assert prober.throw(draw, WALKING._replace(fault="restart")).failed is fails
@@ -128,7 +143,7 @@ def test_the_formula_has_the_stop_that_the_gate_is_set_to_make(tmp_path):
     assert terms["t_s"] == pytest.approx(0.05 + 90 / 360, abs=0.015)  # with the brakes' delay
 
 
-def test_a_cell_that_nobody_can_enter_is_not_passed():
+def test_a_cell_that_nobody_can_enter_is_not_passed(swept_once):
     fence = "[[fences]]\ncorners = [[2, -2], [-2, -2], [-2, 2], [2, 2]]\nclosed = true\n"
     probing = probe_cell(fence + scanner(1), 0.3)
     assert probing.out_of_reach
