@@ -45,6 +45,17 @@ def test_only_the_commands_for_a_real_arm_are_left_out():
     assert {block.needs for block in every if not runnable(block)} == {"an arm"}
 
 
+def test_the_pages_can_be_followed_one_after_another_in_one_folder():
+    outs, files = {}, {}
+    for page in GUIDES:
+        own = {block.file: block.text for block in blocks(page) if block.file}
+        for name, text in own.items():
+            assert files.setdefault(name, text) == text, f"{name_of(page)} overwrites {name}"
+        for out in re.findall(r"--out (\S+)", "\n".join(block.text for block in blocks(page))):
+            assert outs.setdefault(out, page) == page, f"{name_of(page)} reuses {out}"
+    assert outs and files
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("page", GUIDES, ids=name_of)
 def test_it_works_as_written(page, tmp_path, isolated):
