@@ -72,7 +72,7 @@ class AuditContents:
                 "a contact that is within its limit as an impact may still have pressed too hard, "
                 "and the log has no forces"
             )
-        if reasons := [*audit.beyond_table, *_slower_stops(audit)]:
+        if reasons := [*audit.beyond_table, *_slower_stops(audit), *_unknown_reaction(audit)]:
             found["the protective distance"] = "; ".join(reasons)
         return found | dict.fromkeys(audit.unseen_harms, "the log does not show them")
 
@@ -80,7 +80,7 @@ class AuditContents:
     def answer(self) -> str:
         """The finding to lead with. It never calls time that was not observed clear."""
         audit, closest = self.audit, self.audit.least_margin
-        if not any(person.observed_s for person in audit.people):
+        if self.run.events.is_empty() and not any(each.observed_s for each in audit.people):
             return "Nothing could be judged: the robot and the people were never observed together."
         if count := self.harms.height:
             moved = self.harms["by_robot"].sum()
@@ -107,7 +107,6 @@ class AuditContents:
             words = (
                 "No contact, and the robot never moved with anyone inside the protective distance"
             )
-            words += ", which here allows for no reaction time" * (not audit.assumed_reaction_s)
         if ignored := sum(s.cause == SIGNAL and s.outcome == "did-not-stop" for s in audit.stops):
             words += f". It did not stop for {counted(ignored, 'stop signal')}"
         if audit.restarts:
@@ -275,6 +274,16 @@ def _shortfall_m(audit: Audit, robot_m_s: float) -> float:
     return longer_s * (audit.human_speed_m_s + robot_m_s)
 
 
+def _unknown_reaction(audit: Audit) -> Iterator[str]:
+    """A reaction time that is neither stated, nor measured all the way from a field's entry."""
+    measured = audit.has_fields and any(s.signalling and s.reaction for s in audit.stops)
+    if audit.least_margin and not (audit.stated_reaction_s or measured):
+        yield (
+            "the cell's whole reaction time, its sensor's included, is not known; set `reaction` "
+            "in the scenario's `[hazards.separation]`"
+        )
+
+
 def _slower_stops(audit: Audit) -> Iterator[str]:
     """A stop that the protective distance does not allow for, if it would use the least margin up.
 
@@ -309,12 +318,7 @@ def _against_assumed(audit: Audit) -> Iterator[str]:
             f"{length(_shortfall_m(audit, 0.0))} too small; set `reaction` in the scenario's "
             "`[hazards.separation]`, and audit again."
         )
-    elif not audit.assumed_reaction_s:
-        yield (
-            "The protective distance allows for no reaction time, so it is too small for a real "
-            "cell; set `reaction` in the scenario's `[hazards.separation]`."
-        )
-    elif audit.assumed_reaction_s == longest_s:
+    elif audit.assumed_reaction_s == longest_s > 0:
         yield (
             "The protective distance allows for the reaction after a stop signal, and not for the "
             "time that a sensor takes to give one; set the whole as `reaction` in the scenario's "

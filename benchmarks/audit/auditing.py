@@ -210,6 +210,7 @@ class Auditor:
             restarts=self._restarts.found,
             demands_at_rest=stops.count(None),
             assumed_reaction_s=self._reaction_s,
+            stated_reaction_s=separation.reaction,
             added_stopping_s=self._added_s,
             human_speed_m_s=separation.human_speed,
             encounters=[encounter_of(clip, signalled) for clip in self.clips],

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from actors.recordings.options import from_options
 from rtsim.bodies.skeletons import Bone, Skeleton
 from rtsim.errors import InputError, suggest, unknown
 from rtsim.hazards.injury import REGIONS
+from rtsim.logs.frozen import frozen_spells, within
 from rtsim.logs.people import Track
 from rtsim.options.brackets import parse_flag, split_settings
 from rtsim.sensing import Array
@@ -43,6 +44,9 @@ class Person(Protocol):
 
     def points(self, times_s: Array) -> Array:
         """Times x points x 3, in the arm's frame. NaN where a point was not observed."""
+
+    def frozen(self, times_s: Array) -> Any:
+        """For each time, whether a point is only being repeated, and so may be elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +140,9 @@ class TrackedPerson:
             each[-1][:, :, 2] += (-self._reach_m, self._reach_m)
         return np.concatenate(each, axis=1)
 
+    def frozen(self, times_s: Array) -> Any:
+        return np.any([within(track.frozen, times_s) for track in self._tracks], axis=0)
+
 
 class RecordedPerson:
     """A motion-capture recording, put on the log's clock and in the robot's frame."""
@@ -161,9 +168,14 @@ class RecordedPerson:
             parts = [point] if point in recording.parts else ["left_shoulder", "right_shoulder"]
             for part in parts:
                 self._points[recording.bodies[recording.parts[part]].filled, index] = math.nan
+        each = self._points.swapaxes(0, 1)
+        self._frozen = [frozen_spells([(self._times_s, own)]) for own in each]
 
     def points(self, times_s: Array) -> Array:
         return _at(times_s, self._times_s, self._points, math.inf)
+
+    def frozen(self, times_s: Array) -> Any:
+        return np.any([within(spells, times_s) for spells in self._frozen], axis=0)
 
 
 def _length(text: str) -> float:

@@ -45,6 +45,8 @@ class Totals:
         """Count a block: its motion, each person's points, and its `JUDGED` rows."""
         steps_s, moving = motion.steps_s, judged["speed"] > STILL
         seen = np.column_stack([np.isfinite(own).all(axis=(1, 2)) for own in points])
+        # A frozen position is still judged, since the person may really be there.
+        seen &= ~np.column_stack([person.frozen(motion.times_s) for person in self._people])
         through = seen & np.vstack([self._was_seen, seen[:-1]])
         self._was_seen, self.noise = seen[-1:], np.maximum(self.noise, motion.noise)
         margins = judged["gap"] - judged["protective"]

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Kind = Literal["cut_off", "clock", "gap", "unordered", "repeated", "invalid", "frame"]
+Kind = Literal["cut_off", "clock", "gap", "frozen", "unordered", "repeated", "invalid", "frame"]
 
 MAX_LISTED = 20
 """How many findings of one kind a series lists. One more then counts the rest."""

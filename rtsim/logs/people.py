@@ -7,6 +7,7 @@ import numpy as np
 
 from rtsim.errors import InputError
 from rtsim.logs.findings import Notes, some_of
+from rtsim.logs.frozen import frozen_spells
 from rtsim.logs.samples import Floats, Times
 from rtsim.logs.series import Series, Spool
 from rtsim.logs.transforms import Tree
@@ -26,9 +27,9 @@ class TrackBlock:
 
 
 class Track:
-    """One point or shape of a person."""
+    """One point or shape of a person. `logged` is its series in the tracker's own frame."""
 
-    def __init__(self, name: str, source: str, series: Series) -> None:
+    def __init__(self, name: str, source: str, series: Series, logged: Series) -> None:
         self.name = name
         self.source = source
         """The entry of `Selection.people` that it came from."""
@@ -38,6 +39,13 @@ class Track:
         self.period_s = series.period_s
         self.gap_s = series.gap_s
         """A longer step between two samples is a gap."""
+        blocks = ((logged.seconds(times_ns), rows[:, :6]) for times_ns, rows in logged.blocks())
+        self.frozen = frozen_spells(blocks, self.gap_s)
+        """The start and the end of each spell in which its position is only repeated."""
+        for spell in self.frozen.clip(max=self.last_s).tolist():
+            message = "the position repeats exactly, so the person counts as unobserved"
+            start_ns, end_ns = map(series.nanoseconds, spell)
+            series.notes.add("frozen", message, start_ns, end_ns)
 
     def between(self, start_s: float, end_s: float) -> TrackBlock:
         """The samples from `start_s` to `end_s`, with the one before and the one after."""

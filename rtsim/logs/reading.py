@@ -97,6 +97,7 @@ class Log:
         base = frame_name(self._selection.base_frame)
         frames = {number: name for name, number in self._source.frames.numbers.items()}
         tracks: dict[str, Track] = {}
+        logged = self._series("person")
         for person in self._selection.people:
             if person.startswith(TF_PREFIX):
                 frame = frame_name(person.removeprefix(TF_PREFIX))
@@ -104,7 +105,7 @@ class Log:
             else:
                 placed = {
                     key: in_base(self._spool, series, frames, tree, base, key.topic + key.name)
-                    for key, series in self._series("person").items()
+                    for key, series in logged.items()
                     if self._source.is_of_person(key, person)
                 }
             if not any(placed.values()):
@@ -115,7 +116,7 @@ class Log:
                 self._notes[key.topic][key.name] = series.notes
                 if series and (name := key.topic + key.name) not in tracks:
                     series.note_gaps(self.origin_ns, self._last_ns)
-                    tracks[name] = Track(name, person, series)
+                    tracks[name] = Track(name, person, series, logged.get(key, series))
         for key in sorted(tree.used):
             self._notes[f"{key.topic} ({key.parent} to {key.name})"][""] = links[key].notes
         return list(tracks.values())

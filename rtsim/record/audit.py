@@ -127,6 +127,8 @@ class Audit(msgspec.Struct, frozen=True, kw_only=True):
     demands_at_rest: int
     assumed_reaction_s: float
     """In the protective distance: the scenario's, or the longest after a signal if that is more."""
+    stated_reaction_s: float = 0.0
+    """The scenario's, or 0 if it gives none."""
     added_stopping_s: float = 0.0
     """What the stops after signals add to the scenario's stopping times in that distance."""
     human_speed_m_s: float

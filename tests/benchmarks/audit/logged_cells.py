@@ -55,8 +55,9 @@ def write_log(path, times_s, positions, hand=None, stop=(), kind="mcap"):
 
 
 def standing(place, until_s):
+    """It drifts by a nanometre a sample, or its tracker would count as frozen."""
     times_s = np.arange(round(until_s * 20) + 1) / 20
-    return times_s, np.tile(place, (len(times_s), 1))
+    return times_s, np.add(place, 1e-9 * np.arange(len(times_s))[:, None])
 
 
 def rtsim(*words):

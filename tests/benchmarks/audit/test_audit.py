@@ -190,7 +190,8 @@ def test_a_point_with_no_region_is_a_whole_body_with_the_strictest_limits(tmp_pa
 def test_a_recording_is_put_on_the_logs_clock_and_its_gaps_stay_gaps(struck, tmp_path):
     x, y, z = tip()[1]
     rows = [
-        f"{n / 100},{x - 1},{y},{z}" if not 200 < n < 250 else f"{n / 100},,," for n in range(301)
+        f"{n / 100},{x - 1},{y},{z + n * 1e-9}" if not 200 < n < 250 else f"{n / 100},,,"
+        for n in range(301)
     ]
     file = tmp_path / "take.csv"
     file.write_text("\n".join(["time,right_hand_x,right_hand_y,right_hand_z", *rows]))

@@ -10,7 +10,8 @@ from tests.benchmarks.audit.logged_cells import POSE, audit, standing, tip, turn
 
 TIMES_S = np.arange(501) / 250
 TABLE = "joint,speed (deg/s),time (ms),distance (deg),extension (%)\n1,151,300,25,{}\n"
-TABLED = '[stopping]\nfile = "stops.csv"\nsource = "maker"\n'
+REACTION = '\n[hazards.separation]\nreaction = "100ms"\n'
+TABLED = REACTION + '[stopping]\nfile = "stops.csv"\nsource = "maker"\n'
 NEVER_INSIDE = "never moved with anyone inside"
 
 
@@ -23,7 +24,7 @@ def swept_into(folder, speed, *, wall):
     box = f'<geom type="box" pos="{x} {y + 0.1} {z}" size="0.3 0.05 0.3"/>'
     (folder / "scene.xml").write_text(f"<mujoco><worldbody>{box}</worldbody></mujoco>")
     log = write_log(folder / "log", times_s, positions, standing((x, y, z), times_s[-1] + 0.05))
-    found = audit(log, cell='scene = "scene.xml"' if wall else 'world = "tabletop"')
+    found = audit(log, cell='scene = "scene.xml"' + REACTION if wall else 'world = "tabletop"')
     return found, load_run(found["run"]).events
 
 
@@ -62,4 +63,22 @@ def test_nor_has_one_that_is_faster_than_its_table(tmp_path):
 
 def test_what_a_load_could_do_is_named(tmp_path):
     log = write_log(tmp_path / "log", TIMES_S, turning(TIMES_S, 1.5))
-    assert audit(log, cell="payload = 1.0")["answer"].endswith("Not judged: drops.")
+    assert audit(log, cell="payload = 1.0" + REACTION)["answer"].endswith("Not judged: drops.")
+
+
+def test_a_cell_is_not_passed_on_a_reaction_time_that_nobody_gave(tmp_path):
+    """A reaction of 0.5 s adds 0.8 m for a person at 1.6 m/s, which is more than is to spare."""
+    hand = standing(np.add(tip()[1], (0.6, 0, 0)), 2.0)
+    log = write_log(tmp_path / "log", TIMES_S, turning(TIMES_S, 1.9), hand)
+    assert audit(log)["answer"] == "No contact. Not judged: the protective distance."
+    assert audit(log, cell=REACTION.replace("100", "500"), out="slow")["audit"]["breach_s"] > 0
+
+
+def test_a_frozen_tracker_leaves_its_person_unobserved_and_hides_no_contact(tmp_path):
+    times_s, places = standing(tip()[1], 4.0)
+    places[20:61] = places[20]  # from 1 s until the sample at 3.05 s
+    joints_s = np.arange(1001) / 250
+    found = audit(write_log(tmp_path / "log", joints_s, turning(joints_s, 3.5), (times_s, places)))
+    assert found["audit"]["people"][0]["unseen_moving_s"] == pytest.approx(2.05, abs=0.01)
+    assert found["contacts"] == 1 and "with someone unobserved" in found["answer"]
+    assert "from 1.000 to 3.050 s: the position repeats" in found["audit"]["findings"][0]
