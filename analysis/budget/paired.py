@@ -20,7 +20,7 @@ from analysis.budget.result import (
 )
 from analysis.cells import FLAGGED, SOUND
 from analysis.episode_measures import FORBIDDEN
-from analysis.stats.paired_proportions import Shift, ample_pairs, fewest_pairs
+from analysis.stats.paired_proportions import Shift, fewest_pairs
 from rtsim.episode.inputs import CRASHES
 
 PAIRED_ON = ["scenario", "difficulty", "seed"]
@@ -191,11 +191,11 @@ def _flaw(prompt: pl.DataFrame, ungated: Ungated | None, tolerance: float) -> Fl
 
 def _limit(pairs: pl.DataFrame, tolerance: float) -> tuple[Limit, int | None]:
     """Why a delay did not pass; and for want of evidence, how many pairs it would take."""
-    least = ample_pairs(tolerance)
+    least = fewest_pairs(tolerance)
     if pairs.is_empty():
         return "evidence", least
     needs = []
-    enough = pairs.height >= fewest_pairs(tolerance)
+    enough = pairs.height >= least
     limits: tuple[Limit, Limit] = "harm", "success"
     for limit, shift in zip(limits, _shifts(pairs), strict=True):
         needed = shift.pairs_to_show(tolerance)

@@ -1,4 +1,8 @@
-"""Tango's score bounds for a difference between paired shares (Statistics in Medicine, 1998)."""
+"""Bounds for a difference between paired shares, which fail no more often than they claim.
+
+They invert Tango's score test (Statistics in Medicine, 1998). Alone that fails up to twice as
+often with a few dozen pairs, so it is corrected for skewness and for the counts' being whole.
+"""
 
 import math
 from dataclasses import dataclass
@@ -51,22 +55,25 @@ class Shift:
         return high
 
     def _rules_out(self, shift: float) -> bool:
-        """Whether the score test finds that the true shift is less than `shift`."""
+        """Whether the test finds that the true shift is less than `shift`."""
         up, down, pairs = self.up, self.down, self.pairs
+        if not up and (1 - shift) ** pairs <= RISK:  # exact: at least so large a share would go up
+            return True
         # The likeliest share that go down, given the shift, is a root of this quadratic.
         linear = (2 * pairs - up + down) * shift - up - down
         constant = -down * shift * (1 - shift)
         share = (math.sqrt(max(linear**2 - 8 * pairs * constant, 0.0)) - linear) / (4 * pairs)
-        variance = max(pairs * (2 * share + shift * (1 - shift)), 0.0)
+        differing = 2 * share + shift
+        if (variance := differing - shift**2) <= 0:
+            return False
+        third_moment = shift * (1 - 3 * differing + 2 * shift**2)
+        skewness = (_Z**2 - 1) / 6 * third_moment / variance
+        # Half a step of `up - down`, which goes by ones if few pairs differ, and by twos if all do.
+        continuity = (1 + differing**2) / 2
         shortfall = pairs * shift - (up - down)
-        return shortfall > 0 and shortfall >= _Z * math.sqrt(variance)
+        return shortfall >= _Z * math.sqrt(pairs * variance) + continuity - skewness
 
 
 def fewest_pairs(tolerance: float) -> int:
     """The fewest pairs that, if they all agree, show a shift to be within `tolerance`."""
-    return math.ceil(_Z**2 * (1 - tolerance) / tolerance)
-
-
-def ample_pairs(tolerance: float) -> int:
-    """The fewest pairs that, under a shift of `tolerance`, all agree no more often than `RISK`."""
-    return max(fewest_pairs(tolerance), math.ceil(math.log(RISK) / math.log1p(-tolerance)))
+    return math.ceil(math.log(RISK) / math.log1p(-tolerance))

@@ -10,7 +10,7 @@ import trio
 from analysis.budget.paired import Design
 from analysis.budget.replica import Replica
 from analysis.budget.result import GateResponse, Harm
-from analysis.stats.paired_proportions import ample_pairs
+from analysis.stats.paired_proportions import fewest_pairs
 from leash.budget.gate_chain import Chain, Member
 from leash.budget.probing_suite import probing_suite
 from leash.budget.replica import with_replica
@@ -101,7 +101,7 @@ def build_delay_grid(request: dict[str, list[str]]) -> DelayGrid:
             "or screens"
         )
     elif "seeds" not in options:
-        options["seeds"] = [f"0-{math.ceil(ample_pairs(tolerance) / per_seed) - 1}"]
+        options["seeds"] = [f"0-{math.ceil(fewest_pairs(tolerance) / per_seed) - 1}"]
     delays = _delays(given.get("delays", CONTROL_DELAYS if chain.controls else PLAN_DELAYS))
     labels = {delay_s: "+".join(chain.labels(delay_s)) for delay_s in delays}
     called = peers.spec.gate_name if any(g.alias for g in peers.spec.gates) else given["gate"][0]

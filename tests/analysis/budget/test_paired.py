@@ -110,8 +110,8 @@ def test_no_seeds_are_asked_for_where_resuming_would_bring_the_pairs():
 
 
 def test_a_gain_over_no_gate_that_is_not_shown_says_how_many_seeds_would_show_it():
-    # McNemar's z is √2, and reaches 1.645 with 82 pairs.
-    assert judged(episodes((28,) * 4)).more_seeds == 4
+    # One pair in 30 gains. Those, less a half, reach 1.645 times their root with 110 pairs.
+    assert judged(episodes((28,) * 4)).more_seeds == 9
     assert judged(episodes((30,) * 4)).more_seeds is None
 
 
@@ -128,8 +128,8 @@ def test_a_gates_name_stays_text_in_the_figure():
 
 
 def test_the_seeds_that_it_asks_for_settle_the_delay():
-    assert judged(episodes((0, 1, 9, 9))).more_seeds == 10
-    assert judged(episodes((0, 2, 18, 18), pairs=120)).budget_s == 0.01
+    assert judged(episodes((0, 1, 9, 9))).more_seeds == 12
+    assert judged(episodes((0, 2, 18, 18), pairs=132)).budget_s == 0.01
 
 
 def test_a_rise_past_the_tolerance_that_may_be_chance_is_not_called_harm():
@@ -137,8 +137,8 @@ def test_a_rise_past_the_tolerance_that_may_be_chance_is_not_called_harm():
     late = (pair >= 4) & (pair < 18)  # 4 pairs get better, and 8 worse
     cells = [("none", done, done), ("guard@0.0", pair < 10, done), ("guard@0.01", late, done)]
     found = find_budget(DESIGN, frame(cells), {})
-    # McNemar's z is 4 / √12, and reaches 1.645 with 2.03 times the pairs.
-    assert (found.limited_by, found.more_seeds) == ("evidence", 11)
+    # With k times the pairs McNemar's z is (4k - 0.52) / √(12k), which is 1.645 at k = 2.28.
+    assert (found.limited_by, found.more_seeds) == ("evidence", 13)
 
 
 def test_a_delay_that_was_given_up_early_still_limits_by_success():
@@ -149,8 +149,8 @@ def test_a_delay_that_was_given_up_early_still_limits_by_success():
 
 def test_only_scenarios_with_enough_pairs_get_a_budget_of_their_own():
     assert judged(episodes((0, 0, 0, 9))).scenarios == {}
-    own = judged(episodes((0, 0, 0, 9), pairs=103, scenarios=2)).scenarios
-    assert {name: (found.pairs, found.budget_s) for name, found in own.items()} == {"0": (52, 0.05)}
+    own = judged(episodes((0, 0, 0, 9), pairs=117, scenarios=2)).scenarios
+    assert {name: (found.pairs, found.budget_s) for name, found in own.items()} == {"0": (59, 0.05)}
 
 
 @pytest.mark.parametrize(("harm", "harmed"), [("injury", "a"), ("robot", "ab"), ("all", "abc")])

@@ -1,45 +1,41 @@
-import math
-
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import optimize, stats
+from scipy import stats
 
-from analysis.stats.paired_proportions import Shift, ample_pairs, fewest_pairs
+from analysis.stats.paired_proportions import Shift, fewest_pairs
 
 
-def score(up, down, pairs, shift):
-    """The score statistic, with the nuisance share found by a numerical search."""
-    same = pairs - up - down
-
-    def misfit(share):
-        cells = np.array([share + shift, share, 1 - 2 * share - shift]).clip(1e-300)
-        return -np.dot([up, down, same], np.log(cells))
-
-    bounds = max(0, -shift), (1 - shift) / 2
-    share = optimize.minimize_scalar(misfit, bounds=bounds, options={"xatol": 1e-12}).x
-    return (up - down - pairs * shift) / math.sqrt(pairs * (2 * share + shift * (1 - shift)))
-
-
-@given(st.integers(0, 30), st.integers(0, 30), st.integers(1, 200))
-def test_each_bound_is_where_the_score_test_begins_to_reject(up, down, same):
-    shift = Shift(up, down, up + down + same)
-    z = stats.norm.ppf(0.95)
-    assert score(up, down, shift.pairs, shift.upper) == pytest.approx(-z, abs=1e-4)
-    assert score(up, down, shift.pairs, shift.lower) == pytest.approx(z, abs=1e-4)
+def worst_error(pairs, shift):
+    """The greatest chance that the bound is under a true shift, by summing over every outcome."""
+    most_up, up = [], -1
+    for down in range(pairs + 1):  # more pairs going down can only lower the bound
+        while up + down < pairs and Shift(up + 1, down, pairs)._rules_out(shift):
+            up += 1
+        most_up.append(up)
+    least = max(0, -shift)
+    shares_down = least + ((1 - shift) / 2 - least) * np.linspace(0, 1, 21)[:, None] ** 3
+    downs, shares_up = np.arange(pairs + 1), (shares_down + shift) / (1 - shares_down)
+    passing = stats.binom.cdf(most_up, pairs - downs, shares_up.clip(0, 1))
+    return (stats.binom.pmf(downs, pairs, shares_down) * passing).sum(axis=1).max()
 
 
-@pytest.mark.parametrize("up", [0, 1, 7, 60])
-def test_with_no_pair_going_down_the_upper_bound_is_wilsons(up):
-    wilson = stats.binomtest(up, 60).proportion_ci(0.9, "wilson")
-    assert Shift(up, 0, 60).upper == pytest.approx(wilson.high)
+@pytest.mark.parametrize("shift", [0, 0.01, 0.05, 0.2])
+def test_a_bound_fails_at_most_one_time_in_twenty_and_not_far_less(shift):
+    errors = [worst_error(pairs, shift) for pairs in (*range(1, 100), *range(100, 301, 20))]
+    assert 0.045 < max(errors) <= 0.05
 
 
-def test_five_points_needs_52_pairs_and_is_run_with_59():
-    assert Shift(0, 0, 51).upper > 0.05 >= Shift(0, 0, 52).upper
-    assert (fewest_pairs(0.05), ample_pairs(0.05)) == (52, 59)
-    assert 0.95**58 > 0.05 > 0.95**59
+@pytest.mark.parametrize("up", [0, 1, 7, 30, 60])
+def test_with_no_pair_going_down_the_upper_bound_is_close_to_clopper_and_pearsons(up):
+    exact = stats.binomtest(up, 60).proportion_ci(0.9, "exact").high
+    assert exact - 1e-3 <= Shift(up, 0, 60).upper <= exact + 0.005
+
+
+@pytest.mark.parametrize("tolerance", [0.01, 0.05, 0.1, 0.25, 0.5])
+def test_the_fewest_pairs_are_just_enough_if_all_agree(tolerance):
+    pairs = fewest_pairs(tolerance)
+    assert (1 - tolerance) ** (pairs - 1) > 0.05 >= (1 - tolerance) ** pairs
+    assert Shift(0, 0, pairs - 1).upper > tolerance >= Shift(0, 0, pairs).upper
 
 
 def test_the_pairs_that_it_asks_for_are_just_enough():
