@@ -5,6 +5,10 @@ from collections import deque
 WRAP_S = 2**32 / 1e6
 """A camera counts microseconds in 32 bits."""
 
+UNSTATED_DELAY_S = 0.07
+"""From exposure to arrival, if a frame does not say. RealSense's makers measured 60 to 70 ms for
+depth on Windows, and less on Linux."""
+
 _WINDOW_S = 10.0
 """Two clocks that are 100 parts in a million apart drift by 1 ms in this time."""
 _LEAST_STEP_S = 1e-6
@@ -60,5 +64,5 @@ class Timestamps:
             if on_host <= arrived:
                 return on_host
         # The promptest frame of late ties the two clocks together. What even that one took cannot
-        # be seen from here, and is taken to be one period.
-        return self._unwrapped_s + min(offset for _, offset in offsets) - self._period_s
+        # be seen from here.
+        return self._unwrapped_s + min(offset for _, offset in offsets) - UNSTATED_DELAY_S

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hardware.depth.frames import Frame, Optics
-from hardware.depth.timestamps import Timestamps
+from hardware.depth.timestamps import UNSTATED_DELAY_S, Timestamps
 from hardware.realsense.library import context, library
 from hardware.realsense.sources import RATE_HZ, FileSource, LiveSource, plugged_serial, serial_of
 from rtsim.camera.device import CameraLostError, Lens
@@ -131,15 +131,18 @@ def _exposure(frame: Any) -> float | None:
     # In this order, being held up between the two clocks can only make the frame older.
     stamped = time.perf_counter() - time.time() + frame.get_timestamp() / 1e3
     if domain == domains.system_time:  # with no metadata, a stamp is the frame's arrival
-        return stamped - 1 / RATE_HZ
+        return stamped - UNSTATED_DELAY_S
     return stamped - _since_exposure_s(frame) if domain == domains.global_time else None
 
 
 def _since_exposure_s(frame: Any) -> float:
-    """The time from the middle of a frame's exposure to its stamp, made as its sending starts."""
+    """The time from the middle of a frame's exposure to its stamp, made as its sending starts.
+
+    If the frame does not say, it is a whole period, which no exposure outlasts.
+    """
     names = library().frame_metadata_value
     sent, exposed = names.frame_timestamp, names.sensor_timestamp
     if not (frame.supports_frame_metadata(sent) and frame.supports_frame_metadata(exposed)):
-        return 0.0
+        return 1 / RATE_HZ
     since_s = (frame.get_frame_metadata(sent) - frame.get_frame_metadata(exposed)) % 2**32 / 1e6
-    return since_s if since_s < 1 else 0.0
+    return since_s if since_s < 1 else 1 / RATE_HZ

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from hardware.depth.timestamps import WRAP_S, Timestamps
 
-PERIOD_S = 1 / 30
+PERIOD_S, DELAY_S = 1 / 30, 0.07
 
 
 @given(st.floats(-1, 0), st.lists(st.integers(0, 4), min_size=1, max_size=40))
@@ -26,7 +26,7 @@ def test_an_old_frame_that_comes_again_is_left_out():
 def test_time_and_count_go_on_when_the_camera_starts_again():
     stamps = Timestamps(PERIOD_S)
     stamps.place(900, 70.0, 10.0)
-    assert stamps.place(1, 0.2, 12.0) == (1, pytest.approx(12.0 - PERIOD_S))
+    assert stamps.place(1, 0.2, 12.0) == (1, pytest.approx(12.0 - DELAY_S))
 
 
 @pytest.mark.parametrize("drift", [-1e-4, 1e-4])
@@ -34,7 +34,7 @@ def test_a_drifting_clock_that_wraps_is_tied_to_the_hosts_and_a_late_frame_is_se
     stamps, random, worst_s = Timestamps(PERIOD_S), np.random.default_rng(0), 0.0
     for number in range(1800):
         exposed = 50 + number * PERIOD_S
-        arrived = exposed + PERIOD_S + (random.exponential(0.01) if number else 0.0)
+        arrived = exposed + DELAY_S + (random.exponential(0.01) if number else 0.0)
         stamp_s = (number * PERIOD_S * (1 + drift) - 30) % WRAP_S
         worst_s = max(worst_s, abs(stamps.place(number, stamp_s, arrived)[1] - exposed))
     assert worst_s < 0.002
@@ -43,12 +43,12 @@ def test_a_drifting_clock_that_wraps_is_tied_to_the_hosts_and_a_late_frame_is_se
 def test_a_wrap_is_counted_across_a_long_pause():
     stamps = Timestamps(PERIOD_S)
     stamps.place(0, 100.0, 5.0)
-    assert stamps.place(1, (100 + 5000) % WRAP_S, 5005.0)[1] == pytest.approx(5005 - PERIOD_S)
+    assert stamps.place(1, (100 + 5000) % WRAP_S, 5005.0)[1] == pytest.approx(5005 - DELAY_S)
 
 
 @pytest.mark.parametrize(
     ("on_host", "exposed"),
-    [(9.95, 9.95), (9.95 - WRAP_S, 9.95), (9.95 + WRAP_S, 9.95), (7.0, 7.0), (11.0, 10 - PERIOD_S)],
+    [(9.95, 9.95), (9.95 - WRAP_S, 9.95), (9.95 + WRAP_S, 9.95), (7.0, 7.0), (11.0, 10 - DELAY_S)],
 )
 def test_the_drivers_own_time_is_believed_unless_it_has_wrapped_or_is_to_come(on_host, exposed):
     assert Timestamps(PERIOD_S).place(0, 1.0, 10.0, on_host)[1] == pytest.approx(exposed)

@@ -46,13 +46,17 @@ def test_it_is_opened_by_its_serial_number_with_its_colour_held_to_the_full_rate
         stream.RealSenseStream("8").start()
 
 
-@pytest.mark.parametrize(("domain", "before_s"), [("global_time", 0.012), ("system_time", 1 / 30)])
-def test_a_frame_that_has_lain_waiting_is_as_old_as_it_is(plugged, domain, before_s):
+@pytest.mark.parametrize(
+    ("domain", "says_exposure", "before_s"),
+    [("global_time", True, 0.012), ("global_time", False, 1 / 30), ("system_time", False, 0.07)],
+)
+def test_a_frame_that_has_lain_waiting_is_as_old_as_it_is(plugged, domain, says_exposure, before_s):
     camera, live = plugged
     live.start()
     names = rs.frame_metadata_value
     camera.sensors[0].set_metadata(names.frame_timestamp, 2000)
-    camera.sensors[0].set_metadata(names.sensor_timestamp, 2**32 - 10_000)
+    if says_exposure:
+        camera.sensors[0].set_metadata(names.sensor_timestamp, 2**32 - 10_000)
     stamp_s, stamped = time.time() - 60, time.perf_counter() - 60
     for number in range(1, 4):  # the library may hold the first back, to pair it
         camera.write(number, stamp_s + number / 30, DEPTH + number, COLOUR, domain)
