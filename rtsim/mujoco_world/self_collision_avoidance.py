@@ -65,13 +65,17 @@ class SelfCollisionAvoidance:
             self._levers[own, span] = _levers(member, model, self._data, test.pairs)
         self._measured_at = np.zeros(self._levers.shape)
         self._spare_m = np.full(len(self._pairs), -1.0)
+        self._due = np.zeros(len(self._pairs), np.int64)
         self._corners = np.zeros((4, arm.dof))
         ahead = Trajectory(plan.pieces, plan.command.copy(), plan.progress.copy())
         self._pinned = pin(_Room(robot.servo, ahead, self._corners))
         self._find_corners = direct(_find_corners, self._pinned)
         self._elapsed_s = plan.progress["elapsed_s"]
-        self._first_hit(robot.motion.position, robot.motion.position[None])
-        if not clearance_m:
+        self._first_hit(robot.motion.position, np.array([robot.motion.position]))
+        if clearance_m:
+            for pair in range(len(self._pairs)):  # or it would be worked out inside a cycle
+                self._least_m(pair)
+        else:
             tests[0].compile()
 
     def look(self, tick: int) -> int | None:
@@ -95,7 +99,7 @@ class SelfCollisionAvoidance:
         Two shapes that are too near at the first may stay so, or part.
         """
         # How far a pair may have closed is convex along a line, so it is greatest at a corner.
-        if not self._due(corners, slice(None)).any():
+        if not self._next_due(corners, 0)[1]:
             return None
         levers, poses = self._robot.arm.levers, []
         for start, end in pairwise(corners):
@@ -106,36 +110,39 @@ class SelfCollisionAvoidance:
         names = (self._model.geom(geom).name.rsplit("#", 1)[0] for geom in self._pairs[pair][1:])
         return "{1!r} runs into {0!r}".format(*(name or "a finger" for name in names))
 
-    def _due(self, poses: Array, pairs: Any) -> Any:
-        """Poses x pairs: whether the gap that was last measured could be used up."""
-        moved_m = np.abs(poses[:, None] - self._measured_at[pairs]) * self._levers[pairs]
-        return moved_m.sum(axis=2) > self._spare_m[pairs]
+    def _next_due(self, poses: Array, first: int) -> tuple[int, int]:
+        return _find_due(poses, first, self._measured_at, self._levers, self._spare_m, self._due)
 
     def _first_hit(self, start: Array, poses: Array) -> int | None:
-        pairs = np.flatnonzero(self._due(poses, slice(None)).any(axis=0))
-        while (due := self._due(poses, pairs)).any():
-            at = int(due.any(axis=1).argmax())
-            pose, poses, own = poses[at], poses[at + 1 :], pairs[due[at]]
-            self._measured_at[own] = pose
-            self._place(pose)
-            for pair in own.tolist():
+        at, count = self._next_due(poses, 0)
+        while count:
+            self._place(pose := poses[at])
+            for pair in self._due[:count].tolist():
                 if self._hits(pair, start, pose):
                     return pair
+            at, count = self._next_due(poses, at + 1)
         return None
 
     def _hits(self, pair: int, start: Array, pose: Array) -> bool:
         """Measure a pair, with the arm placed at `pose`."""
         test, one, other = self._pairs[pair]
         gap_m, least_m = self._gap_m(one, other), self._clearance_m or -GRAZE_M
-        if gap_m < least_m and test.mostly_within(one, other, least_m):
-            least_m = -math.inf if test.mostly_within(one, other, -GRAZE_M) else -GRAZE_M
-        self._spare_m[pair] = gap_m - least_m
+        if gap_m < least_m:
+            least_m = self._least_m(pair)
+        self._measured_at[pair], self._spare_m[pair] = pose, gap_m - least_m
         if gap_m >= least_m:
             return False
         self._place(start)
         deeper = gap_m < self._gap_m(one, other) - _DEEPER_M
         self._place(pose)
         return deeper and (self._clearance_m > 0 or test.surfaces_cross(self._data, one, other))
+
+    def _least_m(self, pair: int) -> float:
+        """The gap that a pair must keep. Shapes that are close in most poses may come closer."""
+        test, one, other = self._pairs[pair]
+        if not test.mostly_within(one, other, least_m := self._clearance_m or -GRAZE_M):
+            return least_m
+        return -math.inf if test.mostly_within(one, other, -GRAZE_M) else -GRAZE_M
 
     def _gap_m(self, one: int, other: int) -> float:
         return mujoco.mj_geomDistance(self._model, self._data, one, other, _FAR_M, None)
@@ -163,6 +170,28 @@ def _levers(arm: ArmModel, model: Any, data: Any, pairs: Any) -> Array:
         for joint in range(first, last):
             row[joint] = 1.0 if arm.slides[joint] else lengths[joint + 1 : last].sum() + extent
     return levers
+
+
+@entry_kernel
+def _find_due(
+    poses: Array, first: int, measured_at: Array, levers: Array, spare_m: Array, due: Any
+) -> tuple[int, int]:
+    """The next pose from `first` at which a measured gap could be used up, and for how many pairs.
+
+    Those pairs are put at the start of `due`.
+    """
+    for at in range(first, len(poses)):
+        count = 0
+        for pair in range(len(spare_m)):
+            moved_m = 0.0
+            for joint in range(poses.shape[1]):
+                moved_m += abs(poses[at, joint] - measured_at[pair, joint]) * levers[pair, joint]
+            if moved_m > spare_m[pair]:
+                due[count] = pair
+                count += 1
+        if count:
+            return at, count
+    return len(poses), 0
 
 
 @entry_kernel
