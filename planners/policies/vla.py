@@ -13,6 +13,7 @@ from planners.policies.arrays import MismatchError, array_in, pack, text_keys, u
 from planners.policies.client import CONNECT_S, PolicyClient, ServerError
 from planners.policies.conversion import Inputs
 from planners.policies.environment_chunks import EnvironmentChunks, environment_of
+from planners.policies.euler_steps import from_euler, to_euler
 from planners.policies.profile import EnvironmentProfile, Profile
 from planners.policies.vla_specs import Declaration
 from planners.policies.websocket import WebSocketLink
@@ -90,7 +91,7 @@ class Vla(PolicyClient):
             await session.begin_episode(self._task)
         with session.link.exchange():
             seen = {"images": inputs.images, **inputs.state, **inputs.text}
-            await session.send("observation", seen | (inputs.handover or {}))
+            await session.send("observation", seen | self._handover(inputs))
             rows = self._read(await session.receive("action"))
             if rows.ndim == 1:
                 rows = np.stack([rows, *await self._buffered(session)])
@@ -100,9 +101,27 @@ class Vla(PolicyClient):
         return rows
 
     def action(self, rows: Array, observation: Observation) -> Action | Answer:
-        if isinstance(self._playback, ArmChunks):
-            return self._playback.action(rows.astype(np.float64), observation)
-        return self._playback.action(rows, environment_of(observation), observation.handover)
+        if not isinstance(self._playback, ArmChunks):
+            return self._playback.action(rows, environment_of(observation), observation.handover)
+        chunk = self._playback.action(rows.astype(np.float64), observation)
+        if self._steps_by_euler and isinstance(chunk, Action):
+            steps = from_euler(np.array(chunk.targets))
+            return Action.chunk("tool_delta", steps, chunk.period_s, chunk.gripper)
+        return chunk
+
+    @property
+    def _steps_by_euler(self) -> bool:
+        declared = self._session is not None and self._session.declared.turns_by_euler
+        return declared and self.profile.action.space == "tool_delta"
+
+    def _handover(self, inputs: Inputs) -> dict[str, object]:
+        """What the policy is told of the playing chunk, with its turns as the policy gives them."""
+        told, profile = dict(inputs.handover or {}), self.profile
+        key = profile.handover.rows_key
+        if isinstance(profile, Profile) and self._steps_by_euler and key in told:
+            told[key] = rows = np.array(told[key])
+            rows[:, :-1] = to_euler(rows[:, :-1] * profile.action.scale) / profile.action.scale
+        return told
 
     async def _buffered(self, session: "_Session") -> list[Array]:
         """The rest of a chunk. Each row is asked for with no observation at all.
@@ -150,6 +169,8 @@ class Vla(PolicyClient):
             if problems := list(session.declared.mismatches(self.profile)):
                 raise InputError(f"the profile does not fit {self.who}: {'; '.join(problems)}")
         self._session = session
+        if self._steps_by_euler:
+            from_euler(np.zeros((1, 6)))  # or its import would be charged to the first decision
         return session
 
 

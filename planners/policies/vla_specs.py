@@ -47,6 +47,11 @@ class Declaration(msgspec.Struct):
         state = self.observation_spec.get("state")
         return state.dims or None if state else None
 
+    @property
+    def turns_by_euler(self) -> bool:
+        """Whether its actions give a rotation as Euler angles."""
+        return any(part.format == "euler_xyz" for part in self.action_spec.values())
+
     def mismatches(self, profile: Profile | EnvironmentProfile) -> Iterator[str]:
         """Each way in which a profile contradicts it."""
         yield from self._of_inputs(profile)

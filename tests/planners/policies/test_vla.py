@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 import trio
-from vla_eval import specs
+from vla_eval import rotation, specs
 
 from planners.policies.vla import Vla
 from rtsim.answer import OutageError
@@ -318,3 +318,17 @@ def test_a_key_that_no_server_reads_is_refused(tmp_path, change):
 def test_an_address_has_its_scheme():
     with pytest.raises(InputError, match="is not vla:ws://HOST:PORT"):
         Vla("vla:127.0.0.1:8000", "metaworld")
+
+
+async def test_euler_steps_turn_the_tool_as_vla_eval_defines_them(tmp_path):
+    row, changes = [0.1, 0, 0, 0.6, -0.8, 1.0, 0], [("columns = 7", "columns = 6")]
+    changes += [('"joint_position"', '"tool_delta"'), ("scale = 1.0", "scale = 0.5")]
+    actions = OPENVLA | {"rotation": specs.ROTATION_EULER}
+    with vla_server(lambda _: [row] * 10, chunk_size=10, actions=actions) as server:
+        client = client_of(server.port, edited(tmp_path, "vla", *changes, name="joint-position"))
+        chunk = await client.plan(observation(client))
+        playing = Handover(0.1, chunk.targets, chunk.gripper)
+        await client.plan(observation(client, handover=playing))
+    played = rotation.axisangle_to_matrix(np.array(chunk.targets[0][3:]))
+    assert played == pytest.approx(rotation.euler_xyz_to_matrix([0.3, -0.4, 0.5]), abs=1e-6)
+    assert server.seen[-1]["prev_chunk_left_over"][0] == pytest.approx(row, abs=1e-6)
