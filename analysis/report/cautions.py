@@ -24,6 +24,12 @@ _LOGGED = (
     "behind."
 )
 
+_WRAPPED_WORLDS = ("gym", "metaworld", "dm_control")
+_WRAPPED = (
+    "In a wrapped environment, harms are contacts and clamps by the robot's own bodies. What it "
+    "carries, pushes or drops is not judged, and gates do not see it."
+)
+
 _NOTABLE_LAG_RAD = 0.02
 """About a centimetre at the tool."""
 
@@ -37,6 +43,8 @@ def cautions(
     found = [*_real_arms(episodes), *_fast_planners(episodes), *_refusals(episodes)]
     if ENCOUNTER_WORLD in episodes["suite"]:
         found.append(_LOGGED)
+    if episodes["suite"].is_in(_WRAPPED_WORLDS).any():
+        found.append(_WRAPPED)
     for (planner,), rows in calls.group_by("planner", maintain_order=True):
         found += _faults(planner, "decisions", rows.lazy().select("status", "detail"))
         if outages := rows["outages"].sum():

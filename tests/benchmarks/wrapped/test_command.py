@@ -56,6 +56,7 @@ def test_three_modes_replay_and_the_report(tmp_path):
     succeeds("replay", run.path, "--verify")
     done = invoke("report", run.path)
     assert done.returncode == 0, done.stderr
+    assert "pushes or drops is not judged" in " ".join(done.stdout.split())
     assert "drawer-open-v3" in (run.path / "report.html").read_text()
 
 
