@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from hardware.depth.calibration_planner import TOUR
+from planners.withdrawal import withdrawal
 from rtsim import Action, Verdict
 from rtsim.arm.fr3 import FR3
 from rtsim.arm.kinematics import forward, new_frames, tool_pose
@@ -41,6 +42,15 @@ def test_the_hand_stops_inside_the_box_for_good(steered):
     assert rig.result().outcome == "out-of-bounds"
     assert 0.23 < extent(rig.arm.passed[::10])[1][1] <= 0.25
     assert rig.arm.broken_limits(0.5) == []
+
+
+def test_a_withdrawal_stops_under_a_low_ceiling():
+    ceiling_m = extent([home()])[1][2] + 0.03
+    rig = RealRig(f"speed=50%,z=0:{ceiling_m}")
+    seen = rig.observations.present(rig._now)
+    rig.do(withdrawal(seen, seen.joints, 0.6).chunk).link.rest()
+    assert rig.result().outcome == "out-of-bounds"
+    assert extent(rig.arm.passed[::10])[1][2] <= ceiling_m
 
 
 def test_an_arm_that_follows_late_stops_inside_the_box_too(monkeypatch):
