@@ -63,6 +63,7 @@ class FrankaHand:
 class Franka(Driver):
     """The FR3's driver. It changes no collision threshold, and never clears an error."""
 
+    watchdog_s = 0.02  # it stops itself after 20 missed cycles in a row
     rating = Rating(*map(tuple, FR3.limits.tolist()), _TAPER)  # type: ignore[call-arg, arg-type]
     hand = FrankaHand
 

@@ -382,7 +382,10 @@ class State(_Sensed, frozen=True, kw_only=True):
     period_s: float
     """The time between this gate's `monitor` calls."""
     lease_s: float
-    """The time for which an allowance from this gate lasts."""
+    """The longest that the robot may go on under an allowance from this gate.
+
+    That is its lease, and on a real arm the time that the arm takes to notice a dead loop.
+    """
     tick_s: float = 0.0
     """The world's tick. A verdict applies on one, so its latency is rounded up to whole ticks."""
     safeguards: tuple[Signal, ...] = ()

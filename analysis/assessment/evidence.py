@@ -72,6 +72,11 @@ class Evidence:
         return [self.gates[index] for index in self._spec.monitors] if self._spec else []
 
     @property
+    def watchdog_s(self) -> float:
+        """How long a real arm goes on once commands cease."""
+        return self._spec.watchdog_s if self._spec else 0.0
+
+    @property
     def zones(self) -> PeerSpec | None:
         """The gate by which the safeguards' outputs stopped the robot, if they did."""
         return next((gate for gate in self.gates if gate.target == ZONES), None)

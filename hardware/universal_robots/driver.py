@@ -71,6 +71,7 @@ class UniversalRobot(Driver):
     """An e-Series arm's driver. It never clears a stop, powers the arm or releases its brakes."""
 
     cycle_s = CYCLE_S
+    watchdog_s = WATCHDOG_S
     rating = RATING
 
     def __init__(self, address: str) -> None:

@@ -112,7 +112,7 @@ class ObservationMaker:
             **self._sensed(now, now.gate_s[gate], self._seen_by(now, gate)),
             phase=now.timeline[-1].phase,
             period_s=period / self._hz,
-            lease_s=now.leases.lengths[gate] / self._hz,
+            lease_s=now.leases.lengths[gate] / self._hz + self._spec.watchdog_s,
             tick_s=1 / self._hz,
             safeguards=now.wiring[gate].signals(now.tick) if now.wiring else (),
         )

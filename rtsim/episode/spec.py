@@ -170,6 +170,11 @@ class EpisodeSpec(msgspec.Struct, frozen=True, kw_only=True):
         return "+".join(gate.label for gate in self.gates) or "none"
 
     @property
+    def watchdog_s(self) -> float:
+        """How long after a lease the robot may still go on, were the loop to die as it ended."""
+        return self.arm.watchdog_s if self.arm else 0.0
+
+    @property
     def gate_name(self) -> str:
         return "+".join(gate.name for gate in self.gates) or "none"
 

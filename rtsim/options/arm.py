@@ -86,6 +86,7 @@ def parse_arm(text: str) -> ArmSpec:
         options=options,
         rating=driver.rating,
         cycle_s=driver.cycle_s,
+        watchdog_s=driver.watchdog_s,
         **fields,
     )
 

@@ -17,6 +17,7 @@ from rtsim.arm.routes import Pose
 from rtsim.episode.inputs import Abort, Act, Refusal
 from rtsim.episode.journal_entries import Header
 from rtsim.loop.real_arm import ArmLoop
+from rtsim.options.arm import parse_arm
 from rtsim.record.folder import journal_path
 from rtsim.record.journal import read_journal
 from rtsim.replay import verify
@@ -264,3 +265,12 @@ def test_the_loop_finishes_the_journal_of_a_runner_that_died(written, tmp_path, 
     loop.finish_journal()
     assert read_journal(path).result == result
     assert verify(tmp_path, "test", rig.result().digest).matches
+
+
+@pytest.mark.parametrize(("arm", "watchdog_s"), [("franka", 0.02), ("ur", 0.05)])
+def test_a_gate_is_told_that_the_arm_may_outlast_its_lease_by_the_watchdog(arm, watchdog_s):
+    rig = RealRig(gated=True, watchdog_s=parse_arm(f"{arm}:127.0.0.1").watchdog_s)
+    assert rig.state(0).lease_s == pytest.approx(0.1 + watchdog_s)
+    rig.begin(Action.chunk("joint_velocity", [[0.1, 0, 0, 0, 0, 0, 0]], 1.0))
+    assert rig.rule(Verdict.allow()).run(99).world.robot.request.free
+    assert not rig.run(3).world.robot.request.free  # the lease itself is no longer

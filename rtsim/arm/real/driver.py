@@ -78,6 +78,8 @@ class Driver(ABC):
 
     cycle_s: ClassVar[float] = 0.001
     """The arm's control period, which must be a whole number of the world's ticks."""
+    watchdog_s: ClassVar[float] = 0.1
+    """The longest that the arm goes on once commands cease. Gates allow for it after each lease."""
     rating: ClassVar[Rating | None] = None
     """The maker's limits. With none, the limits are those of the scenario's `[robot]`."""
     hand: ClassVar[type[Hand] | None] = None

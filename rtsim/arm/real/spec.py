@@ -16,6 +16,8 @@ class ArmSpec(msgspec.Struct, frozen=True, kw_only=True):
     """The settings that are the driver's own."""
     rating: Rating | None = None
     cycle_s: float = 0.001
+    watchdog_s: float = 0.0
+    """The driver's. A run that does not record it allowed for none."""
     speed_share: float = 0.15
     force_n: float = 20.0
     """The grip's force. A hand that states its range has the least of that instead."""

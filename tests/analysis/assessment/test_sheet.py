@@ -8,9 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from analysis.assessment.evidence import gather
+from analysis.assessment.separation import _without_field
 from analysis.report.contents import report_contents
 from analysis.report.files import write_report
 from analysis.run_set import join_runs
+from rtsim.episode.spec import EpisodeSpec
 from tests.rtsim.rig import bench
 
 pytestmark = [
@@ -100,3 +103,15 @@ def test_what_is_kept_has_no_key_and_no_folder(run, sheets):
     for text in (*kept.values(), *sheets):
         for private in ("abcd1234efgh", str(EXAMPLES), str(run.path.parent)):
             assert private not in text
+
+
+def test_a_real_arms_watchdog_adds_to_the_reaction_time(run, monkeypatch):
+    def distance_m():
+        run_set = join_runs([run])
+        *_, guarded = gather(run_set, report_contents(run_set).summary.cells, None)
+        answer = _without_field(guarded).finding
+        return float(re.search(r"asks for (\S+) m", answer)[1]), guarded.survey.longest_stop.speed
+
+    simulated_m, speed = distance_m()
+    monkeypatch.setattr(EpisodeSpec, "watchdog_s", 0.05)
+    assert distance_m()[0] - simulated_m == pytest.approx(0.05 * (1.6 + speed), abs=0.011)
