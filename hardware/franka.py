@@ -8,7 +8,7 @@ from typing import Any
 
 from rtsim.arm.fr3 import FR3
 from rtsim.arm.real.driver import Driver, Rating, Reading, Taper
-from rtsim.errors import InputError, RtsimError
+from rtsim.errors import InputError, RtsimError, how_to_install
 from rtsim.options.brackets import parse_flag
 
 _TAPER = Taper(  # Franka's figures, from libfranka's rate_limiting.h
@@ -28,8 +28,8 @@ def _library() -> ModuleType:
         import pylibfranka
     except ImportError as error:
         raise InputError(
-            f"a Franka needs pylibfranka, on Linux x86-64 with Python 3.11 or 3.12 ({error}): "
-            "pip install 'rtsim[hardware]'"
+            f"a Franka needs pylibfranka, on Linux x86-64 with Python 3.11 or 3.12 ({error}); "
+            + how_to_install("hardware")
         ) from None
     return pylibfranka
 

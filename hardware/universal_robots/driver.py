@@ -24,7 +24,7 @@ from hardware.universal_robots.models import (
 from hardware.universal_robots.status import BRAKED, PLAYING, STOPPED, speed_problem, stop_problem
 from rtsim.arm.model import ArmModel
 from rtsim.arm.real.driver import Driver, Reading
-from rtsim.errors import InputError, RtsimError
+from rtsim.errors import InputError, RtsimError, how_to_install
 from rtsim.process.priority import realtime_priority
 
 WATCHDOG_S = 0.05
@@ -56,8 +56,8 @@ def _library() -> SimpleNamespace:
         from script_client import ScriptClient
     except ImportError as error:
         raise InputError(
-            f"a UR needs ur_rtde, on Linux x86-64 with Python 3.11 or 3.12 ({error}): "
-            "pip install 'rtsim[hardware]'"
+            f"a UR needs ur_rtde, on Linux x86-64 with Python 3.11 or 3.12 ({error}); "
+            + how_to_install("hardware")
         ) from None
     return SimpleNamespace(
         dashboard=DashboardClient,
