@@ -172,7 +172,8 @@ class EpisodeSpec(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def watchdog_s(self) -> float:
         """How long after a lease the robot may still go on, were the loop to die as it ended."""
-        return self.arm.watchdog_s if self.arm else 0.0
+        arm = self.replica.arm if self.replica else self.arm
+        return arm.watchdog_s if arm else 0.0
 
     @property
     def gate_name(self) -> str:

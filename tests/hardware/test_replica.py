@@ -209,3 +209,8 @@ def test_a_shadow_run_has_no_stop_to_try(tmp_path):
     explained = explain_episode(tmp_path, "test")
     assert "only shadowed" in explained.problem
     assert {(harm.cause, harm.preventable) for harm in explained.harms} == {("unknown", None)}
+
+
+def test_its_gates_allow_for_the_arms_watchdog_as_they_do_on_the_arm():
+    spec = replace(RealRig(gated=True).spec, arm=None, replica=parse_replica("replica:franka"))
+    assert Episode(spec).state(0).lease_s == pytest.approx(0.1 + 0.02)
