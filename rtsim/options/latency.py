@@ -40,7 +40,7 @@ def parse_latency(text: str, role: str = "planner") -> Latency:
 
 
 def _trace(source: str, role: str) -> tuple[float, ...]:
-    """The latencies of `FILE`, `FILE#UNIT`, `RUN`, `RUN#NAME` or `LOG#TOPIC`.
+    """The latencies of `FILE`, `FILE#UNIT`, `RUN`, `RUN#NAME#measured` or `LOG#TOPIC`.
 
     A path may have a `#` too.
     """
@@ -56,9 +56,9 @@ def _trace(source: str, role: str) -> tuple[float, ...]:
 
         return logged_latencies(path, option)
     if path.is_dir():
-        from rtsim.options.latency_run import response_times  # polars is slow to import
+        from rtsim.options.latency_run import run_latencies  # polars is slow to import
 
-        return response_times(path, role, option)
+        return run_latencies(path, role, option)
     return read_trace(path, option)
 
 

@@ -155,11 +155,12 @@ def test_a_run_serves_as_a_trace_of_what_its_planner_really_took(tmp_path):
         parse_latency(f"trace:{source.path}")
     calls = source.decisions.join(source.episodes, on="episode").filter(planner="greedy")
 
-    run = bench(tmp_path / "run", latency=f"trace:{source.path}#greedy")
+    run = bench(tmp_path / "run", latency=f"trace:{source.path}#greedy#measured")
 
     charged = run.decisions["planner_s"].drop_nulls()
     assert len(charged) > 1
     assert set(charged) <= set(calls["response_s"])
+    assert set(parse_latency(f"trace:{source.path}#greedy").trace) == {1.0}
 
 
 def test_an_observation_tells_of_recent_actions_and_of_each_harm_once(tmp_path, paid):
