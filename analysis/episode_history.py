@@ -12,7 +12,8 @@ from analysis.episode_poses import EpisodePoses, readable_poses, thin
 from analysis.merged_calls import merged_calls
 from analysis.run_set import RunSet
 from rtsim.episode.journal_entries import PhaseChange
-from rtsim.errors import InputError, unknown
+from rtsim.errors import InputError
+from rtsim.record.episode_ids import unknown_episode
 from rtsim.record.explanations import read_explained
 from rtsim.record.folder import journal_path
 from rtsim.record.journal import Journal, read_journal
@@ -66,7 +67,7 @@ def read_histories(
     """The `wanted` episodes, then as many of the `preferred` and the worst as are quick to read."""
     for name in wanted:
         if name not in run_set.episodes["episode"]:
-            raise unknown("episode", name, run_set.episodes["episode"].head(50))
+            raise unknown_episode(name, run_set.episodes["episode"])
     if not run_set.grid:
         return []
     most = max(len(wanted), _MOST_HISTORIES)

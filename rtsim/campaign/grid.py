@@ -1,5 +1,6 @@
 """From the options of `bench` to a matched grid of episodes."""
 
+import contextlib
 import fnmatch
 import inspect
 import itertools
@@ -343,9 +344,24 @@ def _scenarios(text: str, names: list[str]) -> list[Scenario]:
         elif names_file(name):
             scenarios.append(load_scenario(Path(name).expanduser(), env=_absolute(env)))
         else:
-            raise unknown("scenario", name, built_in)
+            raise _unknown_scenario(name, world, built_in)
     refuse_namesakes(scenario.name for scenario in scenarios)
     return scenarios
+
+
+def _unknown_scenario(name: str, world: str, built_in: Collection[str]) -> InputError:
+    """The error for a name that a suite lacks. It names the suite of ours that has it, if any."""
+    others = [other for other in registry.offered_worlds() if other != world]
+    for other in others:
+        if not registry.is_ours("world", other):
+            continue  # another package's code runs only when it is asked for
+        with contextlib.suppress(InputError, ImportError):  # its extra may not be installed
+            if fnmatch.filter(registry.suite(other).scenarios, name):
+                return InputError(
+                    f"{name!r} is no scenario of {world}, but of {other}; give --suite {other}"
+                )
+    error = unknown("scenario", name, built_in)
+    return InputError(f"{error} (in {world}; --suite takes {', '.join(others)} too)")
 
 
 def refuse_namesakes(names: Iterable[str]) -> None:

@@ -85,7 +85,8 @@ class Plugin:
             message = as_text(error.outage.message)
             fields = {"outage": msgspec.structs.replace(error.outage, message=message)}
         except BaseException as error:  # such as asyncio's CancelledError, which is no Exception
-            fields = {"error": describe_failure(error)}
+            headline, newline, trace = describe_failure(error).partition("\n")
+            fields = {"error": headline + self._hint(request, headline) + newline + trace}
         return Reply(VERSION, request.id, took_s=time.perf_counter() - started, **fields)
 
     def reset(self, episode: EpisodeInfo | None, deadline_s: float | None = None) -> None:
@@ -96,6 +97,18 @@ class Plugin:
             # Matched episodes must not depend on their order, so a class that cannot be reset is
             # made anew.
             self.instance, self._used = self._make(), False
+
+    def _hint(self, request: Request, headline: str) -> str:
+        """The way out, for a planner that took the `Observation` for an array or a dictionary."""
+        seen = request.observation
+        if request.method != "plan" or seen is None or "'Observation'" not in headline:
+            return ""
+        if seen.environment is None:
+            return "; a planner is given an rtsim.Observation, with attributes such as `choices`"
+        return (
+            "; to be given the environment's own observation and return its action, name it as "
+            "policy:FILE.py:NAME"
+        )
 
     def _dispatch(self, request: Request) -> dict[str, Any]:
         method = request.method

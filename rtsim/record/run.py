@@ -7,7 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from rtsim.errors import InputError, unknown
+from rtsim.errors import InputError
+from rtsim.record.episode_ids import unknown_episode
 from rtsim.record.folder import poses_path, read_info
 from rtsim.record.poses import Poses, read_poses
 from rtsim.record.run_paths import refuse_links
@@ -51,7 +52,7 @@ class Run:
     def poses(self, episode: str) -> Poses:
         """An episode's poses: where everything was, ten times a second."""
         if episode not in self.episodes["episode"]:
-            raise unknown("episode", episode, self.episodes["episode"].head(50))
+            raise unknown_episode(episode, self.episodes["episode"])
         if not (path := poses_path(self.path, episode)).exists():
             raise InputError(f"{episode} has no poses: it broke before its first tick")
         return read_poses(path)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from rtsim.errors import InputError, unknown
+from rtsim.errors import InputError
+from rtsim.record.episode_ids import unknown_episode
 from rtsim.record.run import Run
 
 SPEEDS = (0.01, 10_000.0)
@@ -41,7 +42,7 @@ def select(run: Run, names: Sequence[str], alone: bool = False) -> Selection:
     table = run.episodes.filter(pl.col("digest").is_not_null())
     for name in names:
         if name not in run.episodes["episode"]:
-            raise unknown("episode", name, run.episodes["episode"].head(50))
+            raise unknown_episode(name, run.episodes["episode"])
         if name not in table["episode"]:
             raise InputError(f"{name} broke with no digest, so it cannot be shown; pick another")
     if table.is_empty():

@@ -17,10 +17,11 @@ from rtsim.campaign.process_pool import interruptible
 from rtsim.cli.commands.report import refresh_page
 from rtsim.cli.output.progress import Bar
 from rtsim.cli.output.terminal import plain, print_json
-from rtsim.errors import InputError, RtsimError, unknown
+from rtsim.errors import InputError, RtsimError
 from rtsim.options.brackets import split
 from rtsim.process.cores import cores
 from rtsim.record.audit import refuse_audit
+from rtsim.record.episode_ids import unknown_episode
 from rtsim.record.explanations import Cause, ReplicaFit
 from rtsim.record.provenance import comparison
 from rtsim.record.run import load_run
@@ -46,7 +47,7 @@ def run_explain(
         raise InputError(f"{folder} has no finished episode to explain")
     names = set(wanted or known)
     for name in sorted(names - set(known)):
-        raise unknown("episode", name, known)
+        raise unknown_episode(name, known)
     chosen = pl.col("harm") & pl.col("episode").is_in(names)
     harmed = run.events.filter(chosen)["episode"].unique(maintain_order=True).to_list()
     named = [gate for text in gates for gate in split(text, ",")]

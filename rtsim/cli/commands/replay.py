@@ -13,8 +13,9 @@ from PIL.Image import Image
 from rtsim.camera.gl import find_backend, without_gl
 from rtsim.cli.output.progress import Bar
 from rtsim.cli.output.terminal import print_json
-from rtsim.errors import InputError, unknown
+from rtsim.errors import InputError
 from rtsim.printable import printable
+from rtsim.record.episode_ids import unknown_episode
 from rtsim.record.provenance import comparison, differences
 from rtsim.record.run import load_run
 from rtsim.replay import verify
@@ -62,7 +63,7 @@ def run_verify(folder: Path, wanted: list[str], as_json: bool) -> int:
     names = wanted or list(digests)
     for name in names:
         if name not in digests:
-            raise unknown("episode", name, digests)
+            raise unknown_episode(name, digests)
     skipped = [name for name in names if digests[name] is None]
     checks = []
     with without_gl(), Bar("replaying", len(names) - len(skipped)) as bar:

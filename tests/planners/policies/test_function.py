@@ -8,6 +8,7 @@ from rtsim import InputError
 from rtsim.environment_state import EnvironmentState, leaves_of
 from rtsim.options.plugin import parse_peer
 from rtsim.plugins.plugin import Plugin
+from rtsim.plugins.protocol import VERSION, Request
 from rtsim.sensing import Handover
 from tests.rtsim.rig import episode_of
 
@@ -128,3 +129,14 @@ def test_a_bad_setting_is_named(ask, text, message):
 def test_it_says_which_worlds_it_is_for(ask):
     with pytest.raises(InputError, match="give --suite gym:ENV_ID"):
         ask("scaled", environment=None)
+
+
+@pytest.mark.parametrize("use", ["observation[0]", "len(observation)", "observation.shape"])
+def test_a_policy_that_is_named_as_a_planner_is_told_how_to_be_named(tmp_path, use):
+    (file := tmp_path / "mine.py").write_text(f"def act(observation):\n    return {use}\n")
+    planner = Plugin(parse_peer(f"{file}:act", "planner"), "planner")
+    state = EnvironmentState("task", (*leaves_of(np.ones(2)),), -np.ones(2), np.ones(2), 0.1)
+    for environment, hint in ((state, "name it as policy:FILE.py:NAME"), (None, "`choices`")):
+        observation = replace(episode_of().observe(), environment=environment)
+        reply = planner.answer(Request(VERSION, 1, "plan", observation=observation))
+        assert reply.error.partition("\n")[0].endswith(hint)
