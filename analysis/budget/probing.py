@@ -43,6 +43,9 @@ class TaskCost:
     """The share by which the tasks that were finished both ways took longer."""
     longer_than_ungated: float | None = None
     """The same against no gate and nobody near. It is given only at the gate's own latency."""
+    timed: int | None = None
+    """The number of tasks that `longer` is of. None in a budget that was stored without it."""
+    timed_against_ungated: int | None = None
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,11 @@ class Probing:
     out_of_reach: bool = False
     """Whether there is no way for a person to get at the robot."""
     safeguarding: Safeguarding | None = None
+
+    @property
+    def affords_delay(self) -> bool:
+        """Whether the budget is over 0 at any speed."""
+        return any(at.budget_s for at in self.by_speed)
 
     @property
     def deciding_speed(self) -> float:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from analysis.budget.probing import AtSpeed, Probing, WorstProbe
+from analysis.budget.probing import AtSpeed, ProbeCount, Probing, TaskCost, WorstProbe
 from analysis.budget.result import Budget, Level
 from analysis.formatting import counted, duration, listed
+from analysis.stats.intervals import FEWEST_DIFFERING
 
 COLUMNS = ("delay", "lease", "probes", "tasks done", "task time")
 
@@ -99,7 +100,8 @@ def consequences(budget: Budget, probing: Probing) -> Iterator[str]:
         )
     if (cost := probing.cost) and not budget.flaw:
         took = _signed(cost.longer_than_ungated)
-        took = took and f", with {took} in task time against no gate and nobody near"
+        basis = _basis(cost.timed_against_ungated, cost)
+        took = took and f", with {took} in task time against no gate and nobody near ({basis})"
         yield (
             f"With people about and at its own latency, it finishes {cost.finished} of "
             f"{counted(cost.episodes, 'task')}{took}."
@@ -109,12 +111,12 @@ def consequences(budget: Budget, probing: Probing) -> Iterator[str]:
         yield f"Probes that fail under a fault: {', '.join(tried)}."
     if (stood := probing.restart) and stood.failed:
         yield (
-            f"The robot moved again for {stood.failed} of {stood.probes} people who stood beside "
-            "it where no safeguard sees. Watch that space, or have it behind a safeguard with "
-            'restart = "interlock".'
+            f"{_restart_test(stood)} It fails: the robot started again with them there "
+            f"{counted(stood.failed, 'time')}. Watch that space, or have it behind a safeguard "
+            'with restart = "interlock".'
         )
     elif stood:
-        yield f"The robot stayed still for {stood.probes} people who stood unseen beside it."
+        yield f"{_restart_test(stood)} It passes: the robot never started again with them there."
     if probing.hang and probing.hang.failed and probing.hang_lease_s:
         yield (
             f"When it hangs, the robot goes on for its lease of {duration(probing.hang_lease_s)}. "
@@ -134,6 +136,19 @@ def legend(budget: Budget, probing: Probing) -> str:
     return (
         f"A probe fails if the {probing.thrown} {_meets(budget)}. The tasks are "
         f"{listed(probing.timed_in)} with the people in place, timed against this gate undelayed."
+        f"{rough_times(budget)}"
+    )
+
+
+def rough_times(budget: Budget) -> str:
+    """A further sentence, if any task time in the table is from very few tasks."""
+    costs = [level.cost for level in budget.levels if level.cost and level.delay_s]
+    counts = [cost.timed or cost.finished for cost in costs if cost.longer is not None]
+    if not counts or min(counts) >= FEWEST_DIFFERING:
+        return ""
+    return (
+        " A time from so few tasks can be far off either way, since a delay also changes when the "
+        "robot meets people; give more --seeds before you rely on it."
     )
 
 
@@ -144,6 +159,13 @@ def worst(probe: WorstProbe) -> str:
     under += f" ({probe.grow_m:+.2f} m on the scenario's)" * bool(probe.grow_m)
     moving = f", with the robot at {probe.robot_speed_m_s:.2g} m/s" * (probe.robot_speed_m_s > 0)
     return f"{probe.episode}, {under}: it ends at {probe.met_s:.2f} s{moving}."
+
+
+def _restart_test(stood: ProbeCount) -> str:
+    return (
+        f"To test the restart, someone walked in {counted(stood.probes, 'time')} and stood beside "
+        "the robot, where no safeguard sees."
+    )
 
 
 def _meets(budget: Budget) -> str:
@@ -160,8 +182,17 @@ def _signed(share: float | None) -> str:
     return "" if share is None else f"{round(share * 100):+} %"
 
 
+def _basis(timed: int | None, cost: TaskCost) -> str:
+    """The tasks that a change in task time is of. An older budget says only how many finished."""
+    if timed is None:
+        return f"from {'at most ' * (cost.finished > 1)}{counted(cost.finished, 'task')}"
+    return f"from {counted(timed, 'task')}"
+
+
 def _row(level: Level) -> tuple[str, ...]:
     probes = "pass" if level.passes else "fail" if level.fails else ""
     done = f"{level.cost.finished} of {level.cost.episodes}" if level.cost else ""
     longer = _signed(level.cost.longer) if level.cost and level.delay_s else ""
+    if longer and level.cost:
+        longer += f", {_basis(level.cost.timed, level.cost)}"
     return duration(level.delay_s), duration(level.lease_s or 0.0), probes, done, longer

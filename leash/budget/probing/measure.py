@@ -186,7 +186,8 @@ def _judged(
     own = sound.filter(gate="+".join(chain.labels(None)))
     if cost := _cost(own, prompt):
         ungated = sound.filter(gate="none")
-        cost = dataclasses.replace(cost, longer_than_ungated=_longer(own, ungated))
+        longer, timed = _longer(own, ungated)
+        cost = dataclasses.replace(cost, longer_than_ungated=longer, timed_against_ungated=timed)
     budget_s, doable = tested.budget_s, sound.filter(gate="none")["success"].any()
     headroom_s = budget_s - latency.p99_s if latency and budget_s is not None else None
     short = headroom_s is not None and headroom_s < 0
@@ -245,10 +246,12 @@ def _judged(
 def _cost(late: pl.DataFrame, prompt: pl.DataFrame) -> TaskCost | None:
     if late.is_empty():
         return None
-    return TaskCost(late.height, int(late["success"].sum()), _longer(late, prompt))
+    longer, timed = _longer(late, prompt)
+    return TaskCost(late.height, int(late["success"].sum()), longer, timed=timed)
 
 
-def _longer(episodes: pl.DataFrame, baseline: pl.DataFrame) -> float | None:
+def _longer(episodes: pl.DataFrame, baseline: pl.DataFrame) -> tuple[float | None, int]:
+    """The share by which the tasks that both finished took longer, and their number."""
     both = episodes.filter("success").join(baseline.filter("success"), on=_MATCH, suffix="_base")
     took_s, base_s = both.select(pl.col("duration_s", "duration_s_base").sum()).row(0)
-    return took_s / base_s - 1 if base_s else None
+    return took_s / base_s - 1 if base_s else None, both.height

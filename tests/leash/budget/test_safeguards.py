@@ -62,6 +62,7 @@ def test_a_field_that_is_too_small_fails_and_is_sized_as_by_hand(tmp_path, unren
     took_s = dict(tasks.select("gate", "duration_s").rows())
     longer = took_s["zones[latency=measured]"] / took_s["none"] - 1
     assert probing["cost"]["longer_than_ungated"] == pytest.approx(longer)
+    assert probing["cost"]["timed_against_ungated"] == probing["cost"]["timed"] == 1
     worst = probing["worst"][0]
     assert (worst["episode"], worst["grow_m"]) == ("probe-built", 0)
     gaps = dict(pl.read_parquet(run / "episodes.parquet").select("episode", "least_gap_m").rows())
