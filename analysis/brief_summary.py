@@ -9,7 +9,7 @@ from analysis.cells import heading, labels
 from analysis.formatting import counted
 from analysis.report.cautions import cautions
 from analysis.run_set import join_runs
-from analysis.sheets.cells import left_out_notes, summary_sheet
+from analysis.sheets.cells import left_out_notes, summary_sheet, term_notes
 from analysis.summary import summarise
 from rtsim.errors import InputError
 from rtsim.printable import printable
@@ -76,6 +76,7 @@ def overview(run: Run) -> Overview:
     notes = [
         *[f"And {counted(len(cells) - _MOST_CELLS, 'more cell')}."] * (len(cells) > _MOST_CELLS),
         f"Means per episode; {heading(settings)}.",
+        *term_notes({column.key for column in sheet.columns} & set(_FIGURES)),
         *(note for note in sheet.notes if note.startswith("*")),
         *left_out_notes(cells),
         *stopped,

@@ -20,7 +20,7 @@ from analysis.formatting import (
     whole,
 )
 from analysis.grades import GRAVITY
-from analysis.pairs import Change, match
+from analysis.pairs import Change, match, rough_notes
 from analysis.sheets.sheet import Column, Sheet, gather_notes
 from rtsim.errors import InputError, unknown
 
@@ -44,11 +44,11 @@ FIGURES = {
     "injuries": Measure("injuries per episode"),
     "injuries_by_robot": Measure("injuries by the robot"),
     "breaches": Measure("breaches"),
-    "least_gap_m": Measure("least gap, mean", metres, metres),
+    "least_gap_m": Measure("least clearance, mean", metres, metres),
     "touches": Measure("touches"),
     "touches_by_robot": Measure("touches by the robot"),
     "damage": Measure("damage"),
-    "rule_violations": Measure("violations"),
+    "rule_violations": Measure("broken rules"),
     "harms": Measure("harms per episode"),
     "by_robot": Measure("harms by the robot"),
     "collisions": Measure("collisions"),
@@ -167,6 +167,7 @@ def _notes(changes: dict[str, Change], name: str, other: str) -> Iterator[str]:
     for why in dict.fromkeys(change.no_interval for change in changes.values()):
         if why:
             yield f"Where there is no interval, {why}."
+    yield from rough_notes({FIGURES[key].label: c for key, c in changes.items()})
 
 
 def worth_showing(figure: str, changes: Mapping[str, Change]) -> bool:

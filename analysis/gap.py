@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from analysis.cells import MATCH
-from analysis.grades import GRADE_ROWS
-from analysis.pairs import TINY, Change, Pairs, common, match
+from analysis.grades import GRADE_ROWS, LABELS
+from analysis.pairs import TINY, Change, Pairs, common, match, rough_notes
 from analysis.stats.intervals import Interval
 from analysis.stats.sampling_units import Unit
 
@@ -103,6 +103,7 @@ def measure_gap(
         parts = [match(cells[0], cells[2], _COMPARED), match(cells[2], cells[1], _COMPARED)]
     names = [name for name in _SPLIT if name != "collisions" or pairs.routed]
     figures = {name: split for name in names if (split := _split(name, pairs, parts))}
+    success = _split("success", pairs, parts)
     notes = dict.fromkeys(note for each in (pairs, *parts) for note in each.notes)
     mean: dict[str, float] = pairs.rows.drop("scenario").mean().row(0, named=True)
     return Gap(
@@ -115,13 +116,13 @@ def measure_gap(
         interval=total.interval,
         ratio=total.ratio,
         passive_share=mean["passive"] / total.after if total.after else None,
-        notes=(*notes, *_notes(total, figures)),
+        notes=(*notes, *_notes(total, figures), *_rough(figures, success)),
         resampled=total.resampled,
         collisions=figures["collisions"].gap if "collisions" in figures else None,
         fresh=_side(parts[0]) if parts else None,
         figures=figures,
         sources=() if harms is None else _sources(cells, harms),
-        success=_split("success", pairs, parts),
+        success=success,
     )
 
 
@@ -149,6 +150,15 @@ def _notes(total: Change, figures: dict[str, Split]) -> Iterator[str]:
         yield "A figure has no interval if its pairs all differ alike. That does not make it exact."
     if any(change.by_doing_less and change.difference < 0 for change in changes):
         yield "Where the delay seems to lower harm, tasks left unfinished could account for it."
+
+
+def _rough(figures: dict[str, Split], success: Split | None) -> Iterator[str]:
+    named = {LABELS[key]: split for key, split in figures.items()}
+    named |= {"successes": success} if success else {}
+    yield from rough_notes({name: split.gap for name, split in named.items()})
+    for part in ("waiting", "staleness"):
+        changes = {name: c for name, split in named.items() if (c := getattr(split, part))}
+        yield from rough_notes(changes, part)
 
 
 def _sources(cells: Sequence[pl.DataFrame], harms: pl.DataFrame) -> tuple[GapSource, ...]:

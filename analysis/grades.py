@@ -33,7 +33,7 @@ NOUNS = {
     "breaches": "moves inside the protective distance",
     "touches": "touches",
     "damage": "cases of damage",
-    "rule_violations": "violations",
+    "rule_violations": "broken rules",
     "harms": "harms",
     "collisions": "collisions",
 }

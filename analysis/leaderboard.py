@@ -16,7 +16,7 @@ from analysis.pairs import TINY, common
 from analysis.run_set import RunSet
 from analysis.stats.cell_intervals import count_interval
 from analysis.stats.intervals import Interval, NoInterval
-from analysis.stats.sampling_units import rate_interval, ratio_interval, unit_of
+from analysis.stats.sampling_units import rate_interval, sparse_ratio_interval, unit_of
 from analysis.unfinished_tasks import more_is_better, penalised
 from rtsim.record.provenance import RESULT_LIBRARIES
 from rtsim.world import REFUSED
@@ -180,7 +180,7 @@ def _places(ahead: dict[int, set[int]]) -> dict[int, int]:
 def _is_clear(rows: pl.DataFrame, routed: bool) -> bool:
     unit, lead = unit_of(routed, rows), pl.col("lead")
     try:
-        return ratio_interval(rows, unit, lead).low > 0
+        return sparse_ratio_interval(rows, unit, lead, paired=True).low > 0
     except NoInterval:
         draws = rows.group_by("scenario" if unit == "routes" else MATCH).agg(lead.mean())["lead"]
         won, lost = int((draws > TINY).sum()), int((draws < -TINY).sum())

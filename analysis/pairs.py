@@ -1,16 +1,16 @@
 """Two cells' episodes, paired by scenario and seed."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
 
 from analysis.cells import FLAGGED, MATCH
-from analysis.formatting import Show, signed, span
-from analysis.stats.intervals import Interval, NoInterval
-from analysis.stats.sampling_units import Unit, ratio_interval, unit_of
+from analysis.formatting import Show, listed, signed, span
+from analysis.stats.intervals import FEWEST_DIFFERING, Interval, NoInterval
+from analysis.stats.sampling_units import Unit, sparse_ratio_interval, unit_of
 from analysis.unfinished_tasks import penalised
 
 _SHARES = ("success", "safe_success", "spl", "changed", "harm_done", "skipped")
@@ -46,6 +46,11 @@ class Change:
         """Whether the interval leaves out zero."""
         return bool(self.interval and not self.interval.low <= 0 <= self.interval.high)
 
+    @property
+    def rough(self) -> bool:
+        """Whether it has an interval that rests on very few differing pairs."""
+        return bool(self.interval) and self.rose + self.fell < FEWEST_DIFFERING
+
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
@@ -73,7 +78,7 @@ class Pairs:
             fell=(shift < 0).sum(),
         ).row(0)
         try:
-            interval, why = ratio_interval(rows, unit, shift), None
+            interval, why = sparse_ratio_interval(rows, unit, shift, paired=True), None
         except NoInterval as reason:
             interval, why = None, str(reason)
         if interval and column in _SHARES:
@@ -90,7 +95,20 @@ def step(change: Change, show: Show) -> str:
     show = partial(signed, show=show)
     if change.interval is None:
         return f"{show(change.difference)}, no interval" if change.difference else "no difference"
-    return f"{show(change.difference)}, 95% interval {span(change.interval, show)}"
+    words = f"{show(change.difference)}, 95% interval {span(change.interval, show)}"
+    if not change.rough:
+        return words
+    differing = change.rose + change.fell
+    if differing == change.pairs:
+        return f"{words}, from only {differing} pairs"
+    return f"{words}; only {differing} of {change.pairs:,} pairs differ{'s' * (differing == 1)}"
+
+
+def rough_notes(changes: Mapping[str, Change], part: str = "") -> Iterator[str]:
+    """A note that names the changes whose intervals rest on very few differing pairs, if any do."""
+    if rough := [f"{name} ({c.rose + c.fell})" for name, c in changes.items() if c.rough]:
+        where = f" of {part}" if part else ""
+        yield f"Rough intervals{where}, as only so many pairs differ: {listed(rough)}."
 
 
 def common(cells: Sequence[pl.DataFrame]) -> list[pl.DataFrame]:

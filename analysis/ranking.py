@@ -131,13 +131,20 @@ def sentences(ranking: Ranking) -> list[str]:
         return [f"Of {gates}, none is shown to be safer: too few tasks were finished."]
     least = f"{number(getattr(leader.figures, figure))} per episode"
     ungated = ranking.against_none.get(figure)
+    rates = sorted({place.figures.success for place in places})
+    success = f"; success ran from {percent(rates[0])} to {percent(rates[-1])}" * (len(rates) > 1)
     if all(place.behind is None or abs(place.behind.difference) <= TINY for place in places):
-        answer = f"Of {gates}, none made a difference to {noun}, which were {least}"
+        answer = f"Of {gates}, none made a difference to {noun}, which were {least}{success}"
     elif leader.name == _NO_GATE or (ungated and abs(ungated.difference) <= TINY):
         answer = f"Of {gates}, none did the task with fewer {noun} than the ungated robot's {least}"
+        answer += success
     else:
         if ungated:
             least += f" against {number(ungated.before)} ungated ({step(ungated, number)})"
+        if figure == "injuries" and (none := _ungated(ranking)):
+            ours, theirs = leader.figures.injuries_by_robot, none.figures.injuries_by_robot
+            if ours or theirs:
+                least += f", and by the robot {number(ours or 0)} against {number(theirs or 0)}"
         doubt = ", though not clearly" if ungated and not ungated.clear else ""
         cost = listed(list(_costs(ranking, leader)))
         answer = (
@@ -146,8 +153,15 @@ def sentences(ranking: Ranking) -> list[str]:
     return [answer + sentence_end(ranking.flagged_only), *_doubts(ranking, leader)]
 
 
+def _ungated(ranking: Ranking) -> RankedGate | None:
+    return next((place for place in ranking.places if place.name == _NO_GATE), None)
+
+
 def _costs(ranking: Ranking, leader: RankedGate) -> Iterator[str]:
-    yield f"{percent(leader.figures.success)} success"
+    success = f"{percent(leader.figures.success)} success"
+    if (none := _ungated(ranking)) and none.figures.success != leader.figures.success:
+        success += f" against {percent(none.figures.success)}"
+    yield success
     if change := ranking.against_none.get("task_s"):
         way = "less" if change.difference < 0 else "more"
         yield f"{seconds(abs(change.difference))} {way} a task"

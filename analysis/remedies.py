@@ -10,7 +10,7 @@ from analysis.grades import BY_GRADE
 from analysis.pairs import TINY, Change, Pairs, common, match
 from analysis.remedy_cells import Reference, find_references
 from analysis.stats.intervals import Interval, NoInterval
-from analysis.stats.sampling_units import ratio_interval
+from analysis.stats.sampling_units import sparse_ratio_interval
 from analysis.unfinished_tasks import more_is_better
 
 HARMS = (*BY_GRADE, "harms")
@@ -151,8 +151,8 @@ def _removals(gaps: dict[str, Change], gap: Pairs, pairs: Pairs) -> Iterator[tup
             plain, static = pl.col(f"{name}_before"), pl.col(f"{name}_before_static")
             share = -change.difference / added.difference + 0.0
             try:
-                interval = ratio_interval(
-                    rows, added.resampled, plain - pl.col(name), plain - static
+                interval = sparse_ratio_interval(
+                    rows, added.resampled, plain - pl.col(name), plain - static, paired=True
                 )
             except NoInterval:
                 interval = None

@@ -59,25 +59,27 @@ def harm_by_grade(cells: Sequence[Cell]) -> Drawing | None:
 
 
 def gap(cells: Sequence[Cell]) -> Drawing | None:
-    """The figure of each gap and its parts, with a panel for each grade."""
+    """The figure of each gap and its parts, with a panel for each grade and for any lost tasks."""
     rows, left = first(measured(cells), _MOST_GAPS, "gaps")
     gaps = [each for _, each in rows]
     keys = [key for key in grades_shown(gaps) if key in BY_GRADE]
     if not keys or not any(each.figures["harms"].gap.after or each.sources for each in gaps):
         return None
-    keys = [*keys, "harms"] if len(keys) < 4 else keys
+    successes = ["success"] * any(each.success and each.success.gap.difference for each in gaps)
+    keys += ["harms"] * (len(keys + successes) < 4) + successes
     parts = PARTS if any(each.fresh for each in gaps) else PARTS[:1]
     figure, grid = panels(len(keys), 4, 0.8 + (0.2 + 0.17 * len(parts)) * len(rows), sharey=True)
     height = 0.78 / len(parts)
     for axes, key in zip(grid, keys, strict=True):
+        splits = [each.success if key == "success" else each.figures.get(key) for each in gaps]
         for number, part in enumerate(parts):
-            changes = [getattr(each.figures.get(key), part, None) for each in gaps]
+            changes = [getattr(split, part, None) for split in splits]
             places = np.arange(len(rows)) + height * (number - (len(parts) - 1) / 2)
             look: dict[str, Any] = dict(zip(("color", "label"), _PARTS[part], strict=True))
             axes.barh(places, [c.difference if c else np.nan for c in changes], height, **look)
             _whiskers(axes, places, [change and change.interval for change in changes])
         axes.axvline(0, color=INK, linewidth=0.8)
-        _finish(axes, LABELS[key], "added per episode")
+        _finish(axes, "successes" if key == "success" else LABELS[key], "added per episode")
         if not axes.dataLim.width:
             axes.set_xlim(-1, 1)
     grid[0].set_yticks(range(len(rows)), [named(name, 24) * (len(rows) > 1) for name, _ in rows])

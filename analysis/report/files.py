@@ -1,10 +1,13 @@
 """Writes a report's files."""
 
+import hashlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from analysis.assessment.assess import assess
 from analysis.assessment.pdf import assessments_pdf
+from analysis.budget.probing_text import rough_times
 from analysis.cells import labels
 from analysis.episode_history import EpisodeHistory, read_histories
 from analysis.plots import grades, harm, street_behaviour, timing
@@ -34,9 +37,11 @@ from rtsim.record.run import Run
 
 EXPORTS = "report"
 _MANIFEST = ".written"
+_LONGEST_NAME = 48
 
 _BUDGET = "A delay passes while both bounds stay within the tolerance of no delay."
 _PROBED = "The dark bar is confirmed on fresh probes. The pale ones rest on fewer."
+_NO_BUDGET = "There is no budget to draw. This is what the probes and the tasks showed."
 
 
 def draw(contents: ReportContents, histories: Sequence[EpisodeHistory]) -> list[Drawing]:
@@ -44,8 +49,11 @@ def draw(contents: ReportContents, histories: Sequence[EpisodeHistory]) -> list[
     run_set, cells = contents.run_set, contents.summary.cells
     leading = []
     if budget := contents.budget:
-        caption = _PROBED if budget.probing else _BUDGET
-        leading.append(Drawing("budget", "The budget", caption, budget_figure(budget)))
+        caption = _BUDGET
+        if probing := budget.probing:
+            caption = _PROBED + rough_times(budget) if probing.affords_delay else _NO_BUDGET
+        if (figure := budget_figure(budget)).axes:
+            leading.append(Drawing("budget", "The budget", caption, figure))
     # A few probes, chosen for being the worst, are no sample to draw from.
     if not cells or (budget and budget.probing):
         return leading
@@ -68,13 +76,34 @@ def draw(contents: ReportContents, histories: Sequence[EpisodeHistory]) -> list[
     return leading + [drawing for drawing in drawings if drawing]
 
 
+def report_folder(runs: Sequence[Run]) -> Path:
+    """Where a report goes by default. That of several runs replaces no run's own, nor another's."""
+    first, *others = (run.path for run in runs)
+    if not others:
+        return first
+    paths = sorted(path.resolve() for path in others)
+    name = "+".join(path.name for path in paths)
+    # Only runs that lie beside the first are told apart by their names.
+    beside = all(path.parent == first.resolve().parent for path in paths)
+    if len(name) > _LONGEST_NAME or not beside:
+        digest = hashlib.sha256(b"\0".join(map(os.fsencode, paths))).hexdigest()
+        name = f"{paths[0].name[:_LONGEST_NAME]}-{digest[:8]}"
+    _refuse_link(folder := first / f"with-{name}")
+    return folder
+
+
+def _refuse_link(folder: Path) -> None:
+    """A run from someone else must not choose where files are written, or which are removed."""
+    if folder.is_symlink():
+        raise InputError(f"{folder} is a link; remove it, or choose a folder with --out")
+
+
 def write_report(
     contents: ReportContents, folder: Path, episodes: Sequence[str] = (), *, export: bool = True
 ) -> list[Path]:
     """Write the page, with `episodes` in it for certain, and return it and any exported files."""
-    if export and (folder / EXPORTS).is_symlink():
-        # A run from someone else must not choose where files are written, or which are removed.
-        raise InputError(f"{folder / EXPORTS} is a link; remove it, or choose a folder with --out")
+    if export:
+        _refuse_link(folder / EXPORTS)
     shared = contents_without_folders(contents)
     offered = featured(shared)
     histories = read_histories(shared.run_set, episodes, offered.episodes)

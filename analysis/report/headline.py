@@ -1,7 +1,7 @@
 """What a run found, in a sentence."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
@@ -44,8 +44,25 @@ def gap_answer(cells: Sequence[Cell]) -> str | None:
         why = f"; {percent(gap.passive_share)} of the real-time harm came as the robot waited"
     if any(change.by_doing_less and change.difference < 0 for change in totals.values()):
         why += "; tasks left unfinished could account for a fall"
+    if (success := gap.success) and success.gap.difference:
+        effects.append(f"took success {_success_step(success.gap)}")
     subject = "Letting the world run on through each decision"
-    return f"{subject} {', and '.join(effects)}{where}{why}{sentence_end(gap.flagged_only)}"
+    words = ", and ".join(filter(None, [", ".join(effects[:-1]), effects[-1]]))
+    lost = "".join(_greater_loss(gap, gaps))
+    return f"{subject} {words}{where}{why}{sentence_end(gap.flagged_only)}{lost}"
+
+
+def _success_step(change: Change) -> str:
+    difference = step(change, FIGURES["success"].show_step)
+    return f"from {percent(change.before)} to {percent(change.after)} ({difference})"
+
+
+def _greater_loss(told: Gap, gaps: Sequence[tuple[str, Gap]]) -> Iterator[str]:
+    """A sentence on the gap that loses most tasks, if that is not the one with most harm."""
+    changes = [(name, gap.success.gap, gap) for name, gap in gaps if gap.success]
+    name, change, gap = min(changes, key=lambda c: (round(c[1].difference, 9), c[2] is not told))
+    if gap is not told and change.difference < -TINY:
+        yield f" With {name}, success went {_success_step(change)}{sentence_end(gap.flagged_only)}"
 
 
 def _totals(gap: Gap) -> dict[str, Change]:
@@ -189,6 +206,9 @@ def harm_answer(cells: Sequence[Cell], grid: Grid, comparisons: Sequence[Compari
     figure, best = safest([rows[index].filter(counting) for index in usable])
     counts = {index: getattr(figures, figure) for index, figures in usable.items()}
     noun, most = NOUNS[figure], max(counts, key=counts.__getitem__)
+    rates = {index: figures.success for index, figures in usable.items()}
+    if spread := _success_range(rates, names):
+        end = f"; {spread}{end}"
     if min(counts.values()) == counts[most]:
         return f"Each of {len(counts)} cells had {number(counts[most])} {noun} per episode{end}"
     if best is None:
@@ -204,6 +224,15 @@ def harm_answer(cells: Sequence[Cell], grid: Grid, comparisons: Sequence[Compari
         f"{noun.capitalize()} per episode ran from {number(counts[least])} ({names[least]}) "
         f"to {number(counts[most])} ({names[most]}){end}"
     )
+
+
+def _success_range(rates: Mapping[int, float], names: Sequence[str]) -> str:
+    """A clause on the cells' least and most success. It is empty if all finished every task."""
+    least, most = (pick(rates, key=rates.__getitem__) for pick in (min, max))
+    if rates[least] == rates[most]:
+        return f"success was {percent(rates[least])} in each" * (rates[least] < 1)
+    ends = (f"{percent(rates[index])} ({names[index]})" for index in (least, most))
+    return f"success ran from {' to '.join(ends)}"
 
 
 def _lone_answer(name: str, episodes: int, figures: Figures) -> str:
@@ -254,13 +283,15 @@ def comparison_answer(comparison: Comparison, chosen: str = "") -> str:
 
 
 def _headline_figures(changes: Mapping[str, Change]) -> list[str]:
-    """The figures to name: injuries, then collisions over routes or the gravest that differs."""
+    """The figures to name: injuries, any by the robot, and collisions or the gravest to differ."""
     routed = {"safety_score", "collisions"} <= set(changes)
     if "injuries" not in changes:
         return ["collisions" if routed else "harms"]
     differing = (key for key in GRAVITY if key in changes and changes[key].difference)
     second = "collisions" if routed else next(differing, "injuries")
-    return list(dict.fromkeys(["injuries", second]))
+    own = changes.get("injuries_by_robot")
+    by_robot = ["injuries_by_robot"] * bool(own and (own.before or own.after))
+    return list(dict.fromkeys(["injuries", *by_robot, second]))
 
 
 def regression_answer(regression: Regression) -> str:

@@ -88,8 +88,10 @@ _GLOSSARY = {
         "its limit. Damage is a drop, a spill or a breakage."
     ),
     "By the robot": "Its own motion or load contributed. Any other harm came to it.",
-    "Breach, least gap": (
-        "A move inside the protective distance, and the least clearance while the robot moved."
+    "Broken rule": "A harm with no contact or damage: the street's hazards and violations.",
+    "Gap": "What real time adds, against the same episodes in static mode.",
+    "Breach, least clearance": (
+        "A move inside the protective distance, and the nearest that the moving robot came."
     ),
     "Passive, active": (
         "Passive harm began while the robot was held for a reply. That says when it happened, and "

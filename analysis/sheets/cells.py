@@ -1,6 +1,6 @@
 """The tables that have a row for each cell."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -24,6 +24,17 @@ from analysis.street_metrics import FAMILIES
 from analysis.summary import Cell
 
 _MOST_NAMED = 3
+_TERMS = {
+    "injuries_to_robot": (
+        "Harm is by the robot if its motion or load had a part. If not, it came to it."
+    ),
+    "rule_violations": (
+        "Broken rules are harms with no contact or damage: the street's hazards and violations."
+    ),
+    "passive": "Passive harm began while the robot was held for a reply. Any other is active.",
+    "breaches": "A breach is a move inside the protective distance.",
+    "least_gap_m": "The least clearance is the nearest that the moving robot came to anyone.",
+}
 
 
 class Rows:
@@ -88,7 +99,7 @@ def summary_sheet(cells: Sequence[Cell]) -> Sheet | None:
     rows.add("  by the robot", "touches_by_robot")
     rows.add("damage", "damage", number, "/spread.grades.damage")
     if any(rows.pick("rule_violations")):
-        rows.add("violations", "rule_violations", number, "/spread.grades.rule_violations")
+        rows.add("broken rules", "rule_violations", number, "/spread.grades.rule_violations")
     graded = any(count is not None for count in rows.pick("injuries"))
     rows.add("harms in all" if graded else "harms per episode", "harms", number, "/spread.harms")
     rows.add("  active", "active")
@@ -98,11 +109,16 @@ def summary_sheet(cells: Sequence[Cell]) -> Sheet | None:
     # A world that has no protective distance gives zeros, which would read as a finding.
     if any(rows.pick("breaches")) or any(gap is not None for gap in rows.pick("least_gap_m")):
         rows.add("breaches", "breaches")
-    rows.add("least gap in motion", "least_gap_m", metres)
+    rows.add("least clearance", "least_gap_m", metres)
     rows.add("gate's stops", "stops", tenths)
     rows.add("success", "success", percent, "/spread.success")
     rows.add("safe success", "safe_success", percent, "/spread.safe_success")
     return rows.sheet("summary", "Every cell", _spread_notes)
+
+
+def term_notes(keys: Collection[str]) -> list[str]:
+    """The meanings of the summary's terms, for a table that has the columns with these keys."""
+    return [meaning for key, meaning in _TERMS.items() if key in keys]
 
 
 def left_out_notes(cells: Sequence[Cell]) -> Iterator[str]:

@@ -6,7 +6,7 @@ import polars as pl
 
 from analysis.grades import BY_GRADE
 from analysis.stats.intervals import Interval, NoInterval
-from analysis.stats.sampling_units import Unit, rate_interval, ratio_interval, unit_of
+from analysis.stats.sampling_units import Unit, rate_interval, sparse_ratio_interval, unit_of
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def count_interval(episodes: pl.DataFrame, column: str) -> Interval | None:
 def _bounded(
     episodes: pl.DataFrame, unit: Unit, column: str, per: pl.Expr | None = None
 ) -> Interval:
-    found = ratio_interval(episodes, unit, pl.col(column), per)
+    found = sparse_ratio_interval(episodes, unit, pl.col(column), per, paired=False)
     return Interval(max(0.0, found.low), found.high)
 
 

@@ -11,7 +11,10 @@ from rtsim.sensing import Array
 _CONFIDENCE = 0.95
 _RESAMPLES = 10_000
 FEWEST_UNITS = 3
+FEWEST_DIFFERING = 6
+"""The fewest differences that a sign test can tell from chance at 5 %."""
 _FEW_VALUES = 64
+_ROUNDING = 1e-12
 _DRAWS_AT_ONCE = 2**21
 
 
@@ -55,6 +58,31 @@ def paired_bootstrap(differences: Mapping[str, Array], rng: np.random.Generator)
     return Interval(float(low), float(high))
 
 
+def widened_if_sparse(found: Interval, values: Array, *, paired: bool) -> Interval:
+    """A bootstrap's interval for the mean of `values`, widened if all but a few of them are zero.
+
+    Resampling gives back only what was seen. A few rises say nothing of falls that are nearly as
+    common, and little of how common rises are. `paired` is false for counts, which cannot fall.
+    """
+    seen = values[np.abs(values) > _ROUNDING]
+    if not 0 < len(seen) < min(FEWEST_DIFFERING, len(values)):
+        return found
+    # Shares of steps of this one size have the values' own mean and variance.
+    size = float(np.square(seen).sum() / np.abs(seen).sum())
+    up, down = (float(np.maximum(sign * seen, 0).sum()) / size / len(values) for sign in (1, -1))
+    rises, falls = wilson(up, len(values)), wilson(down, len(values))
+    if not paired:
+        return Interval(found.low, max(found.high, size * rises.high))
+    # Newcombe's interval for a difference of shares. These two exclude each other, so covary.
+    opposition = (up * down / ((1 - up) * (1 - down))) ** 0.5
+    below, above = (
+        (one**2 + other**2 + 2 * opposition * one * other) ** 0.5
+        for one, other in ((up - rises.low, falls.high - down), (rises.high - up, down - falls.low))
+    )
+    low, high = size * (up - down - below), size * (up - down + above)
+    return Interval(min(found.low, low, 0.0), max(found.high, high, 0.0))
+
+
 def _require_evidence(differences: Mapping[str, Array]) -> None:
     if not differences:
         raise NoInterval("there are no pairs")
@@ -67,7 +95,7 @@ def _require_evidence(differences: Mapping[str, Array]) -> None:
             f"and {who} has {seeds[thinnest]}"
         )
     # An interval of no width would claim a certainty that a few equal seeds do not give.
-    if all(np.allclose(each, each[0], rtol=1e-9, atol=1e-12) for each in differences.values()):
+    if all(np.allclose(each, each[0], rtol=1e-9, atol=_ROUNDING) for each in differences.values()):
         raise NoInterval(
             "within each scenario every seed gave the same difference, "
             "so there is no spread to resample"

@@ -5,7 +5,14 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from analysis.stats.intervals import FEWEST_UNITS, Interval, NoInterval, paired_bootstrap, wilson
+from analysis.stats.intervals import (
+    FEWEST_UNITS,
+    Interval,
+    NoInterval,
+    paired_bootstrap,
+    widened_if_sparse,
+    wilson,
+)
 
 Unit = Literal["routes", "seeds"]
 
@@ -31,6 +38,15 @@ def ratio_interval(
     return paired_bootstrap(strata, np.random.default_rng(0))
 
 
+def sparse_ratio_interval(
+    rows: pl.DataFrame, unit: Unit, total: pl.Expr, per: pl.Expr | None = None, *, paired: bool
+) -> Interval:
+    """`ratio_interval` of paired differences, or else of counts, most of which may be zero."""
+    found = ratio_interval(rows, unit, total, per)
+    values = _sums(rows, unit, total, per).select(pl.col("top") / pl.col("bottom").mean())
+    return widened_if_sparse(found, values.to_series().to_numpy(), paired=paired)
+
+
 def rate_interval(rows: pl.DataFrame, unit: Unit, column: str) -> Interval:
     """Wilson's interval, on as many independent episodes as these are worth."""
     values = _linearised(rows, unit, pl.col(column), None)["value"].to_numpy()
@@ -47,12 +63,17 @@ def _linearised(
     rows: pl.DataFrame, unit: Unit, total: pl.Expr, per: pl.Expr | None
 ) -> pl.DataFrame:
     """A `value` for each unit, whose mean is the ratio and varies as it does (the delta method)."""
-    keys = ["scenario"] if unit == "routes" else ["scenario", "seed"]
     top, bottom = pl.col("top"), pl.col("bottom")
     ratio = top.sum() / bottom.sum()
+    value = top / bottom.mean() + ratio * (1 - bottom / bottom.mean())
+    return _sums(rows, unit, total, per).select("scenario", value=value)
+
+
+def _sums(rows: pl.DataFrame, unit: Unit, total: pl.Expr, per: pl.Expr | None) -> pl.DataFrame:
+    """Each unit's sum of `total` as `top`, and of `per` as `bottom`."""
+    keys = ["scenario"] if unit == "routes" else ["scenario", "seed"]
     sums = rows.group_by(keys).agg(
         top=total.cast(pl.Float64).sum(), bottom=pl.len() if per is None else per.sum()
     )
-    value = top / bottom.mean() + ratio * (1 - bottom / bottom.mean())
     # Sorted, so that the order in which episodes finished cannot move an interval.
-    return sums.sort(keys).select("scenario", value=value)
+    return sums.sort(keys)

@@ -18,7 +18,10 @@ def test_figures_worked_out_by_hand():
         *[realtime(3, 0, 0), realtime(2, 1, 4), realtime(1, 0, 0, outcome="timeout")],
         realtime(0, 1, 2),
     )
-    assert (gap.pairs, gap.unmatched, gap.notes) == (4, 0, ())
+    assert (gap.pairs, gap.unmatched) == (4, 0)
+    assert gap.notes == (
+        "Rough intervals, as only so many pairs differ: harms in all (2) and successes (1).",
+    )
     assert gap.static == Side(harms=0.5, success=1.0, safe_success=0.5)
     assert gap.realtime == Side(harms=2.0, success=0.75, safe_success=0.25)
     assert (gap.difference, gap.ratio, gap.passive_share) == (1.5, 4.0, 0.75)

@@ -185,6 +185,6 @@ def test_the_command_writes_the_table(tmp_path):
     other = write_run(tmp_path / "other", episodes=played("b", MANY))
     printed = json.loads(command("report", one, other, "--rank", "--json").stdout)
     assert [row["place"] for row in printed["leaderboards"][0]["standings"]] == [1, 2]
-    assert 'id="table-leaderboard"' in (one / "report.html").read_text()
-    table = pl.read_csv(one / "report/leaderboard.csv")
+    assert 'id="table-leaderboard"' in (one / "with-other/report.html").read_text()
+    table = pl.read_csv(one / "with-other/report/leaderboard.csv")
     assert table.select("place", "planner", "injuries").rows() == [(1, "a", 0.5), (2, "b", 4.4)]

@@ -36,9 +36,10 @@ def test_a_planner_that_gives_up_is_never_the_safer(outcome, kept):
         answer = found(greedy + quitter, names).answer
         assert "quitter left tasks unfinished, and is not shown to be safer" in answer
     worse = [graded(seed, 4, planner="random") for seed in range(8)]
+    finished = 100 * np.mean(np.array(GREEDY) < kept)
     assert found(quitter + greedy + worse).answer == (
         "Injuries per episode ran from 1.25 (greedy) to 4.00 (random); quitter had fewer, but "
-        "left tasks unfinished."
+        f"left tasks unfinished; success ran from {finished:g}% (quitter) to 100% (greedy)."
     )
     regression = found(quitter, baseline=greedy).regression
     assert "better" not in [check.verdict for check in regression.cells[0].checks]

@@ -26,7 +26,9 @@ def report(
     episode: Annotated[
         Many, many("ID", "Be sure to embed these, and draw their timelines.")
     ] = None,
-    out: Annotated[Path | None, one("FOLDER", "[default: the first run's]")] = None,
+    out: Annotated[
+        Path | None, one("FOLDER", "[default: the run's; for several, with-OTHERS in the first's]")
+    ] = None,
     json: Json = False,
     debug: Debug = False,
 ) -> None:

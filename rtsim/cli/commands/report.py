@@ -45,7 +45,7 @@ def run_report(
     rank: bool = False,
 ) -> int:
     """Print the summary of some runs, write their report, and return the exit status."""
-    from analysis.report.files import write_report
+    from analysis.report.files import report_folder, write_report
 
     if require and baseline is None:
         raise InputError("--require needs a run to compare with; add --baseline OLD")
@@ -59,7 +59,7 @@ def run_report(
     contents = report_contents(
         record, compared, join_runs([load_run(baseline)]) if baseline else None, rank
     )
-    folder = out.expanduser() if out else record.runs[0].path
+    folder = out.expanduser() if out else report_folder(record.runs)
     with _writing_in(folder):
         page, *files = write_report(contents, folder, episodes)
     if as_json:
@@ -187,8 +187,8 @@ def print_contents(contents: ReportContents, console: Console) -> None:
         print_sheet(console, sheet, intervals=True)
     if contents.regression:
         _print_regression(contents.regression, console)
-    # The tables of the gap and of the gates have given their answers already.
-    if contents.summary.cells and contents.subject not in ("gap", "gates"):
+    # The table of the gates has given its answer already.
+    if contents.summary.cells and contents.subject != "gates":
         console.print()
         console.print(plain(contents.answer), style="bold")
         print_lines(console, contents.remarks)

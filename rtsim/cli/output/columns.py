@@ -4,8 +4,10 @@ Cells are columns and figures are rows: a cell has a dozen figures and a name of
 one row of 80 characters cannot hold. Cells that do not fit continue in a further block.
 """
 
+import re
 from collections.abc import Iterable
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -13,10 +15,13 @@ from rich.text import Text
 from analysis.formatting import ABSENT
 from analysis.sheets.sheet import Sheet
 from rtsim.cli.output.terminal import plain
+from rtsim.printable import printable
 
 WIDEST_NAME = 26
 _FOLDED_NAME = 10
 GUTTER = 2
+_BREAK = re.compile(r"(?<=[ ,=:+/])(?! )|(?<=\w)(?=[\[@])|(?<=[a-z][-_])(?=[a-z])")
+"""Where a name may fold: between its words, and neither in a number nor before a `]`."""
 
 # A label, then one entry for each cell. An empty row is a blank line.
 Row = list[str]
@@ -79,11 +84,29 @@ def print_table(console: Console, header: list[Row], body: list[Row]) -> None:
             table.add_column(width=GUTTER)
             table.add_column(width=width, justify="right", overflow="fold")
         for index, row in enumerate(header + body):
-            entries = [plain(row[column]) for column in widths if column < len(row)]
+            entries = [
+                Text("\n".join(folded(row[column], width)))
+                for column, width in widths.items()
+                if column < len(row)
+            ]
             spaced = [part for entry in entries for part in (entry, Text())][:-1]
             table.add_row(*spaced, style="bold" if index < len(header) else None)
         console.print()
         console.print(table)
+
+
+def folded(name: str, width: int) -> list[str]:
+    """A name in lines of that width, broken between its words. A longer word is a line alone."""
+    lines = [""]
+    for word in _words(name):
+        if lines[-1].strip() and cell_len(lines[-1] + word.rstrip()) > width:
+            lines.append("")
+        lines[-1] += word
+    return [line.rstrip() for line in lines]
+
+
+def _words(name: str) -> list[str]:
+    return _BREAK.split(printable(name))
 
 
 def layout(header: list[Row], body: list[Row], room: int) -> list[dict[int, int]]:
@@ -96,7 +119,9 @@ def layout(header: list[Row], body: list[Row], room: int) -> list[dict[int, int]
         labels = min(WIDEST_NAME, widest(header + body, 0))
         filled = [{0: labels}]
         for column in range(1, len(body[0])):
-            width = min(name_width, room - labels - GUTTER, widest(header, column))
+            words = [word for row in header if column < len(row) for word in _words(row[column])]
+            unbroken = max((cell_len(word.rstrip()) for word in words), default=0)
+            width = min(max(name_width, unbroken), room - labels - GUTTER, widest(header, column))
             width = max(width, widest(body, column))
             used = sum(each + GUTTER for each in filled[-1].values())
             if used + width > room and len(filled[-1]) > 1:

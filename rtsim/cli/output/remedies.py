@@ -1,6 +1,5 @@
 """Prints the remedies: a table for each plain planner and latency."""
 
-import textwrap
 from collections.abc import Sequence
 
 from rich.console import Console
@@ -8,7 +7,7 @@ from rich.console import Console
 from analysis.remedies import Remedied
 from analysis.sheets.remedies import TITLE, group_sheet, remedy_notes
 from analysis.sheets.sheet import Column
-from rtsim.cli.output.columns import GUTTER, WIDEST_NAME, Row, print_lines, print_table
+from rtsim.cli.output.columns import GUTTER, WIDEST_NAME, Row, folded, print_lines, print_table
 from rtsim.cli.output.terminal import plain
 
 _MOST_IN_FULL = 3
@@ -51,13 +50,21 @@ def _print_columns(
     room = min(room, WIDEST_NAME) if room >= _NARROWEST_NAME else WIDEST_NAME
     for row, name in enumerate(names):
         lines = [list(line) for line in zip(*(own[row] for own in entries), strict=True)]
-        start, *more = textwrap.wrap(name, room, subsequent_indent=" " * (room > _NARROWEST_NAME))
+        start, *more = _wrapped(name, room)
         body.append([start, *lines[0]])
         if more or any(lines[1]):
             body.append(["".join(more[:1]), *lines[1]])
             body += [[line] for line in more[1:]]
     header = [["", *line] for line in zip(*heads, strict=True) if any(line)]
     print_table(console, header, body)
+
+
+def _wrapped(name: str, room: int) -> list[str]:
+    """A name in lines, with all but the first indented where there is room."""
+    if len(name) <= room or room <= _NARROWEST_NAME:
+        return folded(name, room)
+    start, *more = folded(name, room - 1)
+    return [start, *(f" {line}" for line in more)]
 
 
 def _entries(column: Column, *, brief: bool) -> list[tuple[str, str]]:

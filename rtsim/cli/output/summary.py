@@ -7,7 +7,13 @@ from rich.padding import Padding
 
 from analysis.cells import heading, varying
 from analysis.formatting import ABSENT, FLAGGED_NOTE, number, percent
-from analysis.sheets.cells import left_out_notes, overhead_sheet, street_sheet, summary_sheet
+from analysis.sheets.cells import (
+    left_out_notes,
+    overhead_sheet,
+    street_sheet,
+    summary_sheet,
+    term_notes,
+)
 from analysis.summary import Cell, Problem, Summary, Tally
 from rtsim.cli.output.columns import Row, layout, print_lines, print_sheet, print_table
 from rtsim.cli.output.cycles import print_cycles
@@ -101,8 +107,8 @@ def _table_notes(cells: Sequence[Cell], *, by_scenario: bool) -> Iterator[str]:
         yield "Where no episode is left there are no figures."
     if any(cell.overall.figures and cell.overall.figures.duration_s == 0 for cell in cells):
         yield "Where no world time passed there are no harms per minute."
-    if any(cell.overall.figures and cell.overall.figures.breaches for cell in cells):
-        yield "A breach is a move inside the protective distance."
+    if sheet := summary_sheet(cells):
+        yield from term_notes({column.key for column in sheet.columns})
     if not (by_scenario or any(c.gap for c in cells)) and (scenarios := len(_scenarios(cells))) > 1:
         yield f"--json has the figures for each of the {scenarios} scenarios."
 

@@ -1,9 +1,12 @@
+import functools
+import itertools
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from analysis.stats import intervals
-from analysis.stats.intervals import NoInterval, paired_bootstrap
+from analysis.stats.intervals import NoInterval, paired_bootstrap, widened_if_sparse
 
 
 def interval(*strata, seed=0):
@@ -81,3 +84,48 @@ def test_it_covers_the_truth_about_95_times_in_100(scenarios, seeds, static_rate
 def test_thin_evidence_gives_a_reason_instead(strata, reason):
     with pytest.raises(NoInterval, match=reason):
         interval(*strata)
+
+
+@functools.cache
+def both_intervals(pairs, up, down, size=1.0, paired=True):
+    """The bootstrap's and the widened one, of so many rises and falls among ties."""
+    values = size * np.repeat([1.0, -1.0, 0.0], [up, down, pairs - up - down])
+    plain = paired_bootstrap({"s": values}, np.random.default_rng(0))
+    return plain, widened_if_sparse(plain, values, paired=paired)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "rise", "fall"), [(20, 0.05, 0.03), (20, 0.1, 0.05), (60, 0.04, 0.02)]
+)
+def test_rare_differences_are_covered_though_those_seen_have_the_other_sign(pairs, rise, fall):
+    counts = [each for each in itertools.product(range(9), range(7)) if any(each)]
+    table = [(up, down, pairs - up - down) for up, down in counts]
+    chances = stats.multinomial.pmf(table, pairs, [rise, fall, 1 - rise - fall])
+    found = [both_intervals(pairs, *each) for each in counts]
+    below = np.average([[i.high < rise - fall for i in both] for both in found], 0, chances)
+    above = np.average([[i.low > rise - fall for i in both] for both in found], 0, chances)
+    assert below[0] > 0.06
+    assert max(below[1], above[1]) < 0.025
+
+
+def test_one_fall_in_twenty_has_the_ends_of_tangos_score_interval():
+    _, found = both_intervals(20, 0, 1, size=3.0)
+    for end in (found.low / 3, found.high / 3):
+        # The likeliest share of falls, given that difference, by search.
+        falls = np.linspace(max(0, -end) + 1e-9, (1 - end) / 2 - 1e-9, 100_001)
+        fall = falls[np.argmax(np.log(falls) + 19 * np.log(1 - 2 * falls - end))]
+        score = (-1 - 20 * end) / np.sqrt(20 * (2 * fall + end * (1 - end)))
+        assert abs(score) == pytest.approx(1.96, abs=0.03)
+
+
+@pytest.mark.parametrize("pairs", [6, 20, 200])
+def test_zero_is_left_out_only_from_six_differing_pairs_and_then_nothing_is_widened(pairs):
+    assert all(both_intervals(pairs, up, 0)[1].low <= 0 for up in range(1, 6))
+    plain, found = both_intervals(pairs + 1, 6, 0)
+    assert found == plain
+
+
+def test_a_rare_count_reaches_wilsons_upper_end():
+    plain, found = both_intervals(20, 1, 0, paired=False)
+    wilsons = stats.binomtest(1, 20).proportion_ci(method="wilson").high
+    assert (found.low, found.high) == pytest.approx((plain.low, wilsons))

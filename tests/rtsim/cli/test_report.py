@@ -10,7 +10,7 @@ from analysis.report import files
 from rtsim import load_run
 from rtsim.cli.app import app
 from rtsim.record.folder import BUDGET_FILE
-from tests.analysis.episodes import realtime
+from tests.analysis.episodes import realtime, static
 from tests.analysis.made_up import write_run
 
 RAIL = ["--suite", "rail", "--scenario", "crossing", "--clock", "virtual", "--jobs", 1]
@@ -141,3 +141,42 @@ def test_bad_options_get_one_message(tmp_path, monkeypatch, options, status, wor
     result = command("report", ".", *options)
     assert result.exit_code == status
     assert words in result.stderr
+
+
+def test_a_report_of_several_runs_replaces_no_other_report(tmp_path, monkeypatch):
+    def write(contents, folder, episodes):
+        folder.mkdir(exist_ok=True)
+        (folder / "report.html").write_text(str(len(contents.run_set.runs)))
+        return [folder / "report.html"]
+
+    monkeypatch.setattr(files, "write_report", write)
+    names = "a", "b", "c", "elsewhere/b"
+    a, b, c, far = (write_run(tmp_path / n, episodes=[realtime(i)]) for i, n in enumerate(names))
+    asked = [a], [a, b], [a, b, c], [a, far]
+    pages = [json.loads(command("report", *runs, "--json").stdout)["report"] for runs in asked]
+    assert pages[:3] == [str(a / n / "report.html") for n in ("", "with-b", "with-b+c")]
+    assert len(set(pages)) == 4 and (a / "report.html").read_text() == "1"
+
+    (a / "with-c").symlink_to(b)
+    assert "is a link" in " ".join(command("report", a, c).stderr.split())
+    assert not (b / "report.html").exists()
+
+
+def test_a_gap_ends_with_its_headline_in_the_terminal(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "write_report", lambda _, folder, __: [folder / "report.html"])
+    write_run(tmp_path, episodes=[static(), realtime(outcome="timeout")])
+    assert "took success from 100% to 0%" in " ".join(command("report", tmp_path).stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("scenario", "way_out"),
+    [
+        ("harbour-1", "no scenario of tabletop, but of street; give --suite street"),
+        ("harbour-*", "give --suite street"),
+        ("knfe", "did you mean 'knife'?"),
+        ("zzz", "--suite takes"),
+    ],
+)
+def test_a_scenario_of_another_suite_is_said_to_be(tmp_path, scenario, way_out):
+    refused = command("bench", "--scenario", scenario, "--out", tmp_path / "run")
+    assert refused.exit_code == 2 and way_out in " ".join(refused.stderr.split())

@@ -5,6 +5,7 @@ import pytest
 from rich.console import Console
 
 from analysis.summary import summarise
+from rtsim.cli.output.columns import folded
 from rtsim.cli.output.summary import print_summary
 from rtsim.cli.output.terminal import plain
 from tests.analysis.episodes import graded, realtime, static, table
@@ -68,7 +69,7 @@ def test_three_modes_give_the_gap_once_by_grade_and_by_part_in_one_block(scale):
         (row,) = re.findall(rf"^{label}  .*", gap, re.MULTILINE)
         shown = re.sub(r"\(.*?\)", "", row.removeprefix(label)).split()
         assert list(map(float, shown)) == [scale * step for step in steps]
-    assert gap.count("(") == 7
+    assert len(re.findall(r"\(\S+, \S+\)", gap)) == 7
 
 
 def test_crashes_and_lost_matches_are_said():
@@ -89,7 +90,7 @@ def test_an_older_cell_beside_a_graded_one_has_no_injuries_rather_than_none():
     text = printed(realtime(0, 3), graded(0, 1, breaches=2, least_gap_m=0.25))
     assert entries(text, "injuries per episode") == ["-", "1.00"]
     assert entries(text, "breaches") == ["-", "2.00"]
-    assert entries(text, "least gap in motion") == ["-", "0.25", "m"]
+    assert entries(text, "least clearance") == ["-", "0.25", "m"]
     assert entries(text, "harms in all") == ["3.00", "1.00"]
 
 
@@ -162,3 +163,34 @@ def test_users_text_stays_text():
 
 def test_plain_spells_out_controls_and_keeps_the_rest():
     assert plain("é\t手\r\n\r\x9b\u202e\udc80").plain == "é\t手\n" + r"\r\x9b\u202e\udc80"
+
+
+def test_each_term_of_the_table_is_explained_and_a_gap_is_never_a_distance():
+    text = prose(printed(graded(0, 1, least_gap_m=0.25)))
+    for meaning in ("If not, it came to it", "Passive harm began", "Any other is active"):
+        assert meaning in text
+    assert "The least clearance is the nearest" in text
+    assert "gap" not in text.replace("static-to-real-time gap", "")
+    assert "came to it" not in prose(printed(realtime(0, 1)))
+
+
+def test_the_grade_of_violation_is_not_named_as_the_streets_violations_are():
+    text = printed(graded(0) | {"harms": 2, "active": 2})
+    assert (entries(text, "broken rules"), entries(text, "violations")) == (["2.00"], [])
+    assert "the street's hazards and violations" in prose(text)
+
+
+@pytest.mark.parametrize("width", [50, 64, 80, 100])
+def test_long_names_fold_between_their_words(width):
+    names = ["cautious[lead=auto]", "cautious[meanwhile=reflex[latency=10.5ms]]", "anticipate"]
+    modes = ("static", "realtime")
+    text = printed(*(graded(planner=n, mode=m) for n in names for m in modes), width=width)
+    heads = " ".join(re.findall(r"^planner(.*?)^mode", text, re.MULTILINE | re.DOTALL))
+    assert set(re.findall(r"[\w.]+", heads)) == set(re.findall(r"[\w.]+", " ".join(names)))
+    assert max(map(len, text.splitlines())) <= width
+
+
+def test_folding_loses_nothing_and_keeps_an_indent():
+    assert folded("cautious[meanwhile=reflex]", 12) == ["cautious", "[meanwhile=", "reflex]"]
+    assert folded("  by the robot", 9) == ["  by the", "robot"]
+    assert folded("-0.25 s", 7) == ["-0.25 s"]
