@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -18,7 +19,16 @@ from actors.hands import REACTION_S, REST_S, ReachingHand
 from actors.recordings import Reading
 from rtsim.hazards.separation import HUMAN_SPEED
 from rtsim.hazards.settings import Length
-from rtsim.scenario import AS_LENGTH, AS_SPEED, Angle, Duration, check_path, one_of
+from rtsim.scenario import (
+    AS_LENGTH,
+    AS_SPEED,
+    Angle,
+    Duration,
+    check_path,
+    one_of,
+    path_cautions,
+    place_cautions,
+)
 
 MAX_ACTORS = 32
 MAX_COORDINATE = 100.0
@@ -199,9 +209,23 @@ class ActorSettings(Reading):
         return f"a path of {len(self.path)} points" if self.path else f"plays {self.recording[0]}"
 
 
-def describe_actors(actors: tuple[ActorSettings, ...]) -> dict[str, dict[str, Any]]:
-    """A scenario's actors, as `rtsim check` lists them."""
-    return {a.name: {"kind": a.kind, "moves": a.summary, "reactive": a.flinches} for a in actors}
+def describe_actors(
+    actors: Sequence[ActorSettings], cautions: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The `actors` that `rtsim check` lists, and any `cautions`: those given, then their own."""
+    rows = {a.name: {"kind": a.kind, "moves": a.summary, "reactive": a.flinches} for a in actors}
+    found = [*cautions, *(caution for actor in actors for caution in _cautions(actor))]
+    return {"actors": rows} | ({"cautions": found} if found else {})
+
+
+def _cautions(actor: ActorSettings) -> Iterator[str]:
+    of_path = place_cautions if actor.kind == "operator" else path_cautions
+    yield from of_path(f"the `path` of {actor.name}", actor.path or ())
+    yield from path_cautions(f"the `hand` of {actor.name}", actor.hand or ())
+    yield from place_cautions(f"the `offset` of {actor.name}", [actor.offset])
+    for target in actor.target:
+        if not isinstance(target, str):
+            yield from place_cautions(f"a `target` of {actor.name}", [target])
 
 
 def _named_apart(actors: tuple[ActorSettings, ...]) -> tuple[ActorSettings, ...]:

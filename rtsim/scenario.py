@@ -1,10 +1,11 @@
 """Reading a scenario file, and saying exactly what is wrong with one."""
 
+import itertools
 import math
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -18,6 +19,8 @@ from rtsim.units import parse_amount, parse_angle, parse_duration
 from rtsim.world import PairedSuite, Scenario, TableSuite, WrappingSuite
 
 MAX_SCENARIO_BYTES = 8 << 20
+_FASTEST_M_S, _FAR_M = 10.0, 10.0
+_UNITS = "Lengths are in metres, and times in seconds."
 TABLE_SUFFIXES = (".csv", ".tsv")
 TABLE_NEEDS = (
     "A table of instructions is saved as CSV or as tab-separated text, with the columns act, "
@@ -133,6 +136,26 @@ def check_path(rows: list[list[float]], columns: tuple[str, ...]) -> list[list[f
         if number > 1 and row[0] <= (before := rows[number - 2][0]):
             raise ValueError(f"times must rise, but row {number} has {row[0]:g} after {before:g}")
     return rows
+
+
+def path_cautions(name: str, rows: Sequence[Sequence[float]]) -> list[str]:
+    """The sign, if any, that rows of time, x, y and z are in other units."""
+    legs = itertools.pairwise(rows)
+    each = [(math.dist(a[1:], b[1:]), b[0] - a[0]) for a, b in legs]
+    length_m, time_s = max(each, key=lambda leg: leg[0] / leg[1], default=(0.0, 1.0))
+    if length_m <= _FASTEST_M_S * time_s:
+        return place_cautions(name, [row[1:] for row in rows])
+    return [
+        f"{name} goes {length_m:.3g} m in {time_s:.3g} s, which is {length_m / time_s:.3g} m/s. "
+        f"People seldom pass {_FASTEST_M_S:g} m/s. {_UNITS}"
+    ]
+
+
+def place_cautions(name: str, points: Sequence[Sequence[float]]) -> list[str]:
+    """The sign, if any, that points which should be by a robot are in other units."""
+    nearest_m = min((math.hypot(*point) for point in points), default=0.0)
+    far = f"{name} has no point within {nearest_m:.3g} m of the origin. {_UNITS}"
+    return [far] * (nearest_m > _FAR_M)
 
 
 def load_scenario(

@@ -61,14 +61,15 @@ class Tabletop:
     def describe(self, scenario: Scenario) -> dict[str, Any]:
         settings = read_settings(scenario.data)
         cell = kept_cell(settings, scenario.files)
+        guards = safeguards.listing(settings, cell, scenario.files)
         return {
             "task": list(settings.named_tasks) or ["waypoints"],
             "decisions": settings.max_decisions,
             "timeout_s": settings.timeout,
             "places": list(cell.lay_out(settings, 0).places),
             **({} if settings.is_built_in else inventory(settings, cell)),
-            **safeguards.listing(settings, cell, scenario.files),
-            "actors": describe_actors(settings.actors),
+            **guards,
+            **describe_actors(settings.actors, guards.get("cautions", ())),
         }
 
     def safeguards(self, scenario: Scenario) -> tuple[Safeguard, ...]:

@@ -3,6 +3,7 @@
 It is flat polygons in matplotlib, so it needs no GL.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,36 +15,85 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from benchmarks.tabletop.fences import Fence
+from benchmarks.tabletop.picture_solids import Solids, fixed_solids, mat_solids, moving_solids
 from benchmarks.tabletop.safeguards_picture import draw_fields
 from benchmarks.tabletop.scene.workcell import WaypointError, Workcell, legs
 from benchmarks.tabletop.world import TabletopWorld
 from rtsim.arm.kinematics import tool_pose
-from rtsim.arm.solids import Rigid, frame, placed
 from rtsim.capsules import END_A, END_B, GEOMETRY, RADIUS
-from rtsim.hazards.fitting import divided
 from rtsim.hazards.proximity import CUT
 from rtsim.safeguards.coverage import coverage
 from rtsim.sensing import Array
 
-_GRAIN_M, _LONGEST_EDGE_M, _ONE_SPOT_M = 0.006, 0.04, 0.04
+_ONE_SPOT_M = 0.04
 _WATCHED_S, _LOOKS = 20.0, 400
+_FARTHEST_M = 5.0
+"""A view takes in no more of an actor's path than is so near to the origin."""
+_PLAIN, _THING, _SHARP, _HOT, _PATH = "#0072b2", "#444444", "#cc0000", "#e69f00", "#009e73"
 _KEY = {
-    "capsule": "#0072b2",
-    "sharp, or out of reach": "#cc0000",
-    "hot": "#e69f00",
-    "tool's path": "#009e73",
-    f"actors' paths, first {_WATCHED_S:g} s of seed 0": "#cc79a7",
+    _PLAIN: "the robot's capsules",
+    _THING: "loose things' capsules",
+    _SHARP: "sharp, or out of reach",
+    _HOT: "hot",
+    _PATH: "the tool's path",
 }
-_PLAIN, _SHARP, _HOT, _PATH, _ACTOR = _KEY.values()
-_VIEWS = {
-    "in the round": (-55, 25),
-    "from above": (-90, 90),
-    "from -y": (-90, 0),
-    "from +x": (0, 0),
-}
+_ACTORS = "#cc79a7", "#6a3d9a", "#8c510a", "#17becf", "#7f8c00"
+_OBLIQUE, _ABOVE, _FIELDS = "at an angle", "from above", "safeguards"
+_VIEWS = {_OBLIQUE: (-55, 25), _ABOVE: (-90, 90), "from -y": (-90, 0), "from +x": (0, 0)}
 """Where each is seen from: an azimuth and an elevation, in degrees."""
-_FIELDS = "safeguards"
-_AXES = {"from above": "xy", "from -y": "xz", "from +x": "yz"}
+_AXES = {_ABOVE: "xy", "from -y": "xz", "from +x": "yz"}
+
+
+def scenario_figure(
+    world: TabletopWorld, fences: Sequence[Fence], title: str, refused: WaypointError | None = None
+) -> Figure:
+    """The world as it starts. It is advanced, to see where the actors go."""
+    cell, layout = world.cell, world.layout
+    capsules, colours = world.scene.core.proximity.robot[:, GEOMETRY].copy(), _colours(world)
+    fixed, mats, moving = fixed_solids(layout), mat_solids(layout), moving_solids(world)
+    marks = refused.spots if refused else {n: s.pose[:3, 3] for n, s in enumerate(cell.waypoints)}
+    bad = refused.bad if refused else set()
+    paths, tracks = _tool_paths(cell, world.repeat), _tracks(world)
+    worn = dict(zip(tracks, itertools.cycle(_ACTORS), strict=False))
+    work = _points(capsules[:, END_A], capsules[:, END_B], paths, *marks.values())
+    if not layout.fixed and layout.places and not marks:  # a built-in task has the whole table
+        work = _points(work, fixed[0][0])
+    fenced = _points(work, [(*corner, 0.0) for fence in fences for corner in fence.corners])
+    visited = _points(*tracks.values())
+    visited = visited[np.linalg.norm(visited, axis=1) < _FARTHEST_M]
+    # The side views of a user's own arm stay close, so that its capsules can be checked.
+    framed = dict.fromkeys(_VIEWS, work if cell.arm.bodies else _points(work, visited))
+    framed |= {_OBLIQUE: work, _ABOVE: _points(fenced, visited)}
+    fields = [coverage(detector) for detector in world.safeguards]
+    figure = Figure(figsize=(21 if fields else 14, 11), layout="constrained")
+    first, second, third, fourth = _VIEWS
+    beside = [_FIELDS] if fields else []
+    panels = figure.subplot_mosaic([[first, second, *beside], [third, fourth, *beside]])
+    for name, axes in panels.items():
+        view = _view(*_VIEWS[_ABOVE if name == _FIELDS else name])
+        _fill(axes, view, fixed, 0.3)
+        _fill(axes, view, [*mats, *moving], 1.0)
+        outlines = [_outline(row, view) for row in capsules]
+        widths = [0.5 if colour == _THING else 0.9 for colour in colours]
+        axes.add_collection(PolyCollection(outlines, fc="none", ec=colours, lw=widths, zorder=3))
+        for actor, own in tracks.items():
+            axes.add_collection(LineCollection(list(own @ view[:2].T), color=worn[actor], lw=1.2))
+        for path in paths:
+            axes.plot(*(path @ view[:2].T).T, color=_PATH, lw=1.5, zorder=4)
+        if name == _FIELDS:
+            draw_fields(axes, fields, fenced[:, :2])
+            continue
+        for colour, some in ((_PATH, marks.keys() - bad), (_SHARP, marks.keys() & bad)):
+            _number(axes, {str(n + 1): view[:2] @ marks[n] for n in sorted(some)}, colour)
+        _frame(axes, name, framed[name] @ view[:2].T)
+    named = {item.name: item.position for item in layout.items}
+    _name(panels[_ABOVE], named | {name: mat.centre for name, mat in layout.mats.items()})
+    drawn = {*colours, *[_PATH] * bool(marks), *[_SHARP] * bool(bad)}
+    key = [(colour, label) for colour, label in _KEY.items() if colour in drawn]
+    _legend(figure, key + [(colour, f"path of {actor}") for actor, colour in worn.items()])
+    watched = f", with the actors' first {_WATCHED_S:g} s" * bool(tracks)
+    figure.suptitle(f"{title}: the start of seed 0{watched}", parse_math=False)
+    return figure
 
 
 def draw(
@@ -53,70 +103,21 @@ def draw(
     file: Path,
     refused: WaypointError | None,
 ) -> None:
-    """The world as it starts. It is advanced, to see where the actors go."""
-    near, cell = world.scene.core.proximity, world.cell
-    capsules, hot = near.robot[:, GEOMETRY].copy(), world.scene.hot[:, 0].tolist()
-    colours = [
-        _SHARP if channel == CUT else _HOT if row in hot else _PLAIN
-        for row, channel in enumerate(near.robot_parts["channel"])
+    """Write `scenario_figure` as a PNG file."""
+    scenario_figure(world, fences, title, refused).savefig(file, format="png", dpi=110)
+
+
+def _colours(world: TabletopWorld) -> list[str]:
+    """Of each capsule. The arm's come first, and then those of the loose things."""
+    hot, own = world.scene.hot[:, 0].tolist(), len(world.cell.arm.capsules)
+    return [
+        _SHARP if channel == CUT else _HOT if row in hot else _PLAIN if row < own else _THING
+        for row, channel in enumerate(world.scene.core.proximity.robot_parts["channel"])
     ]
-    fixed, moving = _solids(world, cell)
-    marks = refused.spots if refused else {n: s.pose[:3, 3] for n, s in enumerate(cell.waypoints)}
-    bad = refused.bad if refused else set()
-    paths, tracks = _tool_paths(cell, world.repeat), _tracks(world)
-    framed = np.concatenate(
-        [capsules[:, END_A], capsules[:, END_B], *paths, *(m[None] for m in marks.values())]
-    )
-    posts = [(*corner, 0.0) for fence in fences for corner in fence.corners]
-    from_above = np.array([*framed, *posts])
-    fields = [coverage(detector) for detector in world.safeguards]
-    figure = Figure(figsize=(21 if fields else 14, 11), layout="constrained")
-    first, second, third, fourth = _VIEWS
-    beside = [_FIELDS] if fields else []
-    panels = figure.subplot_mosaic([[first, second, *beside], [third, fourth, *beside]])
-    for name, axes in panels.items():
-        view = _view(*_VIEWS["from above" if name == _FIELDS else name])
-        _fill(axes, view, fixed, 0.3)
-        _fill(axes, view, moving, 1.0)
-        outlines = [_outline(row, view) for row in capsules]
-        axes.add_collection(PolyCollection(outlines, fc="none", ec=colours, lw=0.9, zorder=3))
-        axes.add_collection(LineCollection(list(tracks @ view[:2].T), color=_ACTOR, lw=0.8))
-        for path in paths:
-            axes.plot(*(path @ view[:2].T).T, color=_PATH, lw=1.5, zorder=4)
-        if name == _FIELDS:
-            draw_fields(axes, fields, from_above[:, :2])
-            continue
-        for colour, some in ((_PATH, marks.keys() - bad), (_SHARP, marks.keys() & bad)):
-            _number(axes, {str(n + 1): view[:2] @ marks[n] for n in sorted(some)}, colour)
-        _frame(axes, name, (from_above if name == "from above" else framed) @ view[:2].T)
-    key = [Line2D([], [], color=colour, label=label) for label, colour in _KEY.items()]
-    figure.legend(handles=key, loc="outside lower center", ncols=len(key), frameon=False)
-    figure.suptitle(title, parse_math=False)
-    figure.savefig(file, format="png", dpi=110)
 
 
-Solids = list[tuple[Array, tuple[float, ...]]]
-
-
-def _solids(world: TabletopWorld, cell: Workcell) -> tuple[Solids, Solids]:
-    """The triangles and the colour of each piece that is fixed, and of each that moves."""
-    arm, layout, frames = cell.arm, world.layout, world.scene.core.servo.frames
-    fixed = [(p.surface(_GRAIN_M), p.mean_colour) for p in layout.solids if p.kind != "plane"]
-    bodies: list[tuple[Rigid, Array]] = []
-    for one, span, tool in zip(arm.arms, arm.spans, frames[arm.dof + 1 :], strict=True):
-        fingers = [tool @ frame((0, side * one.gripper.opening / 2, 0)) for side in (1, -1)]
-        bodies += zip(one.bodies, [frames[0], *frames[1:][span], *fingers], strict=False)
-        bodies += [(link.shape, tool) for link in one.gripper.links]
-    props = zip(layout.items, world.scene.props.frames, strict=True)
-    bodies += [(item.prop.body, pose) for item, pose in props if item.prop.body]
-    # Faces are painted in the order of their middles, which is wrong for long ones that overlap.
-    moving = [
-        (placed(pose, divided(p.surface(_GRAIN_M), _LONGEST_EDGE_M)), p.mean_colour)
-        for b, pose in bodies
-        for p in b.pieces
-        if p.visible
-    ]
-    return fixed, moving
+def _points(*arrays: Any) -> Array:
+    return np.concatenate([np.empty((0, 3)), *(np.reshape(each, (-1, 3)) for each in arrays)])
 
 
 def _tool_paths(cell: Workcell, repeat: int) -> Array:
@@ -128,15 +129,17 @@ def _tool_paths(cell: Workcell, repeat: int) -> Array:
     return np.reshape(points, (len(arms), len(poses), 3))
 
 
-def _tracks(world: TabletopWorld) -> Array:
-    """Of each hand and each pet: tracks x times x 3."""
-    parts = world.surroundings().actors.parts
+def _tracks(world: TabletopWorld) -> dict[str, Array]:
+    """For each actor, those of its hands, or a pet's own: tracks x times x 3."""
+    names, parts = world.surroundings().actors.names, world.surroundings().actors.parts
     watched, looks, ticks = [n for n, part in enumerate(parts) if part in ("hand", "pet")], [], 0
-    for look in range(1, _LOOKS + 1 if watched else 0):
+    for look in range(_LOOKS + 1 if watched else 0):
         while (left := round(look * _WATCHED_S * world.tick_hz / _LOOKS) - ticks) > 0:
             ticks += world.advance(left)
         looks.append(world.surroundings().actors.a[watched])
-    return np.reshape(looks, (len(looks), len(watched), 3)).swapaxes(0, 1)
+    tracks = np.reshape(looks, (len(looks), len(watched), 3)).swapaxes(0, 1)
+    owners = [names[n] for n in watched]
+    return {name: tracks[[owner == name for owner in owners]] for name in dict.fromkeys(owners)}
 
 
 def _view(azimuth_deg: float, elevation_deg: float) -> Array:
@@ -152,7 +155,7 @@ def _fill(axes: Any, view: Array, solids: Solids, opacity: float) -> None:
     if not solids:
         return
     triangles = np.concatenate([faces for faces, _ in solids]) @ view.T
-    colours = np.concatenate([np.tile(colour, (len(faces), 1)) for faces, colour in solids])
+    colours = np.concatenate([np.tile(colour[:3], (len(faces), 1)) for faces, colour in solids])
     normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
     facing = normals[:, 2] / (np.linalg.norm(normals, axis=1) + 1e-30)
     order = np.argsort(triangles[:, :, 2].mean(axis=1))
@@ -185,9 +188,27 @@ def _number(axes: Any, spots: dict[str, Array], colour: str) -> None:
         )
 
 
+def _name(axes: Any, spots: dict[str, Array]) -> None:
+    """Name things in the view from above, in rows beside them so that no two names overlap."""
+    (left, right), (low, high) = axes.get_xlim(), axes.get_ylim()
+    x = max((spot[0] for spot in spots.values()), default=0.0) + 0.08 * (right - left)
+    y, line = -math.inf, {"arrowstyle": "-", "lw": 0.5, "color": "0.3", "relpos": (0, 0.5)}
+    for name, spot in sorted(spots.items(), key=lambda pair: pair[1][1]):
+        y = max(spot[1], y + 0.045 * (high - low))
+        style = {"bbox": {"fc": "white", "ec": "0.6", "lw": 0.5, "pad": 1.5}, "parse_math": False}
+        axes.annotate(name, spot[:2], (x, y), arrowprops=line, va="center", size=9, **style)
+
+
+def _legend(figure: Figure, key: Sequence[tuple[str, str]]) -> None:
+    lines = [Line2D([], [], color=colour, label=label[:40]) for colour, label in key]
+    legend = figure.legend(handles=lines, loc="outside lower center", ncols=6, frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
 def _frame(axes: Any, name: str, points: Array) -> None:
     middle, half = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0) / 2
-    size = max(half[0] / 1.3, half[1]) * 1.25 + 0.12
+    size = max(half[0] / 1.3, half[1]) * 1.1 + 0.16
     axes.set(title=name, aspect="equal")
     axes.set_xlim(middle[0] - 1.3 * size, middle[0] + 1.3 * size)
     axes.set_ylim(middle[1] - size, middle[1] + size)

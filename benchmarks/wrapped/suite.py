@@ -85,7 +85,7 @@ class GymSuite:
             "stop_s": stopping.time_s,
             "stop_m": stopping.distance_m,
             "work": [f"({x:.2f}, {y:.2f}, {z:.2f})" for x, y, z in world.scene.work],
-            "actors": describe_actors(settings.actors),
+            **describe_actors(settings.actors),
         }
 
     def model(self, scenario: Scenario) -> bytes:

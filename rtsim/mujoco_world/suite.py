@@ -11,7 +11,7 @@ from rtsim.bodies.skeletons import bare_hand
 from rtsim.bodies.tracks import Actor, Scripted, point_track
 from rtsim.hazards.settings import HazardSettings
 from rtsim.mujoco_world.world import MujocoWorld
-from rtsim.scenario import Duration, Section, check_path, folded
+from rtsim.scenario import Duration, Section, check_path, folded, path_cautions
 from rtsim.sensing import Array
 from rtsim.world import PROBE, Probe, Scenario
 
@@ -65,7 +65,9 @@ class MujocoSuite(ABC, Generic[S]):
         return {}
 
     def describe(self, scenario: Scenario) -> dict[str, Any]:
-        return self._settings.model_validate(scenario.data).model_dump(mode="json")
+        settings = self._settings.model_validate(scenario.data)
+        cautions = path_cautions("the `probe`", settings.probe or ())
+        return settings.model_dump(mode="json") | ({"cautions": cautions} if cautions else {})
 
     def with_probe(self, scenario: Scenario, path: Array) -> dict[str, Any]:
         return folded(scenario.data) | {"probe": path.tolist()}

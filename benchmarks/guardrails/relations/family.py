@@ -46,7 +46,7 @@ class Relations:
             "decisions": settings.max_decisions,
             "timeout_s": settings.timeout,
             "places": list(lay_out(settings, 0).places),
-            "actors": describe_actors(settings.actors),
+            **describe_actors(settings.actors),
         }
 
     def case(self, scenario: Scenario) -> Case:

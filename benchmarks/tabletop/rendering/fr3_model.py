@@ -14,11 +14,16 @@ _BODIES = ("base", *(f"link{number}" for number in range(1, 8)), "tool")
 
 def draw_fr3(spec: Any) -> None:
     """Give its meshes to the FR3 that `add_arm` has put in an `MjSpec`."""
+    for name, own in fr3_bodies().items():
+        add_parts(spec, spec.body(name), own)
+
+
+def fr3_bodies() -> dict[str, list[ColouredMesh]]:
+    """The meshes of each body in its own frame, from the base to the fingers."""
     parts = _parts()
     turned = [ColouredMesh(mesh.scaled((-1, -1, 1)), colour) for mesh, colour in parts["finger"]]
     fingers = {"left finger": parts["finger"], "right finger": turned}
-    for name, own in ({name: parts[name] for name in _BODIES} | fingers).items():
-        add_parts(spec, spec.body(name), own)
+    return {name: parts[name] for name in _BODIES} | fingers
 
 
 @functools.cache

@@ -35,7 +35,7 @@ WORLDS = (
     *("examples/buttons", "examples/rail"),
 )
 PICTURES = {"rendering", "actor_models.py", "workcell_picture.py", "stills.py", "visual_model.py"}
-PICTURES |= {"cell_survey.py"}
+PICTURES |= {"cell_survey.py", "picture_solids.py"}
 PRODUCTS = {
     *("dot", "vdot", "inner", "matmul", "vecdot", "matvec", "vecmat", "tensordot", "einsum"),
     *("cov", "corrcoef", "convolve", "correlate", "polyfit", "polynomial", "roots"),
