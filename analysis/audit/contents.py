@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,7 +18,6 @@ from rtsim.record.audit import (
     Approach,
     Audit,
     Outcome,
-    Stop,
     Timed,
     read_audit,
 )
@@ -72,7 +71,8 @@ class AuditContents:
                 "a contact that is within its limit as an impact may still have pressed too hard, "
                 "and the log has no forces"
             )
-        if reasons := [*audit.beyond_table, *_slower_stops(audit), *_unknown_reaction(audit)]:
+        doubts = _slower_stops, _slower_reaction, _unknown_reaction
+        if reasons := [*audit.beyond_table, *(why for doubt in doubts for why in doubt(audit))]:
             found["the protective distance"] = "; ".join(reasons)
         return found | dict.fromkeys(audit.unseen_harms, "the log does not show them")
 
@@ -82,6 +82,7 @@ class AuditContents:
         audit, closest = self.audit, self.audit.least_margin
         if self.run.events.is_empty() and not any(each.observed_s for each in audit.people):
             return "Nothing could be judged: the robot and the people were never observed together."
+        distance = f"the protective distance for a reaction of {seconds(audit.assumed_reaction_s)}"
         if count := self.harms.height:
             moved = self.harms["by_robot"].sum()
             words = f"{counted(count, 'contact')}, {moved or 'none'} by the robot's own motion"
@@ -94,19 +95,18 @@ class AuditContents:
         elif audit.breach_s:
             words = (
                 f"No contact, but the robot moved for {seconds(audit.breach_s)} with someone "
-                "inside the protective distance"
+                f"inside {distance}"
             )
-        elif closest.gap_m - closest.protective_m < _shortfall_m(audit, closest.speed_m_s):
+        elif any(_slower_reaction(audit)):
             words = (
-                "No contact, but with its measured reaction time the robot moved with someone "
-                "inside the protective distance"
+                "No contact, but the robot may have moved with someone inside the protective "
+                f"distance: it braked {seconds(_longest_reaction_s(audit))} after an entry, and "
+                f"the figures allow for {seconds(audit.assumed_reaction_s)}"
             )
         elif "the protective distance" in self.not_judged:
             words = "No contact"
         else:
-            words = (
-                "No contact, and the robot never moved with anyone inside the protective distance"
-            )
+            words = f"No contact, and the robot never moved with anyone inside {distance}"
         if ignored := sum(s.cause == SIGNAL and s.outcome == "did-not-stop" for s in audit.stops):
             words += f". It did not stop for {counted(ignored, 'stop signal')}"
         if audit.restarts:
@@ -141,6 +141,7 @@ class AuditContents:
                 f"{counted(near.height, 'time')}; with the robot moving, "
                 f"{counted(int(near['by_robot'].sum()), 'time')} ({seconds(audit.breach_s)})",
             ),
+            ("  which allows for", _allowed_reaction(audit)),
         ]
         if clamps:
             words = f"{len(clamps):,}; {clamps.count('injury'):,} over the limit by speed alone"
@@ -151,7 +152,7 @@ class AuditContents:
         if audit.least_margin and audit.least_margin != audit.least_gap:
             rows += [("Least margin while moving", _approach(audit.least_margin))]
         for cause in dict.fromkeys(stop.cause for stop in audit.stops):
-            rows += _stop_figures(cause, [stop for stop in audit.stops if stop.cause == cause])
+            rows += _stop_figures(cause, audit)
         if not audit.stops:
             rows.append(("Stops", "none was called for while the robot moved, so none is timed"))
         if audit.restarts:
@@ -210,7 +211,15 @@ class AuditContents:
 def audit_contents(run: Run) -> AuditContents:
     """The contents of an audit's report."""
     audit = read_audit(run.path)
-    return AuditContents(run, audit, read_what_if(run.path, len(audit.encounters)))
+    return AuditContents(run, audit, read_what_if(run.path, audit))
+
+
+def _allowed_reaction(audit: Audit) -> str:
+    if not audit.assumed_reaction_s:
+        return "no reaction time"
+    is_stated = audit.assumed_reaction_s == audit.stated_reaction_s
+    source = "as the scenario gives" if is_stated else "the longest measured"
+    return f"a reaction of {seconds(audit.assumed_reaction_s)}, {source}"
 
 
 def _approach(approach: Approach) -> str:
@@ -220,7 +229,9 @@ def _approach(approach: Approach) -> str:
     )
 
 
-def _stop_figures(cause: str, stops: Sequence[Stop]) -> Iterator[tuple[str, str]]:
+def _stop_figures(cause: str, audit: Audit) -> Iterator[tuple[str, str]]:
+    stops = [stop for stop in audit.stops if stop.cause == cause]
+    entry = "entry" if audit.has_fields else "protective distance"
     counts = Counter(stop.outcome for stop in stops)
     outcomes = listed(
         [f"{OUTCOMES[name]} in {counts[name]:,}" for name in OUTCOMES if counts[name]]
@@ -229,7 +240,7 @@ def _stop_figures(cause: str, stops: Sequence[Stop]) -> Iterator[tuple[str, str]
     title = "Stop signals" if cause == SIGNAL else f"Entries into the {cause}"
     yield title, f"{len(stops):,}; the robot {outcomes}"
     for name, times in (
-        ("entry to signal", [stop.signalling for stop in stops]),
+        (f"{entry} to signal", [stop.signalling for stop in stops]),
         (f"reaction, {start} to braking", [stop.reaction for stop in stops]),
         ("stopping, braking to rest", [stop.stopping for stop in stops]),
     ):
@@ -274,10 +285,25 @@ def _shortfall_m(audit: Audit, robot_m_s: float) -> float:
     return longer_s * (audit.human_speed_m_s + robot_m_s)
 
 
+def _has_whole_reaction(audit: Audit) -> bool:
+    return audit.has_fields and any(stop.signalling and stop.reaction for stop in audit.stops)
+
+
+def _slower_reaction(audit: Audit) -> Iterator[str]:
+    """A reaction that the protective distance leaves out, if it would use the least margin up."""
+    if closest := audit.least_margin:
+        needed_m = closest.protective_m + _shortfall_m(audit, closest.speed_m_s)
+        if closest.protective_m <= closest.gap_m < needed_m:
+            yield (
+                f"the robot braked {seconds(_longest_reaction_s(audit))} after an entry; with that "
+                f"reaction time, {length(needed_m)} was needed where the gap was "
+                f"{length(closest.gap_m)}"
+            )
+
+
 def _unknown_reaction(audit: Audit) -> Iterator[str]:
     """A reaction time that is neither stated, nor measured all the way from a field's entry."""
-    measured = audit.has_fields and any(s.signalling and s.reaction for s in audit.stops)
-    if audit.least_margin and not (audit.stated_reaction_s or measured):
+    if audit.least_margin and not (audit.stated_reaction_s or _has_whole_reaction(audit)):
         yield (
             "the cell's whole reaction time, its sensor's included, is not known; set `reaction` "
             "in the scenario's `[hazards.separation]`"
@@ -318,7 +344,7 @@ def _against_assumed(audit: Audit) -> Iterator[str]:
             f"{length(_shortfall_m(audit, 0.0))} too small; set `reaction` in the scenario's "
             "`[hazards.separation]`, and audit again."
         )
-    elif audit.assumed_reaction_s == longest_s > 0:
+    elif audit.assumed_reaction_s == longest_s > 0 and not _has_whole_reaction(audit):
         yield (
             "The protective distance allows for the reaction after a stop signal, and not for the "
             "time that a sensor takes to give one; set the whole as `reaction` in the scenario's "

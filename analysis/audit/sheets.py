@@ -47,10 +47,10 @@ def what_if_sheet(what_if: WhatIf) -> Sheet:
         Column(key, label, show, [getattr(gate, key) for gate in gates])
         for key, label, show in (
             ("encounters", "encounters", whole),
-            ("contacts", "contacts", whole),
             ("by_robot", "contacts by the robot", whole),
             ("injuries_by_robot", "injuries by the robot", whole),
             ("breaches", "breaches", whole),
+            ("into_robot", "a person ran into the arm", whole),
             ("least_gap_m", "least gap while moving", length),
             ("behind_s", "behind the log, mean", seconds),
         )

@@ -20,9 +20,9 @@ _FAULTS = {"invalid": "had an invalid reply", "timeout": "missed the deadline"}
 _LOGGED = (
     "The logged people do not react: they move as they did for the real robot, wherever the "
     "simulated one is. That starts each encounter where the log has it, falls behind when a gate "
-    "slows it, and still makes any stop that the real one made. Success is ending at most 0.5 s "
-    "behind."
+    "slows it, and still makes any stop that the real one made."
 )
+ENCOUNTER_SUCCESS = "Success is ending at most 0.5 s behind the log."
 
 _WRAPPED_WORLDS = ("gym", "metaworld", "dm_control")
 _WRAPPED = (
@@ -42,7 +42,7 @@ def cautions(
     calls = decisions.join(planners, on="episode", maintain_order="left")
     found = [*_real_arms(episodes), *_fast_planners(episodes), *_refusals(episodes)]
     if ENCOUNTER_WORLD in episodes["suite"]:
-        found.append(_LOGGED)
+        found += [_LOGGED, ENCOUNTER_SUCCESS]
     if episodes["suite"].is_in(_WRAPPED_WORLDS).any():
         found.append(_WRAPPED)
     for (planner,), rows in calls.group_by("planner", maintain_order=True):

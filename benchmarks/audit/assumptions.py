@@ -21,7 +21,7 @@ def assumptions(
     )
     guessed = any("assumed" in joint.sources.values() for joint in arm.joints)
     limits = "the joints' limits" + ", some of which are guesses" * guessed
-    measured = " (the longest after a signal)" * (reaction_s > apart.reaction)
+    measured = " (the longest measured)" * (reaction_s > apart.reaction)
     added = f", made {added_s * 1e3:,.0f} ms longer as measured" * (added_s > 0)
     yield (
         f"The protective distance allows for a person at {apart.human_speed:g} m/s, a reaction "

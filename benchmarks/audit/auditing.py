@@ -1,4 +1,4 @@
-"""One pass over a log, which writes an ordinary run of one episode."""
+"""The judging of a log, which writes an ordinary run of one episode."""
 
 import contextlib
 import math
@@ -12,7 +12,7 @@ from benchmarks.audit.assumptions import assumptions, unseen_harms
 from benchmarks.audit.cell import AuditedCell
 from benchmarks.audit.clips import CLIP_HZ, Clip, cut_clip, encounter_of, poses_of
 from benchmarks.audit.hazard_finder import HazardFinder
-from benchmarks.audit.motion import read_motion, subdivided
+from benchmarks.audit.motion import LoggedMotion, read_motion, subdivided
 from benchmarks.audit.people import Person
 from benchmarks.audit.restarts import Restarts
 from benchmarks.audit.stop_demands import (
@@ -72,11 +72,7 @@ class Auditor:
         self._restarts, self._range = Restarts(self._signals), TableRange(cell)
         # The stops after signals are timed first, since the protective distance allows for them.
         self._signalled = {each.start_s: self._timed(each) for each in self._signals}
-        stops = [stop for stop in self._signalled.values() if stop]
-        reactions_s = [stop.reaction.value_s for stop in stops if stop.reaction]
-        self._reaction_s = max([cell.settings.hazards.separation.reaction, *reactions_s])
-        self._added_s = max((stop.overrun_s for stop in stops), default=0.0)
-        self._finder.allow_for(self._reaction_s, self._added_s)
+        self._reaction_s = self._added_s = 0.0
         periods_s = [person.period_s for person in people if person.period_s > 0]
         self._parts = int(
             np.clip(round(joints.period_s / min(periods_s, default=math.inf)), 1, _MOST_PARTS)
@@ -84,8 +80,8 @@ class Auditor:
         resolution_s = max([joints.period_s, *periods_s])
         causes = [f"field of {device.name}" for device in cell.safeguards] or [PROTECTIVE_DISTANCE]
         self._zones = [Entries(cause, resolution_s) for cause in causes]
-        self.blocks = int(joints.last_s // _BLOCK_S) + 1
-        """The most blocks that will be judged."""
+        self.blocks = (int(joints.last_s // _BLOCK_S) + 1) * (2 if cell.safeguards else 1)
+        """The most blocks that will be read. A cell with fields has each read twice."""
         self.clips: list[Clip] = []
         """The worst encounters, once the run is written."""
 
@@ -126,32 +122,56 @@ class Auditor:
                 recorder.finish(Result("audited", ticks, measures=measures))
             write_tables(out)
 
-    def _hazards(self, done: Callable[[], None]) -> Iterator[list[Hazard]]:
-        """Judge the whole log, and give the hazards as they finish."""
-        finder, next_s = self._finder, max(self._joints.first_s, 0.0)
-        radii, devices = finder.monitor.proximity.actors[:, RADIUS], self._cell.safeguards
+    def _motions(self, done: Callable[[], None]) -> Iterator[LoggedMotion]:
+        """Each block of the log that has samples."""
+        next_s = max(self._joints.first_s, 0.0)
         while next_s < math.inf:
             start_s = next_s // _BLOCK_S * _BLOCK_S
             motion = subdivided(read_motion(self._joints, start_s, start_s + _BLOCK_S), self._parts)
-            if not len(motion.times_s):
-                next_s = motion.next_s
-                continue
+            if len(motion.times_s):
+                yield motion
+                done()
+            next_s = motion.next_s
+
+    def _find_field_entries(self, done: Callable[[], None]) -> None:
+        finder, rearm_m = self._finder, self._cell.settings.hazards.rearm
+        radii = finder.monitor.proximity.actors[:, RADIUS]
+        for motion in self._motions(done):
+            points = np.concatenate([each.points(motion.times_s) for each in self._people], axis=1)
+            for zone, device in zip(self._zones, self._cell.safeguards, strict=True):
+                distances_m = field_distances(device, points[:, finder.bones], radii)
+                inside = latched(distances_m, rearm_m, zone.inside)
+                zone.follow(motion.times_s, motion.steps_s, distances_m, inside)
+
+    def _allow_for_stops(self) -> None:
+        """Give the protective distance the slowest stop after a signal, from any entry so far."""
+        demands = to_time(self._signals, self._entries)
+        stops = list(filter(None, (self._stop(each) for each in demands if each.cause == SIGNAL)))
+        reactions_s = [stop.whole_reaction_s for stop in stops]
+        self._reaction_s = max([self._cell.settings.hazards.separation.reaction, *reactions_s])
+        self._added_s = max((stop.overrun_s for stop in stops), default=0.0)
+        self._finder.allow_for(self._reaction_s, self._added_s)
+
+    @property
+    def _entries(self) -> list[Demand]:
+        return [demand for zone in self._zones for demand in zone.demands]
+
+    def _hazards(self, done: Callable[[], None]) -> Iterator[list[Hazard]]:
+        """Judge the whole log, and give the hazards as they finish."""
+        finder, has_fields = self._finder, bool(self._cell.safeguards)
+        if has_fields:
+            self._find_field_entries(done)
+        self._allow_for_stops()
+        for motion in self._motions(done):
             each = [person.points(motion.times_s) for person in self._people]
-            points = np.concatenate(each, axis=1)
-            judged, hazards = finder.find(motion, points)
+            judged, hazards = finder.find(motion, np.concatenate(each, axis=1))
             self._totals.add(motion, each, judged)
             self._restarts.follow(motion, judged["speed"] > STILL)
             self._range.follow(motion, judged["speed"] > STILL)
-            for zone, device in zip(self._zones, devices or [None], strict=True):
-                if device:
-                    distances_m = field_distances(device, points[:, finder.bones], radii)
-                    inside = latched(distances_m, self._cell.settings.hazards.rearm, zone.inside)
-                else:
-                    distances_m, inside = judged["gap"] - judged["protective"], judged["inside"]
-                zone.follow(motion.times_s, motion.steps_s, distances_m, inside)
+            if not has_fields:
+                margins_m = judged["gap"] - judged["protective"]
+                self._zones[0].follow(motion.times_s, motion.steps_s, margins_m, judged["inside"])
             yield hazards
-            done()
-            next_s = motion.next_s
         yield finder.monitor.going_on()
 
     def _keep_clips(self, recorder: Recorder) -> None:
@@ -174,8 +194,7 @@ class Auditor:
 
     def _audit(self, name: str) -> Audit:
         log, totals, signalled = self._log, self._totals, self._signals
-        entries: list[Demand] = [demand for zone in self._zones for demand in zone.demands]
-        stops = [self._stop(demand) for demand in to_time(signalled, entries)]
+        stops = [self._stop(demand) for demand in to_time(signalled, self._entries)]
         separation = self._cell.settings.hazards.separation
         jumps = [
             f"{person} moves faster than {JUMP_M_S:g} m/s in {count:,} of the samples judged, "

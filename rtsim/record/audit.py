@@ -58,6 +58,12 @@ class Stop(msgspec.Struct, frozen=True, kw_only=True):
     """The stopping time that the scenario gives for that motion."""
 
     @property
+    def whole_reaction_s(self) -> float:
+        """Until the braking began, from any entry before the signal; 0 if it did not stop."""
+        before_s = self.signalling.value_s if self.signalling else 0.0
+        return before_s + self.reaction.value_s if self.reaction else 0.0
+
+    @property
     def overrun_s(self) -> float:
         """How much longer it took than the scenario gives; 0 if that is within its resolution."""
         if self.stopping is None or self.assumed_stopping_s is None:
@@ -126,7 +132,10 @@ class Audit(msgspec.Struct, frozen=True, kw_only=True):
     restarts: list[Restart] = []
     demands_at_rest: int
     assumed_reaction_s: float
-    """In the protective distance: the scenario's, or the longest after a signal if that is more."""
+    """In the protective distance: the scenario's, or the longest with a signal if that is more.
+
+    That is counted from the entry before the signal, if it was into a field.
+    """
     stated_reaction_s: float = 0.0
     """The scenario's, or 0 if it gives none."""
     added_stopping_s: float = 0.0

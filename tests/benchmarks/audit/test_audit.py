@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from analysis.audit.contents import audit_contents
+from analysis.audit.sheets import what_if_sheet
 from benchmarks.stand_ins.bag_writer import BagWriter
 from rtsim import load_run
 from rtsim.registry import ROOT
@@ -310,3 +312,20 @@ def test_a_log_of_another_robot_is_refused(tmp_path):
         bag.pose("/hand", int(stamps(0)), FAR, "base_link")
     options = "--scenario", "pour", "--person", "/hand", "--out", tmp_path / "run"
     assert "no joint 'joint1'" in rtsim("audit", bag.path, *options).output
+
+
+@pytest.mark.slow
+def test_what_if_tells_a_reach_into_the_held_arm_from_a_contact_by_the_robot(tmp_path):
+    """The hand waits by the arm's start, and goes there once the real arm has left."""
+    start = capsules(turning(np.zeros(1), 3.5)[0])[-1, :3]
+    times_s, places = standing(start, 4.0)
+    places[:, 1] -= np.interp(times_s, (2.5, 3.5), (0.3, 0.0))
+    positions = turning((TIMES_S - 0.5).clip(0), 3.0)
+    log = write_log(tmp_path / "log", TIMES_S, positions, (times_s, places))
+    found = audit(log, "--gate", "separation", "--gate-latency", "10ms")
+    sheet = what_if_sheet(audit_contents(load_run(found["run"])).what_if)
+    rows = {column.label: column.values for column in sheet.columns}
+    assert (rows["contacts by the robot"], rows["a person ran into the arm"]) == ([0, 0], [0, 1])
+    assert "contacts" not in rows
+    assert sheet.notes[0].startswith("With separation, people ran into the arm more often")
+    assert not [note for note in sheet.notes if "Success" in note]
