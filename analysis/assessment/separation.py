@@ -13,7 +13,7 @@ from analysis.assessment.fields import field_outlines, kept_distance, shortfall_
 from analysis.budget import safeguarding_text
 from analysis.budget.least_distance import CONTROLLER_LATENCY_S, least_distance
 from analysis.budget.safeguarding import FieldSize, Term
-from analysis.budget.safeguarding_text import figure, quantity
+from analysis.budget.safeguarding_text import SOURCES, figure, quantity
 from analysis.budget.text import budget_sentences
 from analysis.formatting import counted, seconds
 from rtsim.episode.drive_power import POWERED
@@ -23,10 +23,8 @@ from rtsim.record.survey import Survey
 from rtsim.safeguards.device import Safeguard
 from rtsim.sensing import Array
 
-_MEASURED, _SUM, _ASSUMED = "measured in simulation", "worked out from the above", "assumed"
-_GIVEN = "given in the scenario"
+_MEASURED, _SUM, _ASSUMED = SOURCES["measured"], SOURCES["sum"], SOURCES["assumed"]
 _CONTROLLER = f"{_ASSUMED}: a safety controller's latency of {seconds(CONTROLLER_LATENCY_S)}"
-_SOURCES = {"standard": "ISO 13855", "measured": _MEASURED, "sum": _SUM}
 _STOPS = {
     "computed": "the joints' limits",
     "assumed": "assumed brakes",
@@ -34,8 +32,6 @@ _STOPS = {
     "measured": "a table of measured stops",
 }
 _OTHER_STOP = "The gate's settings ask for a category of stop that only rtsim budget's probes try."
-_KEYS = {"t_d": "response", "Z": "tolerance"}
-"""The scenario's key for each term that it may give."""
 _TERM_HEADER, _TERM_WIDTHS = ("Term", "Meaning", "Value", "From"), (1, 6, 1.6, 6)
 
 
@@ -156,16 +152,12 @@ def _stop_s(survey: Survey) -> float:
 def _terms(
     evidence: Evidence, device: Safeguard, terms: Sequence[Term], latency: str, stop_was: str
 ) -> Table:
-    given = evidence.survey.given.get(device.name, ())
-
     def source(term: Term) -> str:
-        if term.symbol in _KEYS:
-            return _GIVEN if _KEYS[term.symbol] in given else _ASSUMED
         if term.symbol == "t_c":
             return latency
         if term.symbol == "t_s":
             return f"{stop_was}, from {_stop_source(evidence, device.category)}"
-        return _SOURCES.get(term.source, term.source)
+        return SOURCES[term.source]
 
     rows = [
         [term.symbol, term.meaning, quantity(term.value, term.unit), source(term)] for term in terms

@@ -12,6 +12,7 @@ from rtsim.safeguards.protocols import ZONES
 
 _NEAR_M = 3.0
 _SECTORS = 24
+_MOST_NAMED = 4
 
 _NEVER = (
     "rtsim never tests: the reliability of any safety function (its performance level or SIL); "
@@ -118,7 +119,12 @@ def _robot(evidence: Evidence) -> Iterator[str]:
     most_kg = survey.payload_kg
     yield f"A payload over {most_kg:g} kg." if most_kg else "A payload: the task gives none."
     if held := survey.held_still:
-        yield f"The motion of {counted(len(held), 'joint')} held still, such as {held[0]}."
+        names = [f'"{name}"' for name in held[:_MOST_NAMED]]
+        names += [f"{len(held) - _MOST_NAMED:,} more"] * (len(held) > _MOST_NAMED)
+        yield (
+            f"Any motion of the joint{'s' * (len(held) > 1)} named {listed(names)} in the cell's "
+            "files, which the simulation kept fixed."
+        )
 
 
 def _running(evidence: Evidence) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from analysis.budget.safeguarding import Term
+from analysis.budget.safeguarding import Source, Term
 from rtsim.hazards.separation import HUMAN_SPEED
 from rtsim.safeguards.device import ARM_REACH_M, Safeguard
 from rtsim.safeguards.reaching_over import OVER_CURTAIN
@@ -22,11 +22,11 @@ class LeastDistance(NamedTuple):
 
 
 def least_distance(
-    device: Safeguard, control_s: float, stop_s: float, top_z: float
+    device: Safeguard, control_s: float, stop_s: float, top_z: float, control: Source = "assumed"
 ) -> LeastDistance:
     """S for a device, whose signal takes `control_s` to start a stop that takes `stop_s`.
 
-    The robot goes as high as `top_z`.
+    The robot goes as high as `top_z`. `control` is where `control_s` comes from.
     """
     reach_m, reach = device.intrusion_m, "the reach beyond what is detected"
     top_m = top_z - device.floor_m
@@ -42,12 +42,16 @@ def least_distance(
     stop = f"the longest category {device.category} stop"
     terms = (
         Term("K", "the speed of approach", speed, "m/s", "standard"),
-        Term("t_d", "the device's response time", device.response_s, "s", "device"),
-        Term("t_c", "the gate's period and latency", control_s, "s", "assumed"),
+        Term("t_d", "the device's response time", device.response_s, "s", _of(device, "response")),
+        Term("t_c", "the gate's period and latency", control_s, "s", control),
         Term("t_s", stop, stop_s, "s", "measured"),
         Term("T", "t_d + t_c + t_s", time_s, "s", "sum"),
         Term("C", reach, reach_m, "m", "standard"),
-        Term("Z", "the device's tolerance", device.tolerance_m, "m", "device"),
+        Term("Z", "the device's tolerance", device.tolerance_m, "m", _of(device, "tolerance")),
         Term("S", f"K T + C + Z{note}", distance_m, "m", "sum"),
     )
     return LeastDistance(speed, distance_m, terms)
+
+
+def _of(device: Safeguard, key: str) -> Source:
+    return "scenario" if key in device.given else "assumed"

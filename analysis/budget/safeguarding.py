@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Source = Literal["standard", "device", "measured", "assumed", "sum"]
-"""A `device`'s figure is one of its settings, which the scenario may leave at its default."""
+Source = Literal["standard", "scenario", "measured", "assumed", "sum", "device"]
+"""`measured` is in simulation. Only earlier runs have `device`, for a setting or its default."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,15 @@ from analysis.budget.safeguarding import FieldSize, Safeguarding
 from analysis.formatting import duration
 
 TERM_COLUMNS = ("term", "value", "is", "from")
+SOURCES = {
+    "standard": "ISO 13855",
+    "scenario": "given in the scenario",
+    "measured": "measured in simulation",
+    "assumed": "assumed",
+    "sum": "worked out from the above",
+    "device": "the device's setting, or its default",
+}
+"""The words for each `Source`, in the terminal and on the sheet."""
 
 _SIZE = {
     "radius": "a radius of {:.2f} m",
@@ -47,7 +56,7 @@ def sentences(found: Safeguarding) -> Iterator[str]:
 
 def terms_table(size: FieldSize) -> list[tuple[str, ...]]:
     """The formula's terms, as rows under `TERM_COLUMNS`."""
-    return [(t.symbol, quantity(t.value, t.unit), t.meaning, t.source) for t in size.terms]
+    return [(t.symbol, quantity(t.value, t.unit), t.meaning, SOURCES[t.source]) for t in size.terms]
 
 
 def _flaw(size: FieldSize) -> str:

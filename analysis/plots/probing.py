@@ -1,20 +1,62 @@
-"""A probed gate's budget against the hand's speed, and what delay costs its tasks."""
+"""A probed gate's budget, or why it has none, and what delay costs its tasks."""
+
+from collections.abc import Callable, Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from analysis.budget import safeguarding_text
 from analysis.budget.probing import Probing
-from analysis.budget.result import Budget
+from analysis.budget.result import Budget, Level
+from analysis.budget.safeguarding import FieldSize
 from analysis.formatting import duration
 from analysis.plots.style import BLUE, GREEN, GREY, INK, VERMILION
 
 
 def draw_probing(figure: Figure, budget: Budget, probing: Probing) -> None:
-    """Draw a probed budget's two panels on `figure`."""
-    figure.set_size_inches(6.4, 3.4)
-    speeds, tasks = figure.subplots(1, 2)
-    _by_speed(speeds, budget, probing)
-    _task_time(tasks, budget)
+    """Draw on `figure` those of a probed budget's panels that have something to show."""
+    fields = probing.safeguarding.sizes if probing.safeguarding else ()
+    sizes = [size for size in fields if size.needed_m is not None]
+    probed = [level for level in budget.levels if level.probes and level.harmed is not None]
+    panels: list[Callable[[Axes], None]] = []
+    if probing.affords_delay:
+        panels.append(lambda axes: _by_speed(axes, budget, probing))
+    elif sizes:
+        panels.append(lambda axes: _field_size(axes, max(sizes, key=lambda s: s.grow_m or 0.0)))
+    elif probed:
+        panels.append(lambda axes: _failures(axes, probed))
+    if any(level.cost for level in budget.levels):
+        panels.append(lambda axes: _task_time(axes, budget))
+    figure.set_size_inches(6.4, 3.4 if panels else 0.9)
+    for place, panel in enumerate(panels, start=1):
+        panel(figure.add_subplot(1, len(panels), place))
+
+
+def _field_size(axes: Axes, size: FieldSize) -> None:
+    name = "".join(filter(str.isprintable, size.name))[:24]
+    axes.set_title(f"The {size.measure} of {name}, m")
+    axes.set_xlabel("As it is, and as each test needs it")
+    each = {
+        "as it\nis": size.built_m,
+        "probes": size.probed_m,
+        "a hung\ngate": size.hang_m,
+        "ISO\n13855": size.formula_m,
+    }
+    known = {label: metres for label, metres in each.items() if metres is not None}
+    colours = [GREEN if size.suffices else VERMILION, *[BLUE] * (len(known) - 1)]
+    bars = axes.bar(list(known), list(known.values()), 0.6, color=colours)
+    texts = [safeguarding_text.figure(size, metres).removesuffix(" m") for metres in known.values()]
+    axes.bar_label(bars, texts, padding=3)
+    axes.margins(y=0.25)
+
+
+def _failures(axes: Axes, levels: Sequence[Level]) -> None:
+    axes.set_title("Probes that fail, %")
+    axes.set_xlabel("Delay, and the probes that were made")
+    labels = [f"{duration(level.delay_s)}\nof {level.probes:,}" for level in levels]
+    bars = axes.bar(labels, [100 * (level.harmed or 0.0) for level in levels], 0.6, color=VERMILION)
+    axes.bar_label(bars, fmt="{:.3g}", padding=3)
+    axes.set(xlim=(-1, len(levels)), ylim=(0, 115))
 
 
 def _by_speed(axes: Axes, budget: Budget, probing: Probing) -> None:
@@ -29,15 +71,12 @@ def _by_speed(axes: Axes, budget: Budget, probing: Probing) -> None:
         label = f"{'≥ ' * (at.least_failing_s is None)}{height:.3g}"
         none = at.budget_s is None
         _label(axes, "no\nbudget" if none else label, place, height, VERMILION if none else INK)
-    if not heights:
-        axes.text(0.5, 0.5, "no budget", transform=axes.transAxes, ha="center", color=GREY)
-    elif budget.latency and any(heights):
+    if budget.latency:
         p99_ms = 1e3 * budget.latency.p99_s
         axes.axhline(p99_ms, color=VERMILION, ls="--", lw=1.2, label=f"its p99, {p99_ms:.2g} ms")
         axes.legend(loc="upper right")
         heights.append(p99_ms)
     axes.set_ylim(0, 1.3 * max([*heights, 1.0]))
-    axes.yaxis.set_visible(any(heights))
 
 
 def _task_time(axes: Axes, budget: Budget) -> None:

@@ -39,10 +39,6 @@ def survey_of(scenario: Scenario, coverage: tuple[Coverage, ...], stop_facts: St
         held_still=world.cell.held,
         footprints=tuple(_footprints(world.layout, {fence.name for fence in settings.fences})),
         coverage=coverage,
-        given={
-            each.safeguard.name: tuple(sorted(table.model_fields_set))
-            for each, table in zip(coverage, settings.safeguards, strict=True)
-        },
         stop_facts=replace(stop_facts, file=stop_facts.file and Path(stop_facts.file).name),
         longest_stop=world.robot.sense().command.stopping,
         separation=settings.hazards.separation.model_dump(),

@@ -42,8 +42,6 @@ class Survey(msgspec.Struct, frozen=True, kw_only=True):
     held_still: tuple[str, ...]
     footprints: tuple[Footprint, ...]
     coverage: tuple[Coverage, ...]
-    given: dict[str, tuple[str, ...]]
-    """The keys that the scenario gives for each safeguard. The rest have their defaults."""
     stop_facts: StopFacts
     longest_stop: Stopping
     """The stop that the robot reports for the quickest move of its task."""

@@ -97,6 +97,8 @@ class Safeguard(msgspec.Struct, frozen=True, kw_only=True):
     angles_rad: tuple[float, ...] = ()
     """A scanner's arc; a camera's width and height."""
     dropouts: Dropouts = Dropouts()
+    given: tuple[str, ...] = ()
+    """The keys that its scenario gives. The rest are defaults."""
 
     @property
     def height_m(self) -> float:

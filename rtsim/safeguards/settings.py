@@ -196,6 +196,7 @@ class SafeguardSettings(Section):
             restart_s=self.restart,
             reset_s=self.reset,
             dropouts=Dropouts(drops.times, drops.every, drops.lasts) if drops else Dropouts(),
+            given=tuple(sorted(self.model_fields_set)),
             **own,
         )
 

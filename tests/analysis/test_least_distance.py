@@ -24,3 +24,13 @@ def curtain_distance_m(time_s, **keys):
 )
 def test_a_hand_comes_at_2_m_s_within_half_a_metre(time_s, resolution, by_hand_m):
     assert curtain_distance_m(time_s, resolution=resolution) == pytest.approx(by_hand_m)
+
+
+@pytest.mark.parametrize(("key", "symbol"), [("response", "t_d"), ("tolerance", "Z")])
+def test_a_devices_figure_is_assumed_until_the_scenario_gives_it(key, symbol):
+    def source(**keys):
+        settings = SafeguardSettings(kind="scanner", position=(1, 0), protective=1.0, **keys)
+        terms = least_distance(settings.described("", 0), 0.02, 0.25, 1.0).terms
+        return next(term.source for term in terms if term.symbol == symbol)
+
+    assert (source(), source(**{key: 0.1})) == ("assumed", "scenario")

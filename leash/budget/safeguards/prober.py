@@ -7,8 +7,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from analysis.budget.least_distance import LeastDistance, least_distance
+from analysis.budget.least_distance import CONTROLLER_LATENCY_S, LeastDistance, least_distance
 from analysis.budget.result import Harm
+from analysis.budget.safeguarding import Source
 from leash.budget.gate_chain import Chain
 from leash.budget.probing.episode_driver import EpisodeDriver, Task
 from leash.budget.probing.flight import Flight, fly
@@ -78,7 +79,8 @@ class SafeguardProber(Prober):
         """ISO 13855's S for a device, with the stops that were tried and the gate so late."""
         category, sweep = self.chain.stop_category(device.category), self.sweep
         control_s, wired = self.chain.control_s(delay_s), replace(device, category=category)
-        return least_distance(wired, control_s, sweep.stop_s[category], sweep.top_z)
+        control: Source = "measured" if delay_s > CONTROLLER_LATENCY_S else "assumed"
+        return least_distance(wired, control_s, sweep.stop_s[category], sweep.top_z, control)
 
     def scenario_data(self, thrown: Thrown) -> dict[str, Any]:
         return self._suite.with_walker(thrown.spec.scenario, thrown.flight.path.table())

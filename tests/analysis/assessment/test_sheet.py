@@ -74,6 +74,7 @@ def test_a_bench_sheet_has_the_formula_and_says_that_nothing_was_probed(sheets):
     assert shown_m == pytest.approx(by_hand_m, abs=0.002)
     assert "response time 0.080 s given in the scenario" in zones
     assert "tolerance 0.100 m assumed" in zones
+    assert 'the joints named "left" and "right"' in zones
 
 
 def test_a_users_gate_that_never_frees_the_robot_does_not_look_good(sheets):

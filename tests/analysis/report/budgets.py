@@ -1,9 +1,11 @@
 """Run folders made by hand, in the shape that `rtsim budget` writes."""
 
+from dataclasses import replace
+
 import msgspec
 
 from analysis.budget.paired import Design, judge_budget, with_harmed
-from analysis.budget.probing import Probing, WorstProbe
+from analysis.budget.probing import AtSpeed, Probing, WorstProbe
 from analysis.budget.result import Budget, Level
 from rtsim import load_run
 from rtsim.record.folder import BUDGET_FILE
@@ -42,6 +44,7 @@ def probed_budget_run(folder, *reasons):
         events=[contact(probe.episode, 0, "injury", False) for probe in worst],
     )
     probing = Probing("hand", 2.0, "fr3", 1.0, ("reach",), "exact sensing", worst=worst)
+    probing = replace(probing, by_speed=(AtSpeed(2.0, 0.1, None),))
     tested = 0.1, "range", 0, None, None, (Level(0.1, 0),), None
     about = "g", 0.01, "robot", None, None, True, (), {}, 0, 0
     return _with_budget(folder, Budget(*tested, *about, probing=probing))
