@@ -4,7 +4,9 @@ import contextlib
 import fcntl
 import os
 import pickle
+import re
 import tempfile
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,6 +15,12 @@ from typing import NamedTuple
 import platformdirs
 
 SUFFIX = ".kernel"
+MOST_KEPT = 2000
+"""Several times the kernels of one installation, so that a few can share the folder."""
+
+_OURS = re.compile(r".+-[0-9a-f]{32}" + re.escape(SUFFIX))
+"""A kernel's name and its fingerprint. No other file in the folder is ever deleted."""
+_DAY_S = 86_400
 
 
 class MachineCode(NamedTuple):
@@ -48,6 +56,7 @@ def cached(name: str, compile_it: Callable[[], MachineCode]) -> MachineCode:
         return compile_it()
     path = folder / (name + SUFFIX)
     if code := _read(path):
+        _mark_used(path)
         return code
     with _locked(path):
         if code := _read(path):
@@ -56,7 +65,8 @@ def cached(name: str, compile_it: Callable[[], MachineCode]) -> MachineCode:
         if code.portable:
             with contextlib.suppress(OSError):  # on a full disk, the next process compiles too
                 path.write_bytes(zlib.compress(pickle.dumps(code), 1))
-        return code
+    _prune(folder)
+    return code
 
 
 def _read(path: Path) -> MachineCode | None:
@@ -66,6 +76,28 @@ def _read(path: Path) -> MachineCode | None:
     except (OSError, zlib.error):
         return None
     return code
+
+
+def _mark_used(path: Path) -> None:
+    """Keep a file's time within a day of its last use, so that most runs write nothing."""
+    with contextlib.suppress(OSError):
+        if time.time() - path.stat().st_mtime > _DAY_S:
+            os.utime(path)
+
+
+def _prune(folder: Path) -> None:
+    """Delete the kernels that were used longest ago, down to `MOST_KEPT`.
+
+    It needs no lock. A process holds its code in memory, and compiles again what it finds gone.
+    """
+    used_s = {}
+    for path in folder.glob(f"*{SUFFIX}"):
+        with contextlib.suppress(OSError):  # another process may have just deleted it
+            if _OURS.fullmatch(path.name):
+                used_s[path] = path.lstat().st_mtime
+    for path in sorted(used_s, key=used_s.__getitem__)[:-MOST_KEPT]:
+        with contextlib.suppress(OSError):
+            path.unlink()
 
 
 @contextlib.contextmanager

@@ -180,3 +180,35 @@ def test_a_damaged_file_is_replaced(folder, damage):
 def test_code_that_holds_an_address_is_not_kept(folder):
     cached("name", lambda: CODE._replace(symbol="first", portable=False))
     assert cached("name", lambda: CODE) == CODE
+
+
+def name_of(number):
+    return f"step-{number:032x}"
+
+
+def test_the_kernels_used_longest_ago_are_deleted_and_no_other_file(folder, monkeypatch):
+    monkeypatch.setattr("rtsim.kernels.cache.MOST_KEPT", 3)
+    others = {"notes.txt", "linux.kernel", f"{name_of(9)}.kernel.copy"}
+    for name in others:
+        (folder / name).touch()
+        os.utime(folder / name, (0, 0))
+    for number in (1, 2, 3):
+        cached(name_of(number), lambda: CODE)
+        os.utime(folder / f"{name_of(number)}.kernel", (number, number))
+    cached(name_of(1), pytest.fail)
+    cached(name_of(4), lambda: CODE)
+    kept = {f"{name_of(number)}.kernel" for number in (1, 3, 4)}
+    assert {file.name for file in folder.iterdir()} == others | kept
+
+
+def test_those_that_prune_side_by_side_each_get_their_own_code(folder, monkeypatch):
+    monkeypatch.setattr("rtsim.kernels.cache.MOST_KEPT", 2)
+    wanted = [name_of(number * 3 % 7) for number in range(200)]
+
+    def want(name):
+        return cached(name, lambda: CODE._replace(symbol=name)).symbol
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(want, wanted)) == wanted
+    want(name_of(7))
+    assert len(list(folder.iterdir())) == 2
