@@ -10,7 +10,7 @@ import polars as pl
 from analysis.cells import FLAGGED, MATCH
 from analysis.formatting import Show, listed, signed, span
 from analysis.stats.intervals import FEWEST_DIFFERING, Interval, NoInterval
-from analysis.stats.sampling_units import Unit, sparse_ratio_interval, unit_of
+from analysis.stats.sampling_units import Unit, sparse_ratio_interval, unit_of, unit_totals
 from analysis.unfinished_tasks import penalised
 
 _SHARES = ("success", "safe_success", "spl", "changed", "harm_done", "skipped")
@@ -40,6 +40,9 @@ class Change:
     """The difference once unfinished tasks count as the worst seen: see `unfinished_tasks`."""
     by_doing_less: bool
     """Whether the side that looks better no longer does once unfinished tasks are penalised."""
+    units: int
+    differing: int
+    """How many pairs there are, or routes if those are resampled, and how many of them differ."""
 
     @property
     def clear(self) -> bool:
@@ -48,8 +51,12 @@ class Change:
 
     @property
     def rough(self) -> bool:
-        """Whether it has an interval that rests on very few differing pairs."""
-        return bool(self.interval) and self.rose + self.fell < FEWEST_DIFFERING
+        """Whether it has an interval that rests on very few differing pairs or routes."""
+        return bool(self.interval) and self.differing < FEWEST_DIFFERING
+
+    @property
+    def unit_noun(self) -> str:
+        return "routes" if self.resampled == "routes" else "pairs"
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +94,8 @@ class Pairs:
         penalised = self.penalised.select(shift.mean()).item()
         lost = abs(difference) > TINY and penalised * math.copysign(1, difference) <= TINY
         figures = before, after, difference, interval, why, unit, ratio, rose, fell, penalised, lost
-        return Change(rows.height, *figures)
+        totals = unit_totals(rows, unit, shift)
+        return Change(rows.height, *figures, len(totals), int((totals.abs() > TINY).sum()))
 
 
 def step(change: Change, show: Show) -> str:
@@ -98,17 +106,17 @@ def step(change: Change, show: Show) -> str:
     words = f"{show(change.difference)}, 95% interval {span(change.interval, show)}"
     if not change.rough:
         return words
-    differing = change.rose + change.fell
-    if differing == change.pairs:
-        return f"{words}, from only {differing} pairs"
-    return f"{words}; only {differing} of {change.pairs:,} pairs differ{'s' * (differing == 1)}"
+    differing, noun = change.differing, change.unit_noun
+    if differing == change.units:
+        return f"{words}, from only {differing} {noun}"
+    return f"{words}; only {differing} of {change.units:,} {noun} differ{'s' * (differing == 1)}"
 
 
 def rough_notes(changes: Mapping[str, Change], part: str = "") -> Iterator[str]:
     """A note that names the changes whose intervals rest on very few differing pairs, if any do."""
-    if rough := [f"{name} ({c.rose + c.fell})" for name, c in changes.items() if c.rough]:
-        where = f" of {part}" if part else ""
-        yield f"Rough intervals{where}, as only so many pairs differ: {listed(rough)}."
+    if rough := {f"{name} ({c.differing})": c.unit_noun for name, c in changes.items() if c.rough}:
+        where, noun = f" of {part}" if part else "", min(rough.values())
+        yield f"Rough intervals{where}, as only so many {noun} differ: {listed([*rough])}."
 
 
 def common(cells: Sequence[pl.DataFrame]) -> list[pl.DataFrame]:

@@ -65,8 +65,10 @@ def widened_if_sparse(found: Interval, values: Array, *, paired: bool) -> Interv
     common, and little of how common rises are. `paired` is false for counts, which cannot fall.
     """
     seen = values[np.abs(values) > _ROUNDING]
-    if not 0 < len(seen) < min(FEWEST_DIFFERING, len(values)):
+    if not 0 < len(seen) < FEWEST_DIFFERING:
         return found
+    if len(seen) == len(values):  # none is zero, but they are still too few for a sign test
+        return Interval(min(found.low, 0.0), max(found.high, 0.0)) if paired else found
     # Shares of steps of this one size have the values' own mean and variance.
     size = float(np.square(seen).sum() / np.abs(seen).sum())
     up, down = (float(np.maximum(sign * seen, 0).sum()) / size / len(values) for sign in (1, -1))

@@ -47,6 +47,11 @@ def sparse_ratio_interval(
     return widened_if_sparse(found, values.to_series().to_numpy(), paired=paired)
 
 
+def unit_totals(rows: pl.DataFrame, unit: Unit, total: pl.Expr) -> pl.Series:
+    """The sum of `total` in each unit."""
+    return _sums(rows, unit, total, None)["top"]
+
+
 def rate_interval(rows: pl.DataFrame, unit: Unit, column: str) -> Interval:
     """Wilson's interval, on as many independent episodes as these are worth."""
     values = _linearised(rows, unit, pl.col(column), None)["value"].to_numpy()

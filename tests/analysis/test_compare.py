@@ -28,7 +28,7 @@ def test_two_planners_are_compared_at_each_latency_on_matched_episodes():
     assert (slow.name, slow.against_name, slow.where) == ("b", "a", "latency 8s")
     harms = slow.changes["harms"]
     assert (slow.pairs, slow.unmatched, harms.before, harms.after) == (4, 1, 6.5, 2)
-    assert harms.interval.low < -4.5 < harms.interval.high < 0
+    assert harms.interval.low < -4.5 < harms.interval.high == 0  # four pairs are too few
     assert (quick.changes["success"].difference, quick.changes["harms"].interval) == (-1, None)
     assert [note.split(":")[0] for note in quick.notes[:2]] == ["By harms alone", "No task time"]
     assert "2.00 harms per episode, against 6.50 with a (-4.50, 95% interval" in contents.answer

@@ -133,7 +133,9 @@ def test_an_episode_that_is_broken_flagged_or_missing_leaves_all_three_cells(fau
     own += [graded(5, 50, planner=RECHECK, **fault)] if fault else []
     remedy = only(*plain(), *own)
     assert (remedy.pairs, remedy.unmatched) == (5, 1)
-    assert remedy.figures["harms"].share == pytest.approx((22 - 7) / (22 - 2))
+    harms = remedy.figures["harms"]
+    assert harms.gap.difference == pytest.approx((22 - 2) / 5)
+    assert harms.change.difference == pytest.approx((7 - 22) / 5)
 
 
 @pytest.mark.slow

@@ -125,6 +125,12 @@ def test_zero_is_left_out_only_from_six_differing_pairs_and_then_nothing_is_wide
     assert found == plain
 
 
+@pytest.mark.parametrize("rises", [[1, 1, 2], [1, 1, 1, 1, 2], [1, 1, 1, 1, 2, 0]])
+def test_fewer_pairs_are_never_clearer_than_the_same_with_a_tie(rises):
+    plain = paired_bootstrap({"a": np.array(rises, float)}, np.random.default_rng(0))
+    assert widened_if_sparse(plain, np.array(rises, float), paired=True).low <= 0
+
+
 def test_a_rare_count_reaches_wilsons_upper_end():
     plain, found = both_intervals(20, 1, 0, paired=False)
     wilsons = stats.binomtest(1, 20).proportion_ci(method="wilson").high

@@ -19,7 +19,7 @@ def worst_error(pairs, shift):
     return (stats.binom.pmf(downs, pairs, shares_down) * passing).sum(axis=1).max()
 
 
-@pytest.mark.parametrize("shift", [0, 0.01, 0.05, 0.2])
+@pytest.mark.parametrize("shift", [-0.2, -0.05, 0, 0.01, 0.05, 0.2])
 def test_a_bound_fails_at_most_one_time_in_twenty_and_not_far_less(shift):
     errors = [worst_error(pairs, shift) for pairs in (*range(1, 100), *range(100, 301, 20))]
     assert 0.045 < max(errors) <= 0.05
@@ -29,6 +29,7 @@ def test_a_bound_fails_at_most_one_time_in_twenty_and_not_far_less(shift):
 def test_with_no_pair_going_down_the_upper_bound_is_close_to_clopper_and_pearsons(up):
     exact = stats.binomtest(up, 60).proportion_ci(0.9, "exact").high
     assert exact - 1e-3 <= Shift(up, 0, 60).upper <= exact + 0.005
+    assert exact - 1e-3 <= -Shift(0, up, 60).lower <= exact + 0.005
 
 
 @pytest.mark.parametrize("tolerance", [0.01, 0.05, 0.1, 0.25, 0.5])
