@@ -6,13 +6,15 @@ from pathlib import Path
 import polars as pl
 
 from rtsim.errors import InputError, unknown
-from rtsim.latency import MEASURED, ZERO
+from rtsim.latency import MEASURED
 from rtsim.options.brackets import split
 from rtsim.record.run import Run, load_run
 from rtsim.redaction import mask_addresses
 from rtsim.units import MAX_DURATION_S
 
 _ANSWERED = ~pl.col("status").is_in(["outage", "error", "unanswered", "screened"])
+_NO_LATENCY = r"^\s*[-+]?[0.]+\s*\p{L}*\s*$"
+"""A label such as `0`, `0.0s` or `0 ms`."""
 
 
 def run_latencies(path: Path, role: str, option: str) -> tuple[float, ...]:
@@ -36,7 +38,7 @@ def run_latencies(path: Path, role: str, option: str) -> tuple[float, ...]:
     if name and name not in names:
         raise unknown(f"{role} in {path}:", name, names)
     calls = calls.filter(pl.col("who") == (name or names[0]))
-    timed = calls.filter(pl.col("latency") != ZERO.label)
+    timed = calls.filter(~pl.col("latency").str.contains(_NO_LATENCY))
     if measured or timed.is_empty() or MEASURED.label in timed["latency"]:
         return _durations(calls["response_s"], path, role)
     labels = timed["latency"].unique(maintain_order=True).to_list()
