@@ -148,7 +148,7 @@ class AuditContents:
             rows.append(("Clamps", words))
         rows += [(f"Not judged: {what}", why) for what, why in self.not_judged.items()]
         if audit.least_gap:
-            rows += [("Least gap while moving", _approach(audit.least_gap))]
+            rows += [("Least clearance", _approach(audit.least_gap))]
         if audit.least_margin and audit.least_margin != audit.least_gap:
             rows += [("Least margin while moving", _approach(audit.least_margin))]
         for cause in dict.fromkeys(stop.cause for stop in audit.stops):
@@ -274,9 +274,9 @@ def _longest_reaction_s(audit: Audit) -> float:
 
     An entry into the protective distance comes the earlier, the more reaction that allows for.
     """
-    stopped = (stop for stop in audit.stops if stop.reaction)
-    each = (filter(None, (s.signalling if audit.has_fields else None, s.reaction)) for s in stopped)
-    return max((sum(time.value_s for time in times) for times in each), default=0.0)
+    if audit.has_fields:
+        return max((stop.whole_reaction_s for stop in audit.stops), default=0.0)
+    return max((stop.reaction.value_s for stop in audit.stops if stop.reaction), default=0.0)
 
 
 def _shortfall_m(audit: Audit, robot_m_s: float) -> float:

@@ -51,7 +51,7 @@ def what_if_sheet(what_if: WhatIf) -> Sheet:
             ("injuries_by_robot", "injuries by the robot", whole),
             ("breaches", "breaches", whole),
             ("into_robot", "a person ran into the arm", whole),
-            ("least_gap_m", "least gap while moving", length),
+            ("least_gap_m", "least clearance", length),
             ("behind_s", "behind the log, mean", seconds),
         )
     ]

@@ -96,7 +96,7 @@ def _seeming_worse(gates: Sequence[GateFigures]) -> Iterator[str]:
     gaps = [(each.gate, each.least_gap_m) for each in gates if each.least_gap_m is not None]
     if nearer := [gate for gate, gap_m in gaps if gap_m < least_m - _SAME_M]:
         yield (
-            f"With {listed([*dict.fromkeys(nearer)])}, the least gap is smaller than with no gate. "
-            "It is at another place and speed, and a slower arm needs less room. A gap that is "
-            "too small for the arm's speed counts as a breach."
+            f"With {listed([*dict.fromkeys(nearer)])}, the least clearance is smaller than with "
+            "no gate. It is at another place and speed, and a slower arm needs less room. One "
+            "that is too small for the arm's speed counts as a breach."
         )

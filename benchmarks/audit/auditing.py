@@ -13,7 +13,7 @@ from benchmarks.audit.cell import AuditedCell
 from benchmarks.audit.clips import CLIP_HZ, Clip, cut_clip, encounter_of, poses_of
 from benchmarks.audit.hazard_finder import HazardFinder
 from benchmarks.audit.motion import LoggedMotion, read_motion, subdivided
-from benchmarks.audit.people import Person
+from benchmarks.audit.people import Person, RecordedPerson
 from benchmarks.audit.restarts import Restarts
 from benchmarks.audit.stop_demands import (
     CHATTER_S,
@@ -201,6 +201,8 @@ class Auditor:
             f"first at {first_s:.3f} s. Those are likely faults of tracking, but were judged."
             for person, (count, first_s) in totals.jumps.items()
         ]
+        recorded = (person for person in self._people if isinstance(person, RecordedPerson))
+        findings = [*log.findings, *(each for person in recorded for each in person.findings())]
         chatter = int(log.stop.stopped.sum()) - len(signalled) if log.stop else 0
         chatters = [
             f"The stop signal has gaps of under {CHATTER_S:g} s, {chatter:,} in all. It is taken "
@@ -233,7 +235,7 @@ class Auditor:
             added_stopping_s=self._added_s,
             human_speed_m_s=separation.human_speed,
             encounters=[encounter_of(clip, signalled) for clip in self.clips],
-            findings=[*map(str, log.findings), *jumps, *chatters],
+            findings=[*map(str, findings), *jumps, *chatters],
             assumptions=list(assumed),
             beyond_table=list(self._range.beyond()),
             unseen_harms=list(unseen_harms(self._cell)),

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -16,7 +16,8 @@ from actors.recordings.options import from_options
 from rtsim.bodies.skeletons import Bone, Skeleton
 from rtsim.errors import InputError, suggest, unknown
 from rtsim.hazards.injury import REGIONS
-from rtsim.logs.frozen import frozen_spells, within
+from rtsim.logs.findings import Finding
+from rtsim.logs.frozen import FROZEN_MESSAGE, frozen_spells, within
 from rtsim.logs.people import Track
 from rtsim.options.brackets import parse_flag, split_settings
 from rtsim.sensing import Array
@@ -176,6 +177,14 @@ class RecordedPerson:
 
     def frozen(self, times_s: Array) -> Any:
         return np.any([within(spells, times_s) for spells in self._frozen], axis=0)
+
+    def findings(self) -> Iterator[Finding]:
+        """One for each point that is ever frozen. A tracked person's are among the log's."""
+        for point, spells in zip(self.figure.points, self._frozen, strict=True):
+            if len(spells):
+                start_s, end_s = spells[0, 0], min(spells[-1, 1], self._times_s[-1])
+                source = f"{self.name} ({point})"
+                yield Finding("frozen", source, start_s, end_s, len(spells), FROZEN_MESSAGE)
 
 
 def _length(text: str) -> float:

@@ -10,6 +10,8 @@ from rtsim.logs.samples import Floats
 FROZEN_S = 0.25
 """A shorter repeat may be a position that is sent more often than it is measured."""
 
+FROZEN_MESSAGE = "the position repeats exactly, so the person counts as unobserved"
+
 _SAME_M = 1e-12
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rtsim.errors import InputError
 from rtsim.logs.findings import Notes, some_of
-from rtsim.logs.frozen import frozen_spells
+from rtsim.logs.frozen import FROZEN_MESSAGE, frozen_spells
 from rtsim.logs.samples import Floats, Times
 from rtsim.logs.series import Series, Spool
 from rtsim.logs.transforms import Tree
@@ -43,9 +43,8 @@ class Track:
         self.frozen = frozen_spells(blocks, self.gap_s)
         """The start and the end of each spell in which its position is only repeated."""
         for spell in self.frozen.clip(max=self.last_s).tolist():
-            message = "the position repeats exactly, so the person counts as unobserved"
             start_ns, end_ns = map(series.nanoseconds, spell)
-            series.notes.add("frozen", message, start_ns, end_ns)
+            series.notes.add("frozen", FROZEN_MESSAGE, start_ns, end_ns)
 
     def between(self, start_s: float, end_s: float) -> TrackBlock:
         """The samples from `start_s` to `end_s`, with the one before and the one after."""

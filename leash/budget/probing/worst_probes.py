@@ -83,7 +83,7 @@ def _write_scenario(scenario: Scenario, folder: Path, options: tuple[str, ...]) 
     path = home / f"{scenario.name}.toml"
     command = shlex.join(["rtsim", "bench", "--scenario", str(path), *options])
     document = tomlkit.document().add(tomlkit.comment(" ".join(command.split())))
-    document.add(tomlkit.comment("A least gap in motion of 0 means that the robot was met moving."))
+    document.add(tomlkit.comment("A least clearance of 0 means that the robot was met moving."))
     document.update(scenario.data)
     path.write_text(tomlkit.dumps(document), "utf-8")
     return path

@@ -82,3 +82,13 @@ def test_a_frozen_tracker_leaves_its_person_unobserved_and_hides_no_contact(tmp_
     assert found["audit"]["people"][0]["unseen_moving_s"] == pytest.approx(2.05, abs=0.01)
     assert found["contacts"] == 1 and "with someone unobserved" in found["answer"]
     assert "from 1.000 to 3.050 s: the position repeats" in found["audit"]["findings"][0]
+
+
+def test_a_frozen_recording_is_named_too(tmp_path):
+    rows = [f"{n / 100},{2 + min(n, 100) / 1000},0,0.3" for n in range(301)]
+    file = tmp_path / "take.csv"
+    file.write_text("\n".join(["time,right_hand_x,right_hand_y,right_hand_z", *rows]))
+    joints_s = np.arange(751) / 250
+    log = write_log(tmp_path / "log", joints_s, turning(joints_s, 3.5), standing((2, 0, 0), 3.0))
+    (finding,) = audit(log, person=f"{file}[offset=0,units=m,up=z]")["audit"]["findings"]
+    assert finding.startswith("take.csv (") and "1.000 to 3.000 s: the position repeats" in finding
