@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from benchmarks.stand_ins.depth_camera import D435
 from hardware.depth.calibrate import facing
 from hardware.depth.detection import ObstacleDetector
 from hardware.depth.fenced_areas import FencedArea, parse_fenced
@@ -44,6 +45,17 @@ def test_gates_are_given_the_edge_of_the_view_unless_that_is_fenced():
     assert aside_m - 0.12 < nearest_m(found) <= aside_m and found.unseen[0, END_A][1] < 0
     assert (len(found.rows), found.blind) == (0, None)
     assert found_in([[]], "x>1.4 x<-1.4 y>1.9 y<-1.9").unseen is None
+
+
+def test_the_manuals_first_cell_leaves_a_gate_room_to_work(monkeypatch):
+    monkeypatch.setattr("tests.hardware.depth.balls.LENS", D435.lens)
+    monkeypatch.setattr("tests.hardware.depth.balls.OPTICS", D435)
+    mounted = calibration(pose=facing(np.array([0.7, 1.3, 1.4]), np.array([0.9, 0, 0])))
+    for x, y in ((0.3, 0.0), (0.5, -0.4), (0.5, 0.4)):
+        known = replace(KNOWN, robot=np.array([[x, y, 0.2, x, y, 0.2, 0.1]]))
+        found = found_in([[]], "x<-0.3 y>0.7 y<-0.9", mounted, known)
+        assert found.blind is None
+        assert clearance(known.robot, found.unseen) > 1.0 + 0.5  # the larger margin, and a gate's
 
 
 def test_a_robot_within_the_margin_of_such_a_place_has_no_valid_sensing():
