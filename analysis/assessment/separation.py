@@ -209,12 +209,13 @@ def _without_field(evidence: Evidence) -> Separation:
     speed = probing.hand_speed if probing else apart["human_speed"]
     margin_m, stopping = apart["intrusion"] + apart["uncertainty"], _stop_source(evidence, 2)
     lease_s, stop_s, computed = max(leases_s), _stop_s(survey), f"computed, from {stopping}"
-    go_s, lasts = lease_s + evidence.watchdog_s, "the lease"
-    lasts += " and the arm's watchdog" * bool(evidence.watchdog_s)
+    go_s, lasts, whose = lease_s + evidence.watchdog_s, "the lease", "the gate's own"
+    if evidence.watchdog_s:
+        lasts, whose = f"{lasts} and the arm's watchdog", f"{whose}, and the arm's driver"
     distance_m = protective_distance(speed, go_s, stop.speed, stop_s, stop.distance_m, margin_m)
     terms = [
         ("v_h", "the person's speed", speed, "m/s", _ASSUMED),
-        ("T_r", f"the longest that the robot goes on: {lasts}", go_s, "s", "the gate's own"),
+        ("T_r", f"the longest that the robot goes on: {lasts}", go_s, "s", whose),
         ("v_r", "the speed of its quickest move", stop.speed, "m/s", "computed, from the task"),
         ("T_s", "the time to stop from the joints' top speeds", stop_s, "s", computed),
         ("S_s", "the distance to stop from that move", stop.distance_m, "m", computed),

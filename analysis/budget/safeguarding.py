@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Source = Literal["standard", "scenario", "measured", "assumed", "sum", "device"]
-"""`measured` is in simulation. Only earlier runs have `device`, for a setting or its default."""
+Source = Literal["standard", "scenario", "measured", "assumed", "sum"]
+"""`measured` is in simulation."""
 
 
 @dataclass(frozen=True)

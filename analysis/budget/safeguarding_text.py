@@ -13,7 +13,6 @@ SOURCES = {
     "measured": "measured in simulation",
     "assumed": "assumed",
     "sum": "worked out from the above",
-    "device": "the device's setting, or its default",
 }
 """The words for each `Source`, in the terminal and on the sheet."""
 
