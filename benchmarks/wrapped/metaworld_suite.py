@@ -12,8 +12,6 @@ from rtsim.errors import unknown
 from rtsim.sensing import Array
 from rtsim.world import Probe
 
-"""Meta-World pins an older MuJoCo than ours, on which it also runs."""
-
 TASKS = tuple(
     f"{name}-v3"
     for name in """
@@ -43,6 +41,7 @@ class MetaworldSuite(GymSuite):
         return {name: {"world": "metaworld", "env": name} for name in TASKS}
 
     def require(self) -> None:
+        # Meta-World pins an older MuJoCo than ours, on which it also runs.
         require("imageio", "metaworld", then=" && pip install --no-deps metaworld")
 
     def source(self, env: str, code: str | None) -> EnvironmentFactory:

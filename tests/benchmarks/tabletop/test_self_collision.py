@@ -25,7 +25,9 @@ FOLD = (0, 0, 0, -2.0, 0, -0.6, 0)
 @pytest.fixture(scope="module")
 def true_gap_m():
     """The least gap at some joint angles, between the meshes of links that are not neighbours."""
-    assets = Path(importlib.util.find_spec("franky_sim").origin).parent / "assets"
+    if not (package := importlib.util.find_spec("franky_sim")):
+        pytest.skip("Franka's meshes come with franky-sim")
+    assets = Path(package.origin).parent / "assets"
     spec = mujoco.MjSpec.from_file(str(assets / "fr3.xml"))
     for geom in [geom for geom in spec.geoms if geom.group == 2]:
         spec.delete(geom)

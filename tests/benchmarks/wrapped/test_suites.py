@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from benchmarks.wrapped import dm_control_suite, metaworld_suite
+from benchmarks.wrapped.identification import identify
 from rtsim.camera.gl import find_backend, without_gl
 from rtsim.hazards.geometry import clearance
 from rtsim.scenario import load_scenario
@@ -86,6 +87,18 @@ def test_a_dm_control_task_is_as_it_is_alone_bit_for_bit(name):
     episode, seen = play(untried("dm_control", name, steps=30), lambda _: next(rows), seed=5)
     np.testing.assert_equal([o for _, o in seen], [dict(o) for o in expected[:-1]])
     assert np.array_equal(episode.world.stepped.data.qpos, env.physics.data.qpos)
+
+
+@pytest.mark.parametrize(
+    ("suite", "name"), [(metaworld_suite, "push-v3"), (dm_control_suite, "lift_brick")]
+)
+def test_an_environment_that_is_reused_is_identified_as_new_ones_are(suite, name):
+    factory = suite.SUITE.source(name, None)
+    reused, anew = (
+        identify(factory.make, (), (), (), factory.success, None, reusable)
+        for reusable in (factory.reusable, False)
+    )
+    assert factory.reusable and reused == anew
 
 
 def test_dm_controls_reach_succeeds_within_its_own_radius():

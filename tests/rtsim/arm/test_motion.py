@@ -105,6 +105,7 @@ def test_any_play_is_within_limits_and_ends(seed):
 @pytest.mark.parametrize("way", [1, -1])
 def test_joints_driven_at_full_speed_stop_at_the_ends_of_their_ranges(way):
     rig = in_free_space()
+    rig.world._avoidance.problem = lambda corners: None  # the way there goes through the arm itself
     log = setpoints_of(rig)
     rig.do(Action.chunk("joint_velocity", [way * SPEED] * 25, 0.1))
     assert log[-1] == pytest.approx(UPPER if way > 0 else LOWER, abs=1e-6)
