@@ -103,7 +103,7 @@ def consequences(budget: Budget, probing: Probing) -> Iterator[str]:
         basis = _basis(cost.timed_against_ungated, cost)
         took = took and f", with {took} in task time against no gate and nobody near ({basis})"
         yield (
-            f"With people about and at its own latency, it finishes {cost.finished} of "
+            f"With the scenario's actors, and at its own latency, it finishes {cost.finished} of "
             f"{counted(cost.episodes, 'task')}{took}."
         )
     faults = {"jittery calls": probing.jitter, "a hang": probing.hang, "a dropout": probing.dropout}
