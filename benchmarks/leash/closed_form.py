@@ -55,7 +55,7 @@ def measure_stop(task: Task) -> tuple[float, float, float]:
     episode.observe()
     episode.apply(task.acts[0])
     while not episode.wants_decision:
-        episode.advance(round(_ROW_S * hz))
+        episode.advance(round(_ROW_S / 2 * hz))  # within a row it may still be gathering speed
         start, moment, stop_ticks = robot.sense().shapes, episode.snapshot(), 0
         episode.brake()
         for tick in range(1, hz // 2):
