@@ -13,10 +13,10 @@ from analysis.merged_calls import merged_calls
 from analysis.run_set import RunSet
 from rtsim.episode.journal_entries import PhaseChange
 from rtsim.errors import InputError
-from rtsim.record.episode_ids import unknown_episode
 from rtsim.record.explanations import read_explained
 from rtsim.record.folder import journal_path
 from rtsim.record.journal import Journal, read_journal
+from rtsim.record.unknown_episode import unknown_episode
 
 AWAITED = (" (screen)", " (plan)")
 """How the name of a gate's spans ends, at the stages whose verdicts are waited for."""

@@ -25,7 +25,7 @@ from benchmarks.audit.stop_demands import (
     to_time,
 )
 from benchmarks.audit.stop_timing import time_stop
-from benchmarks.audit.table_range import TableRange
+from benchmarks.audit.stopping_table_range import TableRange
 from benchmarks.audit.totals import JUMP_M_S, Totals
 from rtsim.campaign.grid import slug
 from rtsim.capsules import GEOMETRY_COLUMNS, RADIUS

@@ -17,7 +17,7 @@ from rtsim.bodies.skeletons import Bone, Skeleton
 from rtsim.errors import InputError, suggest, unknown
 from rtsim.hazards.injury import REGIONS
 from rtsim.logs.findings import Finding
-from rtsim.logs.frozen import FROZEN_MESSAGE, frozen_spells, within
+from rtsim.logs.frozen_positions import FROZEN_MESSAGE, frozen_spells, within
 from rtsim.logs.people import Track
 from rtsim.options.brackets import parse_flag, split_settings
 from rtsim.sensing import Array

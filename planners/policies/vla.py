@@ -13,7 +13,7 @@ from planners.policies.arrays import MismatchError, array_in, pack, text_keys, u
 from planners.policies.client import CONNECT_S, PolicyClient, ServerError
 from planners.policies.conversion import Inputs
 from planners.policies.environment_chunks import EnvironmentChunks, environment_of
-from planners.policies.euler_steps import from_euler, to_euler
+from planners.policies.euler_angle_deltas import from_euler, to_euler
 from planners.policies.profile import EnvironmentProfile, Profile
 from planners.policies.vla_specs import Declaration
 from planners.policies.websocket import WebSocketLink

@@ -7,7 +7,7 @@ import numpy as np
 
 from rtsim.errors import InputError
 from rtsim.logs.findings import Notes, some_of
-from rtsim.logs.frozen import FROZEN_MESSAGE, frozen_spells
+from rtsim.logs.frozen_positions import FROZEN_MESSAGE, frozen_spells
 from rtsim.logs.samples import Floats, Times
 from rtsim.logs.series import Series, Spool
 from rtsim.logs.transforms import Tree

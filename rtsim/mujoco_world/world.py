@@ -33,10 +33,10 @@ from rtsim.kernels import Pinned, arrays_in, direct, pin
 from rtsim.mujoco_world.actor_monitor import monitor_of, steer_probe, steer_walker
 from rtsim.mujoco_world.attributes import Saved, restore_attributes, save_attributes
 from rtsim.mujoco_world.clamps import Clamps
+from rtsim.mujoco_world.mjdata_copies import DataSaver, SavedData
 from rtsim.mujoco_world.model import TICK_HZ, WorldModel
 from rtsim.mujoco_world.moving_surfaces import MovingSurfaces
 from rtsim.mujoco_world.outlines import geom_capsule
-from rtsim.mujoco_world.saved_data import DataSaver, SavedData
 from rtsim.mujoco_world.self_collision_avoidance import SelfCollisionAvoidance
 from rtsim.mujoco_world.tick import STATUS, CoreState, play_ticks
 from rtsim.sensing import Array, Briefing, Choice, Facts, Stopping, Surroundings

@@ -8,11 +8,11 @@ from typing import Any
 import polars as pl
 
 from rtsim.errors import InputError
-from rtsim.record.episode_ids import unknown_episode
 from rtsim.record.folder import poses_path, read_info
 from rtsim.record.poses import Poses, read_poses
 from rtsim.record.run_paths import refuse_links
 from rtsim.record.tables import read_tables
+from rtsim.record.unknown_episode import unknown_episode
 
 
 class _OnUse:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from rtsim.errors import InputError
-from rtsim.record.episode_ids import unknown_episode
 from rtsim.record.run import Run
+from rtsim.record.unknown_episode import unknown_episode
 
 SPEEDS = (0.01, 10_000.0)
 

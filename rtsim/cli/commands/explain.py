@@ -21,10 +21,10 @@ from rtsim.errors import InputError, RtsimError
 from rtsim.options.brackets import split
 from rtsim.process.cores import cores
 from rtsim.record.audit import refuse_audit
-from rtsim.record.episode_ids import unknown_episode
 from rtsim.record.explanations import Cause, ReplicaFit
 from rtsim.record.provenance import comparison
 from rtsim.record.run import load_run
+from rtsim.record.unknown_episode import unknown_episode
 
 _ROWS, _MOST_DIVERGENCES = 40, 5
 _COLUMNS = ("episode", "kind", "actor", "start_s", "cause", "preventable", "last_safe_s")

@@ -15,9 +15,9 @@ from rtsim.cli.output.progress import Bar
 from rtsim.cli.output.terminal import print_json
 from rtsim.errors import InputError
 from rtsim.printable import printable
-from rtsim.record.episode_ids import unknown_episode
 from rtsim.record.provenance import comparison, differences
 from rtsim.record.run import load_run
+from rtsim.record.unknown_episode import unknown_episode
 from rtsim.replay import verify
 from rtsim.units import parse_duration
 from rtsim.viewing.display import require_display, window_python

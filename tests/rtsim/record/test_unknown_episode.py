@@ -1,6 +1,6 @@
 import pytest
 
-from rtsim.record.episode_ids import unknown_episode
+from rtsim.record.unknown_episode import unknown_episode
 
 IDS = [f"pick-place-s{seed}-c{cell}" for seed in (4, 0, *range(10, 60)) for cell in (0, 1)]
 

@@ -4,7 +4,7 @@ import copy
 
 import mujoco
 
-from rtsim.mujoco_world.saved_data import DataSaver
+from rtsim.mujoco_world.mjdata_copies import DataSaver
 
 BALL = '<mujoco><worldbody><body><freejoint/><geom size="1"/></body></worldbody></mujoco>'
 

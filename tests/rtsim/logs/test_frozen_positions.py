@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from rtsim.logs.frozen import frozen_spells, within
+from rtsim.logs.frozen_positions import frozen_spells, within
 
 
 @pytest.mark.parametrize("seed", range(5))
