@@ -39,14 +39,19 @@ def measure_round_trip(folder: Path, rounds: int = 7) -> Measurement:
     size = len(encode(request))
     title = f"A control-stage round trip of {size:,} bytes at 1 kHz, the median of {rounds} runs"
     result = Measurement(title, ("", "p50", "Range", "Times the echo", "Applied by the next tick"))
+
+    def times_echo(runs: list[float]) -> float:
+        return median(one / other for one, other in zip(runs, bare, strict=True))
+
     for name, runs, share in (
         ("bare echo", bare, ""),
         ("with the state encoded and decoded", coded, ""),
         ("rtsim", ours, f"{median(prompt):.2%}"),
     ):
         span = f"{min(runs) * 1e6:.0f} to {max(runs) * 1e6:.0f} µs"
-        ratio = median(one / other for one, other in zip(runs, bare, strict=True))
-        result.rows.append((name, f"{median(runs) * 1e6:.0f} µs", span, f"{ratio:.2f}", share))
+        p50 = f"{median(runs) * 1e6:.0f} µs"
+        result.rows.append((name, p50, span, f"{times_echo(runs):.2f}", share))
+    ratio = times_echo(ours)
     result.targets[f"at most {MOST_RATIO} times the echo ({ratio:.2f})"] = ratio <= MOST_RATIO
     result.targets["99 % of verdicts apply by the next tick"] = median(prompt) >= LEAST_PROMPT
     return result
